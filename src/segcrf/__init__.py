@@ -1,0 +1,37 @@
+"""Fast, exact span tagging with neural semi-Markov CRFs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from segcrf.corpus import read
+    from segcrf.document import Document
+    from segcrf.errors import SegcrfError
+    from segcrf.runtime import Tagger, load
+    from segcrf.scoring import evaluate
+    from segcrf.spans import Span
+    from segcrf.training import train
+
+__all__ = ["Document", "SegcrfError", "Span", "Tagger", "evaluate", "load", "read", "train"]
+
+# Names are imported on first use, so that tagging never pays for torch, nor `--help` for Numba.
+_MODULES = {
+    "Document": "document",
+    "SegcrfError": "errors",
+    "Span": "spans",
+    "Tagger": "runtime",
+    "evaluate": "scoring",
+    "load": "runtime",
+    "read": "corpus",
+    "train": "training",
+}
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'segcrf' has no attribute {name!r}")
+        return getattr(import_module(f"segcrf.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

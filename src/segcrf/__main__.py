@@ -1,0 +1,3 @@
+from segcrf.cli import main
+
+main()

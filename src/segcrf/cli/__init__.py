@@ -1,0 +1,44 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from segcrf.cli import commands
+from segcrf.cli.terminal import printable, show_logs
+from segcrf.errors import SegcrfError
+
+app = typer.Typer(
+    help="Find labelled spans in text: train a tagger, score it, and run it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit. A user's mistake is one message and status 2."""
+    try:
+        with show_logs():
+            try:
+                app(arguments, prog_name="segcrf")
+            finally:
+                sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits, which would print a second error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (SegcrfError, OSError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,26 @@
+"""A labelled stretch of text."""
+
+from typing import NamedTuple, TypeAlias
+
+LabelledRange: TypeAlias = tuple[int, int, str]
+"""A half-open `(start, end, label)`, in tokens or in code points."""
+
+
+class Span(NamedTuple):
+    """A labelled stretch of a text. Ranges are half-open.
+
+    Attributes:
+        start: Its first code point in the document's text.
+        end: The code point after its last.
+        label: What it is, such as `PER`.
+        text: Always `document.text[start:end]`.
+        token_span: The same range in tokens.
+        probability: The model's marginal probability of exactly this range and label; 1 for an annotation.
+    """
+
+    start: int
+    end: int
+    label: str
+    text: str
+    token_span: tuple[int, int]
+    probability: float = 1.0
