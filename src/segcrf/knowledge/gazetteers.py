@@ -1,0 +1,41 @@
+"""Gazetteer files: lists of names, one a line."""
+
+import logging
+from collections.abc import Iterable
+
+from charset_normalizer import from_bytes
+
+from segcrf.errors import SegcrfError
+from segcrf.files import PathLike, atomic_write
+from segcrf.knowledge.sources import open_bytes
+
+logger = logging.getLogger(__name__)
+
+
+def read_gazetteer(path: PathLike) -> list[str]:
+    """Read the distinct entries of a list, plain or gzipped, in order and without the space around them."""
+    with open_bytes(path) as file:
+        decoded = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if decoded is None:
+        raise SegcrfError(f"{path}: this is not UTF-8, UTF-16 or Windows-1252 text. Save the file as UTF-8.")
+    if decoded.encoding != "utf_8":
+        logger.info("Read %s as %s.", path, decoded.encoding)
+    entries: dict[str, None] = {}
+    for number, line in enumerate(str(decoded).splitlines(), 1):
+        entry = line.lstrip("\ufeff").strip()  # Lists are often joined with `cat`, byte order marks and all.
+        if "\t" in entry:
+            raise SegcrfError(
+                f"{path}, line {number}: several columns, with a tab between them. "
+                "A gazetteer has one entry a line: keep only the column of names."
+            )
+        if entry:
+            entries[entry] = None
+    if not entries:
+        raise SegcrfError(f"{path}: there are no entries in it. Give a list with one entry a line.")
+    return list(entries)
+
+
+def write_gazetteer(entries: Iterable[str], path: PathLike) -> None:
+    """Write one entry a line, as UTF-8."""
+    with atomic_write(path) as file:
+        file.writelines(f"{entry}\n".encode() for entry in entries)
