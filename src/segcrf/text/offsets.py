@@ -1,0 +1,61 @@
+"""Tokens as offsets into their text."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import TypeAlias
+
+from segcrf.errors import SegcrfError
+
+Offsets: TypeAlias = "array[int]"
+"""Flat code point offsets: the first token's start and end, then the second's, and so on."""
+
+MAX_TOKENS = 4_000_000
+MAX_CHARACTERS = 50_000_000
+
+
+def check_size(*, tokens: int = 0, characters: int = 0) -> None:
+    """Refuse a document that is too long to hold in memory as one."""
+    for count, limit, unit in ((tokens, MAX_TOKENS, "tokens"), (characters, MAX_CHARACTERS, "characters")):
+        if count > limit:
+            raise SegcrfError(f"A document may have {limit:,} {unit}, and this has more. Split it into parts.")
+
+
+def offsets_of_joined(tokens: Sequence[str]) -> Offsets:
+    """Locate the tokens in `" ".join(tokens)`."""
+    steps = [1] * (2 * len(tokens))
+    if tokens:
+        steps[0] = 0
+        steps[1::2] = map(len, tokens)
+    return array("i", list(accumulate(steps)))
+
+
+def align(text: str, tokens: Iterable[str]) -> Offsets:
+    """Locate the tokens in a text that has nothing else but white space between them."""
+    offsets, position = array("i"), 0
+    for index, token in enumerate(tokens):
+        start = text.find(token, position)
+        if start < 0 or text[position:start].strip():
+            raise SegcrfError(
+                f"Token {index}, {token[:40]!r}, does not match the text at character {position}, "
+                f"{text[position : position + 40]!r}. Give tokens that spell the text, or only one of the two."
+            )
+        position = start + len(token)
+        offsets.extend((start, position))
+    if rest := text[position:].strip():
+        raise SegcrfError(f"The tokens end before the text does, at {rest[:40]!r}. Give tokens for all of it.")
+    return offsets
+
+
+def split_at(offsets: Offsets, ranges: Iterable[tuple[int, int]]) -> Offsets:
+    """Split each token that an edge of one of the sorted `ranges` falls inside."""
+    result, done = array("i"), 0
+    for edge in sorted({edge for pair in ranges for edge in pair}):
+        index = done
+        while index < len(offsets) and offsets[index] < edge:
+            index += 1
+        result += offsets[done:index]
+        done = index
+        if index % 2 and offsets[index] > edge:
+            result.extend((edge, edge))
+    return result + offsets[done:]
