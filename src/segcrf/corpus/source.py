@@ -1,0 +1,122 @@
+"""From paths to decoded text."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from segcrf.errors import SegcrfError
+from segcrf.files import PathLike
+
+MAX_BYTES = 512 * 2**20
+"""The most that one file may hold, after gunzip. It is held in memory while it is read."""
+
+STANDARD_INPUT = Path("-")
+_NOT_DATA_NAMES = ("readme", "license", "licence", "thumbs.db", "desktop.ini")
+_NOT_DATA_SUFFIXES = (".md", ".conf", ".zip", ".segcrf")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A whole file, with its line ends as they were."""
+
+    path: Path
+    text: str
+    encoding: str
+
+    @property
+    def name(self) -> str:
+        return display_name(self.path)
+
+    def lines(self) -> Iterator[str]:
+        """Yield lines that end in LF, CRLF or CR, without their ends. Other Unicode breaks may be part of a token."""
+        text, start = self.text, 0
+        while start < len(text):
+            end = text.find("\n", start + 2**16) + 1 or len(text)
+            yield from text[start:end].replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+            start = end
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def find_files(source: PathLike | Iterable[PathLike]) -> list[Path]:
+    """List the files to read, in order. A brat pair is listed once, by its `.ann` file."""
+    paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(path) for path in source]
+    files: list[Path] = []
+    for path in paths:
+        if path != STANDARD_INPUT and not path.exists():
+            raise SegcrfError(f"{path}: there is no such file or folder. Check the path.")
+        files += _files_in(path) if path != STANDARD_INPUT and path.is_dir() else [path]
+    return list(dict.fromkeys(_annotations_of(file) or file for file in files))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.name.lower().startswith(_NOT_DATA_NAMES)
+        and path.suffix.lower() not in _NOT_DATA_SUFFIXES
+    ]
+    if not files:
+        raise SegcrfError(f"{folder}: the folder holds no corpus files. Check the path.")
+    return files
+
+
+def _annotations_of(path: Path) -> Path | None:
+    if path.suffix == ".txt" and path.with_suffix(".ann").is_file():
+        return path.with_suffix(".ann")
+    return None
+
+
+def load_source(path: Path, encoding: str | None = None) -> Source:
+    """Read a file or standard input, gzipped or not."""
+    name = display_name(path)
+    try:
+        if path == STANDARD_INPUT:
+            data = _read_within_limit(sys.stdin.buffer, name)  # type: ignore[arg-type]
+        else:
+            with path.open("rb") as file:
+                data = _read_within_limit(file, name)
+        if data.startswith(b"\x1f\x8b"):
+            data = _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise SegcrfError(f"{name}: the gzip data is damaged ({error}). Get the file again.") from error
+    except OSError as error:
+        raise SegcrfError(f"{name}: cannot be read: {error.strerror}. Check the path.") from error
+    if data.startswith(b"PK\x03\x04"):
+        raise SegcrfError(f"{name}: this is a zip file or a workbook. Unpack it, or save the sheet as CSV.")
+    text, encoding = _decode(data, encoding, name)
+    return Source(path, text.removeprefix("\ufeff"), encoding)
+
+
+def _read_within_limit(stream: io.BufferedIOBase, name: str) -> bytes:
+    data = io.BytesIO()
+    while block := stream.read(2**20):
+        data.write(block)
+        if data.tell() > MAX_BYTES:
+            raise SegcrfError(f"{name}: holds more than {MAX_BYTES // 2**20} MiB of text. Split it into several files.")
+    return data.getvalue()
+
+
+def _decode(data: bytes, encoding: str | None, name: str) -> tuple[str, str]:
+    if encoding is None:
+        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if match is None:
+            raise SegcrfError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding.")
+        return str(match), match.encoding.replace("_", "-")
+    try:
+        return data.decode(encoding), encoding
+    except LookupError as error:
+        raise SegcrfError(f"--encoding {encoding} is unknown. Try one such as utf-8, cp1252 or gb18030.") from error
+    except UnicodeError as error:
+        raise SegcrfError(f"{name}: this is not text in {encoding} ({error}). Give another --encoding.") from error
