@@ -1,0 +1,1 @@
+"""Exact CRF layers for PyTorch."""

@@ -1,0 +1,191 @@
+"""The one mapping between labelled spans and lattice states, for chains and semi-Markov lattices alike."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from segcrf.errors import SegcrfError
+from segcrf.kernels.counts import log_partition, path_score
+from segcrf.kernels.paths import best_path, require_paths
+from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials, allocate
+from segcrf.kernels.ranking import best_paths
+from segcrf.kernels.spans import (
+    BEGIN,
+    END,
+    INSIDE,
+    OUTSIDE,
+    SINGLE,
+    find_likely_spans,
+    read_path,
+    weigh_spans,
+    write_path,
+)
+
+# At most 1 / threshold spans can cover a token, so this bounds the size of a result.
+LOWEST_THRESHOLD = 0.01
+
+
+class FoundSpans(NamedTuple):
+    """Spans as parallel arrays, sorted by start, then end.
+
+    Attributes:
+        start: Each span's first row.
+        end: The row after its last.
+        label: Its index in the codec's labels.
+        probability: The marginal probability of exactly that range and label.
+    """
+
+    start: IntArray
+    end: IntArray
+    label: IntArray
+    probability: FloatArray
+
+
+class LabelCodec:
+    """BIOES, generalised to segments of up to L = `max_length` tokens.
+
+    State 0 is O, which covers one token. Each label has four states: Single and End cover 1 to L tokens, Begin and
+    Inside exactly L. A span longer than L is cut from the left into Begin, Inside..., End, so every set of spans has
+    exactly one path. With L = 1 this is plain BIOES. Without `long_spans` there are only O and Single, and no span is
+    longer than L.
+
+    The potentials given to its methods must already be -inf wherever these arrays are false.
+
+    Attributes:
+        allowed_segments: [L, C], by length less one, and state.
+        allowed_transitions: [C, C], from row to column.
+        allowed_start: [C], for a sequence's first segment.
+        allowed_end: [C], for its last.
+    """
+
+    def __init__(self, labels: Sequence[str], max_length: int = 1, long_spans: bool = True) -> None:
+        if isinstance(labels, str) or len(set(labels)) != len(labels):
+            raise SegcrfError(f"labels must be a list of distinct names, not {labels!r}.")
+        if max_length < 1:
+            raise SegcrfError(f"max_length must be at least 1, not {max_length}.")
+        self.labels = tuple(labels)
+        self.max_length = max_length
+        self.long_spans = long_spans
+        roles = [SINGLE, END, BEGIN, INSIDE] if long_spans else [SINGLE]
+        self.state_count = 1 + len(roles) * len(labels)
+
+        role = np.array([SINGLE, *np.repeat(roles, len(labels))])  # O joins its neighbours as a Single does.
+        label = np.array([-1, *range(len(labels))] + [*range(len(labels))] * (len(roles) - 1))
+        self.allowed_start: BoolArray = (role == SINGLE) | (role == BEGIN)
+        self.allowed_end: BoolArray = (role == SINGLE) | (role == END)
+        within_span = np.outer(~self.allowed_end, ~self.allowed_start) & (label[:, None] == label)
+        self.allowed_transitions: BoolArray = np.outer(self.allowed_end, self.allowed_start) | within_span
+        length = np.arange(1, max_length + 1)
+        self.allowed_segments: BoolArray = self.allowed_end | (length[:, None] == max_length)
+        self.allowed_segments[:, OUTSIDE] = length == 1
+
+    def decode(
+        self, potentials: Potentials, sequences: IntArray, threshold: float | None = None, threads: int = 1
+    ) -> FoundSpans:
+        """Find the spans of each sequence's best path or, given a threshold, all whose probability reaches it."""
+        self._check(potentials)
+        if threshold is not None:
+            return self._likely_spans(potentials, sequences, threshold)
+        spans = self._spans_of(best_path(potentials, sequences, threads))
+        return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], self._weigh(potentials, sequences, spans))
+
+    def alternatives(self, potentials: Potentials, sequences: IntArray, k: int) -> list[tuple[float, FoundSpans]]:
+        """Find up to k readings of one document, made of all the sequences: each with its probability, best first."""
+        self._check(potentials)
+        ranked = best_paths(potentials, sequences, k)
+        readings = [self._spans_of(path) for _, path in ranked]
+        spans, places = np.unique(np.concatenate(readings), axis=0, return_inverse=True)
+        probabilities = self._weigh(potentials, sequences, spans)[places]
+        shares = np.split(probabilities, np.cumsum([len(reading) for reading in readings])[:-1])
+        total = log_partition(potentials, sequences).sum()
+        return [
+            (math.exp(min(score - total, 0.0)), FoundSpans(reading[:, 0], reading[:, 1], reading[:, 2], share))
+            for (score, _), reading, share in zip(ranked, readings, shares, strict=True)
+        ]
+
+    def loss(
+        self,
+        potentials: Potentials,
+        sequences: IntArray,
+        spans: IntArray,
+        unknown: BoolArray | None = None,
+        gradient: Potentials | None = None,
+        threads: int = 1,
+    ) -> FloatArray:
+        """Compute each sequence's negative log-likelihood: float64 [B].
+
+        Args:
+            potentials: The batch.
+            sequences: [B, 2], its ranges of rows.
+            spans: [S, 3], the gold spans as first row, row after the last and label; sorted and apart. Without
+                `long_spans`, the rows of one that is too long are unknown for every label.
+            unknown: [rows, labels]; true where a label may cover a row that no gold span does. The likelihood is
+                then that of all paths that have the gold spans, and other spans only on such rows.
+            gradient: Counts, to which the loss's gradient is added.
+            threads: How many may share the batch.
+        """
+        self._check(potentials)
+        totals = log_partition(potentials, sequences, gradient, 1.0, threads)
+        path = self._path_of(spans, sequences, len(potentials.scores))
+        if not self.long_spans and (path[:, 1] >= self.state_count).any():
+            unknown = np.zeros((len(path), len(self.labels)), bool) if unknown is None else unknown.copy()
+            for start, end, _ in spans[spans[:, 1] - spans[:, 0] > self.max_length]:
+                unknown[start:end], path[start:end] = True, (1, OUTSIDE)
+        if unknown is None or not unknown.any():
+            return totals - path_score(potentials, sequences, path, gradient, -1.0)
+        scores = np.where(self._compatible_segments(path, unknown), potentials.scores, -np.inf)
+        return totals - log_partition(potentials._replace(scores=scores), sequences, gradient, -1.0, threads)
+
+    def _check(self, potentials: Potentials) -> None:
+        if potentials.scores.shape[1:] != self.allowed_segments.shape:
+            expected = f"(rows, {self.max_length}, {self.state_count})"
+            raise ValueError(f"scores has shape {potentials.scores.shape}; expected {expected}")
+
+    def _path_of(self, spans: IntArray, sequences: IntArray, rows: int) -> IntArray:
+        path = np.zeros((rows, 2), np.int64)
+        fitted = write_path(spans, sequences, len(self.labels), self.max_length, path)
+        if fitted < len(spans):
+            raise ValueError(f"the span {spans[fitted]} is out of order, overlaps another or leaves its sequence")
+        return path
+
+    def _spans_of(self, path: IntArray) -> IntArray:
+        spans = np.empty((len(path), 3), np.int64)
+        return spans[: read_path(path, len(self.labels), spans)].copy()
+
+    def _compatible_segments(self, path: IntArray, unknown: BoolArray) -> BoolArray:
+        """[rows, L, C]: the gold path's segments, and those that lie wholly on its O rows unknown for their label."""
+        rows, labels = len(path), len(self.labels)
+        if unknown.shape != (rows, labels):
+            raise ValueError(f"unknown has shape {unknown.shape}; expected {(rows, labels)}")
+        free = unknown & ((path[:, :1] == 1) & (path[:, 1:] == OUTSIDE))
+        free = np.tile(free, (self.state_count - 1) // labels)
+        allowed = np.zeros((rows, self.max_length, self.state_count), bool)
+        allowed[:, 0, 1:] = free
+        for d in range(1, self.max_length):
+            allowed[:-d, d, 1:] = allowed[:-d, d - 1, 1:] & free[d:]
+        starts = np.flatnonzero(path[:, 0])
+        allowed[starts, path[starts, 0] - 1, path[starts, 1]] = True
+        return allowed
+
+    def _weigh(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> FloatArray:
+        probabilities = np.empty(len(spans))
+        if len(spans):
+            weigh_spans(potentials, sequences, allocate(potentials, sequences), len(self.labels), spans, probabilities)
+        return probabilities
+
+    def _likely_spans(self, potentials: Potentials, sequences: IntArray, threshold: float) -> FoundSpans:
+        if not LOWEST_THRESHOLD <= threshold <= 1:
+            raise SegcrfError(f"The threshold must be between {LOWEST_THRESHOLD} and 1, not {threshold}.")
+        tables, totals = allocate(potentials, sequences), np.zeros(len(sequences))
+        room, count = -1, len(potentials.scores)
+        while count > room:  # One span a row nearly always does; if not, the first run has counted them.
+            room = count
+            spans, probabilities = np.empty((room, 3), np.int64), np.empty(room)
+            count = find_likely_spans(
+                potentials, sequences, tables, len(self.labels), float(threshold), totals, spans, probabilities
+            )
+        require_paths(totals)
+        order = np.lexsort(spans[:count].T[::-1])
+        return FoundSpans(spans[order, 0], spans[order, 1], spans[order, 2], probabilities[order])

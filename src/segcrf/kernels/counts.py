@@ -1,0 +1,171 @@
+"""Log-partitions and path scores. Their gradients are counts: of how often each potential is expected, or is used."""
+
+import math
+
+import numpy as np
+
+from segcrf.jit import compiled
+from segcrf.kernels import logspace, scaled
+from segcrf.kernels.potentials import (
+    FloatArray,
+    IntArray,
+    Place,
+    Potentials,
+    Tables,
+    allocate,
+    locate,
+    stage_shared,
+)
+from segcrf.kernels.subroutine import subroutine
+from segcrf.kernels.threads import share_out
+from segcrf.kernels.vector import LANES, exp, load, read, splat, write
+
+# Positions whose transitions are counted together: few enough for their tables to stay in the nearest cache.
+_RUN = 64
+
+
+def zero_counts(potentials: Potentials, sequences: IntArray) -> Potentials:
+    """Make room for counts. They are shaped like the potentials, but what sequences share is counted for each apart."""
+    scores, transitions, _, _ = potentials
+    batch, states, kind = len(sequences), scores.shape[2], scores.dtype
+    return Potentials(
+        np.zeros(scores.shape, kind),
+        np.zeros((batch if len(transitions) == 1 else len(transitions), states, states), kind),
+        np.zeros((batch, states), kind),
+        np.zeros((batch, states), kind),
+    )
+
+
+def log_partition(
+    potentials: Potentials, sequences: IntArray, counts: Potentials | None = None, sign: float = 1.0, threads: int = 1
+) -> FloatArray:
+    """Sum over each sequence's paths: float64 [B]; 0 if it is empty, -inf if it has no legal path.
+
+    If `counts` is given, `sign` times the expected counts are added to it.
+    """
+    totals = np.zeros(len(sequences))
+
+    def run(low: int, high: int) -> None:
+        tables = allocate(potentials, sequences)
+        _sum_paths(potentials, sequences, low, high, tables, counts or potentials, sign if counts else 0.0, totals)
+
+    share_out(run, potentials, sequences, threads)
+    return totals
+
+
+def path_score(
+    potentials: Potentials, sequences: IntArray, path: IntArray, counts: Potentials | None = None, sign: float = 1.0
+) -> FloatArray:
+    """Score a path, which must tile each sequence with known lengths and states: float64 [B].
+
+    If `counts` is given, `sign` is added to it for each use of a potential.
+    """
+    totals = np.zeros(len(sequences))
+    _score_path(potentials, sequences, path, counts or potentials, sign if counts else 0.0, totals)
+    return totals
+
+
+@subroutine
+def infer(potentials: Potentials, place: Place, tables: Tables, marginals: bool) -> tuple[float, bool]:
+    """Run the fastest exact passes over a sequence; return its log-partition, and whether the tables hold logarithms.
+
+    The backward pass runs if `marginals` are wanted and the log-partition is finite.
+    """
+    total = scaled.forward(potentials, place, tables)
+    in_logs = math.isnan(total)
+    if in_logs:
+        total = logspace.forward(potentials, place, tables, True)
+    if marginals and math.isfinite(total):
+        if in_logs:
+            logspace.backward(potentials, place, tables, total)
+        else:
+            scaled.backward(potentials, place, tables)
+    return total, in_logs
+
+
+@compiled
+def _sum_paths(
+    potentials: Potentials,
+    sequences: IntArray,
+    low: int,
+    high: int,
+    tables: Tables,
+    counts: Potentials,
+    sign: float,
+    totals: FloatArray,
+) -> None:
+    stage_shared(potentials.transitions, tables)
+    for item in range(low, high):
+        place = locate(potentials, sequences, item)
+        if place.length > 0:
+            total, in_logs = infer(potentials, place, tables, sign != 0)
+            totals[item] = total
+            if sign != 0 and math.isfinite(total):
+                _count_segments(place, item, tables.marginals, counts, sign)
+                _count_transitions(potentials.transitions, place, item, tables, in_logs, counts.transitions, sign)
+
+
+@subroutine
+def _count_segments(place: Place, item: int, marginals: FloatArray, counts: Potentials, sign: float) -> None:
+    scores, _, start, end = counts
+    for t in range(place.length):
+        row = place.first + t
+        for d in range(min(scores.shape[1], place.length - t)):
+            for c in range(0, scores.shape[2], LANES):
+                count = sign * load(marginals, (t, d, c))
+                write(scores, (row, d, c), read(scores, (row, d, c)) + count)
+                if t == 0:
+                    write(start, (item, c), read(start, (item, c)) + count)
+                if t + d + 1 == place.length:
+                    write(end, (item, c), read(end, (item, c)) + count)
+
+
+@subroutine
+def _count_transitions(
+    transitions: FloatArray, place: Place, item: int, tables: Tables, in_logs: bool, counts: FloatArray, sign: float
+) -> None:
+    """Add up prefix, transition and suffix over each run of positions that shares a matrix."""
+    ended, leaving, states = tables.ended, tables.leaving, transitions.shape[1]
+    shared = len(transitions) == 1
+    run = _RUN if shared else 1
+    for low in range(1, place.length, run):
+        high = min(low + run, place.length)
+        row, slot = (0, item) if shared else (place.first + low, place.first + low)
+        for i in range(states):
+            for j in range(0, states, LANES):
+                scores, total = read(transitions, (row, i, j)), splat(0.0)
+                if in_logs:
+                    for t in range(low, high):
+                        total = total + logspace.probability(ended[t, i] + scores + load(leaving, (t, j)))
+                else:
+                    for t in range(low, high):
+                        total = total + ended[t, i] * load(leaving, (t, j))
+                    total = total * exp(scores)
+                write(counts, (slot, i, j), read(counts, (slot, i, j)) + sign * total)
+
+
+@compiled
+def _score_path(
+    potentials: Potentials, sequences: IntArray, path: IntArray, counts: Potentials, sign: float, totals: FloatArray
+) -> None:
+    scores, transitions, start, end = potentials
+    shared = len(transitions) == 1
+    for item in range(len(sequences)):
+        place = locate(potentials, sequences, item)
+        row, last, previous, total = place.first, place.first + place.length, -1, 0.0
+        while row < last:
+            length, state = path[row, 0], path[row, 1]
+            total += scores[row, length - 1, state]
+            total += start[place.start, state] if previous < 0 else transitions[0 if shared else row, previous, state]
+            if row + length == last:
+                total += end[place.end, state]
+            if sign != 0:
+                counts.scores[row, length - 1, state] += sign
+                if previous < 0:
+                    counts.start[item, state] += sign
+                else:
+                    counts.transitions[item if shared else row, previous, state] += sign
+                if row + length == last:
+                    counts.end[item, state] += sign
+            row, previous = row + length, state
+        totals[item] = total

@@ -1,0 +1,198 @@
+"""Eight float64 lanes as one value inside compiled code.
+
+A lattice has 5 to 50 states. LLVM's own vectoriser spends loops that short on alias checks and scalar remainders, so
+the kernels state their vectors outright. LLVM maps them to whatever the processor has: AVX-512, AVX2 or NEON.
+
+Vectors add, subtract and multiply with the usual operators, and a number stands for eight copies of itself.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from inspect import signature
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+LANES = 8
+
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(64), LANES)
+_INT32 = ir.IntType(32)
+_FUSE = ("contract",)  # Fused multiply-adds, but no reordering: `exp` depends on the order in which it rounds.
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR = _VectorType("Vector")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+
+
+def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Turn `emit(builder, *values)`, which writes LLVM code, into a function `emit(*values)` for compiled code."""
+
+    def register(emit: Callable[..., Any]) -> Callable[..., Any]:
+        _, *parameters = signature(emit).parameters.values()
+
+        def typer(*_: Any) -> Any:
+            return result
+
+        typer.__signature__ = signature(emit).replace(parameters=parameters)  # type: ignore[attr-defined]
+        type_callable(emit)(lambda _: typer)
+        lower_builtin(emit, types.VarArg(types.Any))(_lowering(emit))
+        return emit
+
+    return register
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+        values = []
+        for kind, value in zip(call.args, arguments, strict=True):
+            if isinstance(kind, types.Array):
+                value = context.make_array(kind)(context, builder, value)
+            elif isinstance(kind, types.Float):
+                value = _broadcast(builder, context.cast(builder, value, kind, types.float64))
+            values.append(value)
+        result = emit(builder, *values)
+        return context.get_dummy_value() if call.return_type == types.none else result
+
+    return lower
+
+
+def _register_operator(symbol: Callable[..., Any], name: str) -> None:
+    type_callable(symbol)(lambda _: lambda left, right: _VECTOR if _VECTOR in (left, right) else None)
+    lower = _lowering(lambda builder, left, right: getattr(builder, name)(left, right, flags=_FUSE))
+    for kinds in (_VectorType, _VectorType), (_VectorType, types.Float), (types.Float, _VectorType):
+        lower_builtin(symbol, *kinds)(lower)
+
+
+_register_operator(operator.add, "fadd")
+_register_operator(operator.sub, "fsub")
+_register_operator(operator.mul, "fmul")
+
+
+def _constant(value: float, kind: Any = _DOUBLES) -> Any:
+    return ir.Constant(kind, [value] * LANES)
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    single = builder.insert_element(ir.Constant(ir.VectorType(value.type, LANES), None), value, _INT32(0))
+    return builder.shuffle_vector(single, single, _constant(0, ir.VectorType(_INT32, LANES)))
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _address(builder: Any, array: Any, index: Any) -> Any:
+    """Point at the eight items of a contiguous array that begin at a tuple of indices."""
+    shape, strides, indices = (cgutils.unpack_tuple(builder, part) for part in (array.shape, array.strides, index))
+    item = cgutils.get_item_pointer2(None, builder, array.data, shape, strides, "C", indices)
+    return builder.bitcast(item, ir.VectorType(array.data.type.pointee, LANES).as_pointer())
+
+
+def _inside(builder: Any, array: Any, index: Any) -> Any:
+    """Which of those eight items lie within the array's last axis."""
+    room = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], cgutils.unpack_tuple(builder, index)[-1])
+    return builder.icmp_signed("<", ir.Constant(_INTEGERS, list(range(LANES))), _broadcast(builder, room))
+
+
+@_instruction(_VECTOR)
+def splat(builder: Any, number: Any) -> Any:
+    """Eight copies of a number."""
+    return number
+
+
+@_instruction(_VECTOR)
+def load(builder: Any, table: Any, index: Any) -> Any:
+    """Fetch from a float64 table whose last axis is padded to whole vectors."""
+    return builder.load(_address(builder, table, index), align=8)
+
+
+@_instruction(types.none)
+def store(builder: Any, table: Any, index: Any, vector: Any) -> None:
+    """The reverse of `load`."""
+    builder.store(vector, _address(builder, table, index), align=8)
+
+
+@_instruction(_VECTOR)
+def read(builder: Any, array: Any, index: Any) -> Any:
+    """Fetch from a caller's float32 or float64 array. Lanes past its last axis are -inf, and touch no memory."""
+    kind = ir.VectorType(array.data.type.pointee, LANES)
+    name = f"llvm.masked.load.v{LANES}{kind.element.intrinsic_name}.p0"
+    place, inside = _address(builder, array, index), _inside(builder, array, index)
+    return builder.fpext(_call(builder, name, kind, place, _INT32(4), inside, _constant(-math.inf, kind)), _DOUBLES)
+
+
+@_instruction(types.none)
+def write(builder: Any, array: Any, index: Any, vector: Any) -> None:
+    """The reverse of `read`."""
+    kind = ir.VectorType(array.data.type.pointee, LANES)
+    name = f"llvm.masked.store.v{LANES}{kind.element.intrinsic_name}.p0"
+    place, inside = _address(builder, array, index), _inside(builder, array, index)
+    _call(builder, name, ir.VoidType(), builder.fptrunc(vector, kind), place, _INT32(4), inside)
+
+
+@_instruction(_VECTOR)
+def maximum(builder: Any, left: Any, right: Any) -> Any:
+    """The larger in each lane; `left` where either is NaN."""
+    return builder.select(builder.fcmp_ordered(">", right, left), right, left)
+
+
+@_instruction(_VECTOR)
+def where_positive(builder: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
+    """Like `numpy.where(test > 0, chosen, otherwise)`."""
+    return builder.select(builder.fcmp_ordered(">", test, _constant(0.0)), chosen, otherwise)
+
+
+@_instruction(_VECTOR)
+def magnitude(builder: Any, scores: Any) -> Any:
+    """How far each score is from 0. That is 0 for -inf, which every pass handles exactly, and infinite for NaN."""
+    size = _call(builder, f"llvm.fabs.v{LANES}f64", _DOUBLES, scores)
+    size = builder.select(builder.fcmp_ordered("<", size, _constant(math.inf)), size, _constant(math.inf))
+    return builder.select(builder.fcmp_ordered("==", scores, _constant(-math.inf)), _constant(0.0), size)
+
+
+@_instruction(types.float64)
+def largest(builder: Any, vector: Any) -> Any:
+    """The largest lane."""
+    for step in 4, 2, 1:
+        partners = ir.Constant(ir.VectorType(_INT32, LANES), [lane ^ step for lane in range(LANES)])
+        vector = maximum(builder, vector, builder.shuffle_vector(vector, vector, partners))
+    return builder.extract_element(vector, _INT32(0))
+
+
+@_instruction(_VECTOR)
+def log(builder: Any, vector: Any) -> Any:
+    """The natural logarithm of each lane."""
+    return _call(builder, f"llvm.log.v{LANES}f64", _DOUBLES, vector)
+
+
+@_instruction(_VECTOR)
+def exp(builder: Any, x: Any) -> Any:
+    """e to the power of each lane, within 1e-15 of the result. It is 0 below -708, and meaningless above 709.
+
+    With x = k ln 2 + r, the result is 2^k times a Taylor series in r, where |r| < 0.35.
+    """
+
+    def multiply_add(left: Any, right: Any, addend: Any) -> Any:
+        return builder.fadd(builder.fmul(left, right, flags=_FUSE), addend, flags=_FUSE)
+
+    rounder = _constant(1.5 * 2**52 + 1023)  # Adding this leaves k, biased as an exponent, in the lowest bits.
+    rounded = multiply_add(x, _constant(1 / math.log(2)), rounder)
+    k = builder.fsub(rounded, rounder, flags=_FUSE)
+    r = multiply_add(k, _constant(-6.93147180369123816490e-01), x)  # ln 2 in two parts, the first short enough
+    r = multiply_add(k, _constant(-1.90821492927058770002e-10), r)  # for its product with k to be exact.
+    series = _constant(1 / math.factorial(12))
+    for power in reversed(range(12)):
+        series = multiply_add(series, r, _constant(1 / math.factorial(power)))
+    two_to_k = builder.bitcast(builder.shl(builder.bitcast(rounded, _INTEGERS), _constant(52, _INTEGERS)), _DOUBLES)
+    underflows = builder.fcmp_ordered("<", x, _constant(-708.0))
+    return builder.select(underflows, _constant(0.0), builder.fmul(series, two_to_k, flags=_FUSE))
