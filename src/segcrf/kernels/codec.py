@@ -69,10 +69,11 @@ class LabelCodec:
         self.max_length = max_length
         self.long_spans = long_spans
         roles = [SINGLE, END, BEGIN, INSIDE] if long_spans else [SINGLE]
+        self._roles = len(roles)
         self.state_count = 1 + len(roles) * len(labels)
 
-        role = np.array([SINGLE, *np.repeat(roles, len(labels))])  # O joins its neighbours as a Single does.
-        label = np.array([-1, *range(len(labels))] + [*range(len(labels))] * (len(roles) - 1))
+        role = np.array([SINGLE, *roles * len(labels)])  # O joins its neighbours as a Single does.
+        label = (np.arange(self.state_count) - 1) // len(roles)
         self.allowed_start: BoolArray = (role == SINGLE) | (role == BEGIN)
         self.allowed_end: BoolArray = (role == SINGLE) | (role == END)
         within_span = np.outer(~self.allowed_end, ~self.allowed_start) & (label[:, None] == label)
@@ -129,7 +130,7 @@ class LabelCodec:
         self._check(potentials)
         totals = log_partition(potentials, sequences, gradient, 1.0, threads)
         path = self._path_of(spans, sequences, len(potentials.scores))
-        if not self.long_spans and (path[:, 1] >= self.state_count).any():
+        if not self.long_spans and (spans[:, 1] - spans[:, 0] > self.max_length).any():
             unknown = np.zeros((len(path), len(self.labels)), bool) if unknown is None else unknown.copy()
             for start, end, _ in spans[spans[:, 1] - spans[:, 0] > self.max_length]:
                 unknown[start:end], path[start:end] = True, (1, OUTSIDE)
@@ -145,14 +146,14 @@ class LabelCodec:
 
     def _path_of(self, spans: IntArray, sequences: IntArray, rows: int) -> IntArray:
         path = np.zeros((rows, 2), np.int64)
-        fitted = write_path(spans, sequences, len(self.labels), self.max_length, path)
+        fitted = write_path(spans, sequences, len(self.labels), self._roles, self.max_length, path)
         if fitted < len(spans):
             raise ValueError(f"the span {spans[fitted]} is out of order, overlaps another or leaves its sequence")
         return path
 
     def _spans_of(self, path: IntArray) -> IntArray:
         spans = np.empty((len(path), 3), np.int64)
-        return spans[: read_path(path, len(self.labels), spans)].copy()
+        return spans[: read_path(path, self._roles, spans)].copy()
 
     def _compatible_segments(self, path: IntArray, unknown: BoolArray) -> BoolArray:
         """[rows, L, C]: the gold path's segments, and those that lie wholly on its O rows unknown for their label."""
@@ -160,7 +161,7 @@ class LabelCodec:
         if unknown.shape != (rows, labels):
             raise ValueError(f"unknown has shape {unknown.shape}; expected {(rows, labels)}")
         free = unknown & ((path[:, :1] == 1) & (path[:, 1:] == OUTSIDE))
-        free = np.tile(free, (self.state_count - 1) // labels)
+        free = free.repeat(self._roles, axis=1)
         allowed = np.zeros((rows, self.max_length, self.state_count), bool)
         allowed[:, 0, 1:] = free
         for d in range(1, self.max_length):
@@ -172,7 +173,7 @@ class LabelCodec:
     def _weigh(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> FloatArray:
         probabilities = np.empty(len(spans))
         if len(spans):
-            weigh_spans(potentials, sequences, allocate(potentials, sequences), len(self.labels), spans, probabilities)
+            weigh_spans(potentials, sequences, allocate(potentials, sequences), self._roles, spans, probabilities)
         return probabilities
 
     def _likely_spans(self, potentials: Potentials, sequences: IntArray, threshold: float) -> FoundSpans:
@@ -184,7 +185,7 @@ class LabelCodec:
             room = count
             spans, probabilities = np.empty((room, 3), np.int64), np.empty(room)
             count = find_likely_spans(
-                potentials, sequences, tables, len(self.labels), float(threshold), totals, spans, probabilities
+                potentials, sequences, tables, self._roles, float(threshold), totals, spans, probabilities
             )
         require_paths(totals)
         order = np.lexsort(spans[:count].T[::-1])

@@ -1,7 +1,7 @@
 """The compiled half of the label codec: spans to paths and back, and their probabilities.
 
-Spans are int64 [S, 3]: first row, row after the last, and label. With n labels, the state of a piece of a span is
-`1 + role * n + label`, and state 0 is outside every span.
+Spans are int64 [S, 3]: first row, row after the last, and label. State 0 is outside every span. Then come each
+label's states, one for each of its `roles` (all four, or Single alone), so a new label renumbers nothing.
 
 Given that a piece starts at some position, what precedes it does not depend on what follows. So a span's probability
 is the marginal of its last piece times, at each joint, the share of that piece's prefixes that end in the piece before.
@@ -21,12 +21,12 @@ SINGLE, END, BEGIN, INSIDE = range(4)
 
 
 @subroutine
-def state_of(role: int, label: int, labels: int) -> int:
-    return 1 + role * labels + label
+def state_of(role: int, label: int, roles: int) -> int:
+    return 1 + label * roles + role
 
 
 @compiled
-def write_path(spans: IntArray, sequences: IntArray, labels: int, max_length: int, path: IntArray) -> int:
+def write_path(spans: IntArray, sequences: IntArray, labels: int, roles: int, max_length: int, path: IntArray) -> int:
     """Fill a zeroed path. Return how many spans fitted: all, if they are sorted, apart and each within a sequence."""
     index = 0
     for item in range(len(sequences)):
@@ -41,23 +41,23 @@ def write_path(spans: IntArray, sequences: IntArray, labels: int, max_length: in
                 return index
             opening, closing = BEGIN, SINGLE
             while end - row > max_length:
-                path[row, 0], path[row, 1] = max_length, state_of(opening, label, labels)
+                path[row, 0], path[row, 1] = max_length, state_of(opening, label, roles)
                 row, opening, closing = row + max_length, INSIDE, END
-            path[row, 0], path[row, 1] = end - row, state_of(closing, label, labels)
+            path[row, 0], path[row, 1] = end - row, state_of(closing, label, roles)
             row, index = end, index + 1
     return index
 
 
 @compiled
-def read_path(path: IntArray, labels: int, spans: IntArray) -> int:
+def read_path(path: IntArray, roles: int, spans: IntArray) -> int:
     """Write a legal path's spans, and return their number."""
     count = start = 0
     for row in range(len(path)):
         if path[row, 1] != OUTSIDE:
-            role, label = (path[row, 1] - 1) // labels, (path[row, 1] - 1) % labels
-            if role == SINGLE or role == BEGIN:
+            label, role = divmod(path[row, 1] - 1, roles)
+            if role in (SINGLE, BEGIN):
                 start = row
-            if role == SINGLE or role == END:
+            if role in (SINGLE, END):
                 spans[count, 0], spans[count, 1], spans[count, 2] = start, row + path[row, 0], label
                 count += 1
     return count
@@ -65,7 +65,7 @@ def read_path(path: IntArray, labels: int, spans: IntArray) -> int:
 
 @compiled
 def weigh_spans(
-    potentials: Potentials, sequences: IntArray, tables: Tables, labels: int, spans: IntArray, probabilities: FloatArray
+    potentials: Potentials, sequences: IntArray, tables: Tables, roles: int, spans: IntArray, probabilities: FloatArray
 ) -> None:
     """Write the probabilities of spans from legal paths, sorted by start. A sequence that has none costs nothing."""
     stage_shared(potentials.transitions, tables)
@@ -77,11 +77,11 @@ def weigh_spans(
         _, in_logs = infer(potentials, place, tables, True)
         while index < len(spans) and spans[index, 0] < sequences[item, 1]:
             t, end, label = spans[index, 0] - place.first, spans[index, 1] - place.first, spans[index, 2]
-            state = state_of(SINGLE if end - t <= max_length else BEGIN, label, labels)
+            state = state_of(SINGLE if end - t <= max_length else BEGIN, label, roles)
             probability = 1.0
             while end - t > max_length:
                 t += max_length
-                following = state_of(END if end - t <= max_length else INSIDE, label, labels)
+                following = state_of(END if end - t <= max_length else INSIDE, label, roles)
                 probability *= _share(potentials.transitions, place, tables, in_logs, t, state, following)
                 state = following
             probabilities[index] = min(probability * tables.marginals[t, end - t - 1, state], 1.0)
@@ -93,7 +93,7 @@ def find_likely_spans(
     potentials: Potentials,
     sequences: IntArray,
     tables: Tables,
-    labels: int,
+    roles: int,
     threshold: float,
     totals: FloatArray,
     spans: IntArray,
@@ -116,8 +116,8 @@ def find_likely_spans(
             continue
         for t in range(place.length):
             for d in range(min(max_length, place.length - t)):
-                for last in range(1, min(states, state_of(BEGIN, 0, labels))):
-                    if tables.marginals[t, d, last] >= threshold:
+                for last in range(1, states):
+                    if tables.marginals[t, d, last] >= threshold and (last - 1) % roles <= END:
                         count = _grow(
                             potentials,
                             place,
@@ -141,7 +141,7 @@ def _grow(
     place: Place,
     tables: Tables,
     in_logs: bool,
-    labels: int,
+    roles: int,
     threshold: float,
     t: int,
     d: int,
@@ -152,10 +152,10 @@ def _grow(
 ) -> int:
     """Record the likely spans whose last piece is the segment (t, d, state); return the new count."""
     transitions, max_length = potentials.transitions, potentials.scores.shape[1]
-    end, label, growing = place.first + t + d + 1, (state - 1) % labels, tables.marginals[t, d, state]
-    if state == state_of(SINGLE, label, labels):
+    end, label, growing = place.first + t + d + 1, (state - 1) // roles, tables.marginals[t, d, state]
+    if state == state_of(SINGLE, label, roles):
         return _record(place.first + t, end, label, growing, spans, probabilities, count)
-    begin, inside = state_of(BEGIN, label, labels), state_of(INSIDE, label, labels)
+    begin, inside = state_of(BEGIN, label, roles), state_of(INSIDE, label, roles)
     while growing >= threshold and t >= max_length:
         whole = growing * _share(transitions, place, tables, in_logs, t, begin, state)
         growing *= _share(transitions, place, tables, in_logs, t, inside, state)
