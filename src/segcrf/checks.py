@@ -1,8 +1,7 @@
 """Checking the parts of a `Document`, and putting each in its one normal form."""
 
-import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from itertools import pairwise
 from numbers import Integral, Real
 from operator import index
@@ -34,6 +33,8 @@ class _FrozenFeatures(dict[str, FeatureValue]):
 def check_tokens(tokens: Iterable[str]) -> tuple[str, ...]:
     if isinstance(tokens, str):
         raise TypeError("Tokens must be a list of strings, not one string. For raw text use Document.from_text.")
+    if isinstance(tokens, Set):
+        raise SegcrfError("Tokens must be a list: a set has no order.")
     result = as_tuple(tokens, "tokens")
     check_size(tokens=len(result))
     if not (all(result) and set(map(type, result)) <= {str}):
@@ -137,8 +138,10 @@ def _check_row(row: Features, position: int) -> Features:
 def _check_value(value: object, name: str, position: int) -> FeatureValue:
     if isinstance(value, str | bool):
         return value
-    if isinstance(value, Real) and -math.inf < value < math.inf and abs(value) <= sys.float_info.max:
-        return int(value) if isinstance(value, Integral) else float(value)
+    if isinstance(value, Real):
+        number = int(value) if isinstance(value, Integral) else float(value)
+        if abs(number) <= sys.float_info.max:  # False of NaN too.
+            return number
     if getattr(value, "dtype", None) == "bool" and getattr(value, "shape", None) == ():  # NumPy's own boolean.
         return bool(value)
     raise SegcrfError(

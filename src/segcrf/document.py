@@ -85,10 +85,10 @@ class Document:
         if not isinstance(text, str):
             raise TypeError(f"The text must be a string: got {brief(text)}. For tokens use Document(tokens).")
         check_size(characters=len(text))
-        marks = () if spans == () else checks.check_ranges(spans, len(text), in_tokens=False)
+        marks = checks.check_ranges(spans, len(text), in_tokens=False)
         labels = checks.check_labels(annotated_labels)
         if tokens is None:
-            if features is not None or (sentence_starts != () and list(sentence_starts) not in ([], [0])):
+            if features is not None or any(checks.as_tuple(sentence_starts, "sentence_starts")):
                 raise SegcrfError("Features and sentence starts belong to tokens. Give the tokens too.")
             trimmed = checks.check_apart(_trim(text, mark) for mark in marks) if marks else ()
             return cls.__new__(cls)._fill(text, None, trimmed, None, None, labels)

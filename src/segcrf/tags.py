@@ -58,10 +58,11 @@ def read_tags(tags: Iterable[str]) -> TagReading:
     Raises:
         TagError: A tag is a number, has no label, or lacks the prefix that the others have.
     """
-    counts = Counter(tags)
-    for tag in counts:
+    written = tags if isinstance(tags, Collection) else list(tags)
+    for tag in written:
         if not isinstance(tag, str):
             raise _refuse(tag, "it is not a string. Name numbered tags with --label-names")
+    counts = Counter(written)
     inside = [tag for tag in counts if tag.strip() not in _OUTSIDE_SPELLINGS]
     pattern = next((pattern for pattern in (_PREFIXED, _SUFFIXED) if _is_scheme(inside, pattern)), None)
     parts = {tag: _split(tag, pattern) for tag in inside}
@@ -99,7 +100,7 @@ def _split(tag: str, pattern: re.Pattern[str] | None) -> tuple[str, str]:
         prefix, label = match["prefix"].upper(), UNNAMED_LABEL if match["label"] is None else match["label"]
     elif label.isdecimal():
         raise _refuse(tag, "it is a number. Name numbered tags with --label-names")
-    if _NOT_A_LABEL.fullmatch(label) and not (pattern and label.strip("0").isdecimal()):
+    if _NOT_A_LABEL.fullmatch(label) and not (pattern and label.isdecimal()):
         raise _refuse(tag, "it names no label. Write O for a token outside every span")
     return prefix, label
 

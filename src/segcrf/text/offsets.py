@@ -1,6 +1,7 @@
 """Tokens as offsets into their text."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import TypeAlias
@@ -48,12 +49,10 @@ def align(text: str, tokens: Iterable[str]) -> Offsets:
 
 
 def split_at(offsets: Offsets, ranges: Iterable[tuple[int, int]]) -> Offsets:
-    """Split each token that an edge of one of the sorted `ranges` falls inside."""
+    """Split each token that an edge of one of the `ranges` falls inside."""
     result, done = array("i"), 0
     for edge in sorted({edge for pair in ranges for edge in pair}):
-        index = done
-        while index < len(offsets) and offsets[index] < edge:
-            index += 1
+        index = bisect_left(offsets, edge)
         result += offsets[done:index]
         done = index
         if index % 2 and offsets[index] > edge:
