@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -33,7 +33,8 @@ class Counts:
 
     @property
     def f1(self) -> float:
-        return percent(2 * self.correct, self.gold + self.predicted)
+        # From the percentages, as conlleval.pl does it: from the counts, a last digit can round the other way.
+        return 2 * self.precision * self.recall / (self.precision + self.recall) if self.correct else 0.0
 
     def to_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("precision", "recall", "f1", "gold", "predicted", "correct")}
@@ -67,6 +68,10 @@ class Comparison(NamedTuple):
     correct: list[Span]
     incorrect: list[Span]
     unfound: list[Span]
+
+    def only(self, keep: Callable[[Span], bool]) -> Comparison:
+        """The same comparison, of just the spans that `keep` accepts."""
+        return Comparison(self.document, *(list(filter(keep, spans)) for spans in self[1:]))
 
 
 def evaluate(gold_documents: Iterable[Document], predicted_spans: Iterable[Iterable[Span]]) -> Scores:

@@ -1,0 +1,212 @@
+"""The input and the report of conlleval.pl, the scorer of the CoNLL shared tasks."""
+
+import logging
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from operator import eq
+from typing import NamedTuple
+
+from segcrf.corpus.layout import DOCUMENT_START, looks_like_tag
+from segcrf.corpus.source import Source
+from segcrf.errors import SegcrfError
+from segcrf.schemes import OUTSIDE, spans_from_tags
+from segcrf.scoring.counts import Counts, Scores, percent
+from segcrf.spans import LabelledRange
+from segcrf.tags import TagError, TagReading, has_prefix, read_tags
+
+logger = logging.getLogger(__name__)
+
+_SENTENCE_BREAK = "-X-"
+_LAYOUT = "The last two columns must be the gold tag and the predicted one."
+_CELL = re.compile(r"[^ \t]+")
+
+
+class TagScores(NamedTuple):
+    """Span scores, and how many tokens there are and how many of them have the gold tag itself."""
+
+    spans: Scores
+    tokens: int
+    correct_tags: int
+
+
+@dataclass
+class _Columns:
+    """A file's two columns of tags, in which a break between sentences stands as a row of `O`."""
+
+    gold: list[str] = field(default_factory=list)
+    predicted: list[str] = field(default_factory=list)
+    breaks: int = 0
+    first_lines: dict[str, int] = field(default_factory=dict)
+
+    def add(self, gold: str, predicted: str, line: int) -> None:
+        for column, tag in ((self.gold, gold), (self.predicted, predicted)):
+            column.append(sys.intern(tag))
+            self.first_lines.setdefault(tag, line)
+
+
+def score_columns(
+    source: Source, *, delimiter: str | None = None, raw: bool = False, outside: str = OUTSIDE
+) -> TagScores:
+    """Score a file whose last two columns are gold and predicted tags, each in any scheme.
+
+    Args:
+        delimiter: A regular expression between columns; by default tabs or spaces.
+        raw: Take each tag as written, for a span of one token.
+        outside: Another spelling of `O`.
+    """
+    columns = _Reader(source, _splitter(delimiter), raw, outside).read()
+    gold, predicted = (columns.gold, columns.predicted) if raw else _clean(columns, source.name)
+    find_spans = _spans_of_one_token if raw else spans_from_tags
+    gold_spans, predicted_spans = set(find_spans(gold)), set(find_spans(predicted))
+    groups = gold_spans, predicted_spans, gold_spans & predicted_spans
+    scores = Scores.from_labels(*(Counter(label for _, _, label in spans) for spans in groups))
+    tokens = len(gold) - columns.breaks
+    if not tokens:
+        logger.warning("%s holds no tokens.", source.name)
+    elif gold_spans and predicted_spans and not any(row.gold and row.predicted for row in scores.labels.values()):
+        logger.warning("%s: gold and predicted spans have no label in common. %s", source.name, _LAYOUT)
+    return TagScores(scores, tokens, sum(map(eq, gold, predicted)) - columns.breaks)
+
+
+def format_text(result: TagScores) -> str:
+    def shares(counts: Counts) -> str:
+        return f"precision: {counts.precision:6.2f}%; recall: {counts.recall:6.2f}%; FB1: {counts.f1:6.2f}"
+
+    scores = result.spans
+    lines = [
+        f"processed {result.tokens} tokens with {scores.gold} phrases; "
+        f"found: {scores.predicted} phrases; correct: {scores.correct}."
+    ]
+    if result.tokens:
+        lines.append(f"accuracy: {percent(result.correct_tags, result.tokens):6.2f}%; {shares(scores)}")
+    lines += [f"{_padding(label, 17)}{label}: {shares(row)}  {row.predicted}" for label, row in scores.labels.items()]
+    return "\n".join(lines)
+
+
+def format_latex(result: TagScores) -> str:
+    def row(name: str, counts: Counts) -> str:
+        shares = rf"{counts.precision:6.2f}\% & {counts.recall:6.2f}\% & {counts.f1:6.2f}"
+        return rf"{name}{_padding(name, 7)} &  {shares} \\"
+
+    lines = [r"        & Precision &  Recall  & F$_{\beta=1} \\\hline"]
+    lines += [row(label, counts) for label, counts in result.spans.labels.items()]
+    return "\n".join(lines) + "\\hline\n" + row("Overall", result.spans) + "\\hline"
+
+
+def _padding(label: str, width: int) -> str:
+    """Perl pads to a number of bytes."""
+    return " " * (width - len(label.encode(errors="replace")))
+
+
+class _Reader:
+    """Tells a file's rows from its breaks, its comments, and a title or header above them."""
+
+    def __init__(self, source: Source, split: Callable[[str], list[str]], raw: bool, outside: str) -> None:
+        self.source, self.split, self.outside = source, split, outside
+        # Only where tags have prefixes can a tag be told from any other word.
+        self.prefixed = not raw and any(
+            cell.startswith(("B-", "I-", "S-", "U-")) for _, cells in self._likely_rows() for cell in cells[-2:]
+        )
+        rows = ((number, len(cells)) for number, cells in self._likely_rows() if any(map(self._is_tag, cells[-2:])))
+        self.first_row, self.width = next(rows, (0, None))
+
+    def read(self) -> _Columns:
+        columns = _Columns()
+        for number, line, cells in self._lines():
+            if not cells or cells[0] == _SENTENCE_BREAK or self._starts_document(line, cells):
+                columns.add(OUTSIDE, OUTSIDE, number)
+                columns.breaks += 1
+            elif cells[0] == DOCUMENT_START:  # A token to conlleval.pl, and so in published counts.
+                gold, predicted = (tag if has_prefix(tag) else OUTSIDE for tag in ["", *cells][-2:])
+                columns.add(gold, predicted, number)
+            elif self._is_comment(line, cells):
+                continue
+            elif number < self.first_row and not any(map(self._is_tag, cells[-2:])):
+                logger.warning("%s, line %d: no tags, so skipped as a heading.", self.source.name, number)
+            else:
+                gold, predicted = self._tags(cells, number)
+                columns.add(gold, predicted, number)
+        return columns
+
+    def _lines(self) -> Iterator[tuple[int, str, list[str]]]:
+        return ((number, line, self.split(line)) for number, line in enumerate(self.source.lines(), start=1))
+
+    def _likely_rows(self) -> Iterator[tuple[int, list[str]]]:
+        for number, _, cells in self._lines():
+            if cells and cells[0] not in (_SENTENCE_BREAK, DOCUMENT_START) and not cells[0].startswith("#"):
+                yield number, cells
+
+    def _is_tag(self, cell: str) -> bool:
+        return not self.prefixed or cell == self.outside or looks_like_tag(cell)
+
+    def _starts_document(self, line: str, cells: list[str]) -> bool:
+        return line.startswith(("# newdoc", "#newdoc")) and self._is_comment(line, cells)
+
+    def _is_comment(self, line: str, cells: list[str]) -> bool:
+        if not cells[0].startswith("#"):
+            return False
+        fits = len(cells) > 1 and self.width in (None, len(cells)) and self._is_tag(cells[-1])
+        has_two_tags = self.prefixed and all(map(self._is_tag, cells[-2:]))
+        return " = " in line or not (fits or has_two_tags)  # `# sent_id = 0` only seems to end in a tag.
+
+    def _tags(self, cells: list[str], number: int) -> list[str]:
+        if self.width not in (None, len(cells)):
+            problem = f"{len(cells)} columns, but line {self.first_row} has {self.width}. Correct the row"
+        elif len(cells) < 2 or not cells[-2]:
+            problem = f"a tag is missing. {_LAYOUT} Add it"
+        else:
+            return [OUTSIDE if tag == self.outside else tag for tag in cells[-2:]]
+        raise SegcrfError(f"{self.source.name}, line {number}: {problem}, or give the delimiter with -d.")
+
+
+def _splitter(delimiter: str | None) -> Callable[[str], list[str]]:
+    if delimiter is None:
+        return _split_at_tabs_or_spaces
+    try:
+        pattern = re.compile(delimiter)
+    except re.error as error:
+        raise SegcrfError(f"-d takes a regular expression, and {delimiter!r} is not one: {error}.") from error
+    if pattern.match(""):
+        raise SegcrfError(f"-d takes a regular expression, and {delimiter!r} matches everywhere. For | write '\\|'.")
+
+    def split(line: str) -> list[str]:
+        cells = [(cell or "").strip(" \t") for cell in pattern.split(line)]
+        while cells and not cells[-1].strip():
+            cells.pop()
+        return cells
+
+    return split
+
+
+def _split_at_tabs_or_spaces(line: str) -> list[str]:
+    line = line.rstrip()
+    # One tab alone is what `paste` leaves, between columns that spaces separate and a prediction.
+    return [cell.strip(" ") for cell in line.split("\t")] if line.count("\t") > 1 else _CELL.findall(line)
+
+
+def _clean(columns: _Columns, name: str) -> tuple[list[str], list[str]]:
+    try:
+        readings = _read_tags_of(Counter(columns.gold), Counter(columns.predicted))
+    except TagError as error:
+        raise SegcrfError(
+            f"{name}, line {columns.first_lines[str(error.tag)]}: cannot read {error.tag!r} as a span's tag. {_LAYOUT} "
+            "Use -r if each token has a label of its own, such as a part of speech or a number."
+        ) from error
+    for reading in readings:
+        if reading.repairs:
+            logger.warning("%s: %s", name, reading.warning)
+    return [readings[0].clean[tag] for tag in columns.gold], [readings[-1].clean[tag] for tag in columns.predicted]
+
+
+def _read_tags_of(gold: Counter[str], predicted: Counter[str]) -> list[TagReading]:
+    try:
+        return [read_tags(gold + predicted)]
+    except TagError:  # One column may have prefixes while the other has none.
+        return [read_tags(gold), read_tags(predicted)]
+
+
+def _spans_of_one_token(tags: list[str]) -> list[LabelledRange]:
+    return [(index, index + 1, tag) for index, tag in enumerate(tags) if tag != OUTSIDE]
