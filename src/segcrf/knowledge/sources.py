@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +19,9 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
-    """Open a file, unpacking it if it begins as gzip does. It is never rewound, so a pipe will do."""
+    """Open a file, or `-` for standard input, and unpack it if it begins as gzip does. A pipe will do."""
     try:
-        with Path(path).open("rb") as file:
+        with cast(io.BufferedReader, sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
             if file.peek(2).startswith(b"\x1f\x8b"):
                 yield io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), 1 << 16)
             else:

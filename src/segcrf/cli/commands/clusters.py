@@ -1,0 +1,34 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segcrf.files import check_writable
+
+
+def command(
+    text: Annotated[
+        list[Path],
+        typer.Argument(metavar="TEXT...", help="Files or folders of UTF-8 text, a sentence a line; gzip is read too."),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PATHS", help="The file to write.")],
+    k: Annotated[int, typer.Option("-k", metavar="N", help="How many clusters.")] = 1000,
+    min_count: Annotated[int, typer.Option(metavar="N", min=1, help="Leave out words that occur less often.")] = 1,
+    tokenizer: Annotated[
+        str, typer.Option(metavar="whitespace|words|chars", help="How to cut lines; `words` for raw text.")
+    ] = "whitespace",
+) -> None:
+    """Induce Brown clusters from unlabelled text, for `train --clusters`."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from segcrf.knowledge.brown import induce_clusters
+    from segcrf.knowledge.clusters import write_clusters
+    from segcrf.knowledge.plain_text import read_sentences
+    from segcrf.text import Tokenizer
+
+    check_writable(output)
+    console = Console(stderr=True)
+    progress = partial(track, description="Clustering", console=console, disable=not console.is_terminal)
+    write_clusters(induce_clusters(read_sentences(text, Tokenizer(tokenizer)), k, min_count, progress), output)
