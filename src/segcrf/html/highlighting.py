@@ -1,0 +1,74 @@
+"""A text with its spans highlighted."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+
+from segcrf.errors import SegcrfError
+from segcrf.html.markup import Html, asset, element, join, page
+from segcrf.spans import Span
+
+_GOLDEN_ANGLE = 137.5
+
+
+class Palette:
+    """Gives each label a hue as far as may be from those before it."""
+
+    def __init__(self, labels: Iterable[str] = ()) -> None:
+        self._indices = {label: index for index, label in enumerate(dict.fromkeys(labels))}
+
+    def style(self, label: str) -> str:
+        index = self._indices.setdefault(label, len(self._indices))
+        return f"--hue:{(210 + index * _GOLDEN_ANGLE) % 360:.0f}"
+
+
+def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = ()) -> Html:
+    """Give an HTML fragment, styles included, that shows each span's label and probability. Jupyter displays it.
+
+    Of spans that overlap, the likeliest is highlighted and the others are listed after it.
+
+    Args:
+        labels: Such as `tagger.labels`, so that a label has the same colour in every text.
+    """
+    return join(element("style", asset("spans.css")), marked_text(text, spans, Palette(labels)))
+
+
+def highlight_page(
+    items: Iterable[tuple[str, Iterable[Span]]], *, labels: Iterable[str] = (), title: str = "Tagged text"
+) -> Iterator[str]:
+    """Yield a whole page in pieces: its head, then one piece as soon as each `(text, spans)` arrives, then its end."""
+    palette = Palette(labels)
+    return page(title, (marked_text(text, spans, palette) for text, spans in items))
+
+
+def marked_text(text: str, spans: Iterable[Span], palette: Palette, *, probabilities: bool = True) -> Html:
+    def label(span: Span) -> Html:
+        probability = f" {span.probability:.2f}" if probabilities else ""
+        return element("small", element("bdi", span.label), probability)
+
+    parts: list[str] = []
+    position = 0
+    for span, rivals in _choose(text, spans):
+        parts += text[position : span.start], element("mark", span.text, label(span), style=palette.style(span.label))
+        for rival in rivals:
+            quoted = element("bdi", rival.text)
+            parts.append(element("span", "or ", quoted, label(rival), class_="rival", style=palette.style(rival.label)))
+        position = span.end
+    return element("div", parts, text[position:], class_="segcrf-text", dir="auto")
+
+
+def _choose(text: str, spans: Iterable[Span]) -> list[tuple[Span, list[Span]]]:
+    """Pick spans that do not overlap, likeliest first. Give them in order, each with the others that it shut out."""
+    taken = bytearray(len(text))
+    chosen, rivals = [], []
+    for span in sorted(spans, key=lambda span: -span.probability):
+        if not 0 <= span.start < span.end <= len(text) or text[span.start : span.end] != span.text:
+            raise SegcrfError(f"The text does not have {span.text!r} at {span.start}-{span.end}. Give its own spans.")
+        if taken.find(1, span.start, span.end) < 0:
+            taken[span.start : span.end] = b"\1" * len(span.text)
+            chosen.append(span)
+        else:
+            rivals.append(span)
+    groups: list[tuple[Span, list[Span]]] = [(span, []) for span in sorted(chosen)]
+    for rival in rivals:
+        groups[bisect_right(groups, rival.start, key=lambda group: group[0].end)][1].append(rival)
+    return groups

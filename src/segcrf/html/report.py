@@ -1,0 +1,129 @@
+"""A model's evaluation as one page."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from segcrf.html.highlighting import Palette, marked_text
+from segcrf.html.markup import Content, Html, element, page
+from segcrf.html.plots import calibration_plot, precision_recall_plot
+from segcrf.html.tables import confusion_table, scores_table
+from segcrf.scoring.bootstrap import MIN_UNITS, RESAMPLES, bootstrap
+from segcrf.scoring.counts import Comparison, Scores
+from segcrf.scoring.curve import precision_recall_curve
+from segcrf.scoring.evaluation import Evaluation, Finding
+from segcrf.scoring.mistakes import Kind
+from segcrf.spans import Span
+
+MAX_CURVES = 8
+MAX_MATRIX_LABELS = 50
+MAX_ERRORS = 5000
+
+
+def report_page(evaluation: Evaluation, title: str) -> Iterator[str]:
+    """Yield the page in pieces. The same evaluation always gives the same page."""
+    palette = Palette(evaluation.scores.labels)
+    plots = _precision_recall(evaluation, palette), _calibration(evaluation)
+    body = [
+        _scores(evaluation),
+        _confusion(evaluation),
+        element("div", plots, class_="plots"),
+        _errors(evaluation, palette),
+    ]
+    return page(title, body, styles=["report.css"], script="report.js")
+
+
+def _scores(evaluation: Evaluation) -> Html:
+    resampled = bootstrap(evaluation.comparisons)
+    method = (
+        f"The ranges are 95% intervals from {RESAMPLES:,} bootstrap resamples of the test {resampled.unit}."
+        if resampled
+        else f"Intervals need at least {MIN_UNITS} documents or sentences."
+    )
+    note = f"A span is correct if its bounds and label are. {method} Seen spans have the text of a span in training."
+    return _section("Scores", note, scores_table(evaluation, resampled))
+
+
+def _confusion(evaluation: Evaluation) -> Html:
+    scores = evaluation.scores
+    labels = _commonest(scores, MAX_MATRIX_LABELS)
+    note = "Two labels meet where the bounds agree. Any other span overlaps one with other bounds, or no span at all."
+    if len(labels) < len(scores.labels):
+        note += f" Only the {len(labels)} commonest labels are shown."
+    mistakes = (finding.mistake for finding in evaluation.findings)
+    return _section("Confusion", note, confusion_table(scores, mistakes, labels))
+
+
+def _precision_recall(evaluation: Evaluation, palette: Palette) -> Html:
+    def of_label(label: str) -> list[Comparison]:
+        return [comparison.only(lambda span: span.label == label) for comparison in evaluation.candidates]
+
+    curves = {label: precision_recall_curve(of_label(label)) for label in _commonest(evaluation.scores, MAX_CURVES)}
+    plot = precision_recall_plot(precision_recall_curve(evaluation.candidates), curves, palette)
+    note = "Overall and for the commonest labels, as tag --threshold rises from 0.01 to 0.999. Dots mark thresholds."
+    return _section("Precision against recall", note, plot)
+
+
+def _calibration(evaluation: Evaluation) -> Html:
+    note = (
+        "Predicted spans in ten equal bins, with the number in each. Dots under the diagonal are overconfident. "
+        f"Expected calibration error: {evaluation.calibration.error:.4f}."
+    )
+    return _section("Calibration", note, calibration_plot(evaluation.calibration))
+
+
+def _errors(evaluation: Evaluation, palette: Palette) -> Html:
+    findings = evaluation.findings[:MAX_ERRORS]
+    if not findings:
+        return _section("Errors", "There are none.")
+    note = "Most confident first. Where the model is sure and disagrees, check the gold label."
+    if len(findings) < len(evaluation.findings):
+        note += f" These are the first {len(findings):,} of {len(evaluation.findings):,}; eval --errors writes all."
+    kinds = Counter(finding.mistake.kind for finding in findings)
+    # Labels are filtered by number, since an attribute cannot hold every string exactly.
+    numbers = {label: str(number) for number, label in enumerate(evaluation.scores.labels)}
+    filters = element(
+        "div",
+        _select("Kind", ((kind.value, f"{kind} ({kinds[kind]:,})") for kind in Kind)),
+        _select("Label", ((number, label) for label, number in numbers.items())),
+        element("div", element("label", "Text", for_="text"), element("input", id="text", type="search")),
+        element("output", id="shown"),
+        class_="filters",
+        role="search",
+    )
+    items = element("ol", (_error(finding, numbers, palette) for finding in findings), id="errors")
+    return _section("Errors", note, filters, items)
+
+
+def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Html:
+    mistake = finding.mistake
+    start, context = mistake.context()
+
+    def reading(name: str, spans: Sequence[Span], *, probabilities: bool) -> tuple[Html, Html]:
+        moved = (span._replace(start=span.start - start, end=span.end - start) for span in spans)
+        return element("dt", name), element("dd", marked_text(context, moved, palette, probabilities=probabilities))
+
+    return element(
+        "li",
+        element("p", element("b", mistake.kind), f" · confidence {mistake.confidence:.3f} · {finding.place}"),
+        element(
+            "dl",
+            reading("Gold", mistake.gold, probabilities=False),
+            reading("Model", mistake.predicted, probabilities=True),
+        ),
+        data_kind=mistake.kind,
+        data_labels=" ".join(numbers[span.label] for span in mistake.gold + mistake.predicted),
+        data_text=context,
+    )
+
+
+def _select(name: str, options: Iterable[tuple[str, str]]) -> Html:
+    choices = (element("option", text, value=value) for value, text in [("", "all"), *options])
+    return element("div", element("label", name, for_=name.lower()), element("select", choices, id=name.lower()))
+
+
+def _commonest(scores: Scores, limit: int) -> list[str]:
+    return sorted(sorted(scores.labels, key=lambda label: -scores.labels[label].gold)[:limit])
+
+
+def _section(title: str, note: str, *content: Content) -> Html:
+    return element("section", element("h2", title), element("p", note, class_="note"), content)
