@@ -1,5 +1,6 @@
 """Column files and CSV: one token a line."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -30,6 +31,7 @@ def split_sentences(lines: Iterable[str], layout: Layout, name: str) -> Iterator
     has_ids = id_columns != (None, None)
     ids = ["", ""]
     sentence = Sentence([], [], False)
+    boundary: Mark | None
     for number, line in enumerate(lines, 1):
         try:
             row = layout.parse(line)
@@ -111,14 +113,16 @@ def _entry(sentences: list[_Tagged], clean: dict[str, str], context: Context) ->
     tokens: list[str] = []
     spans: list[LabelledRange] = []
     features: list[dict[str, str]] = []
-    starts = []
+    starts, lines = [], array("i")
     for sentence in sentences:
         first = len(tokens)
         starts.append(first)
         found = spans_from_tags([clean[tag] for tag in sentence.tags])
         spans += [(first + start, first + end, label) for start, end, label in found]
         tokens += sentence.tokens
+        lines.extend(sentence.lines)
         features += sentence.features or ()
     place = Place(context.name, sentences[0].lines[0])
     with located(place):
-        return Entry(Document(tokens, context.select(spans), starts, features or None), place, bool(spans))
+        document = Document(tokens, context.select(spans), starts, features or None)
+    return Entry(document, place, bool(spans), lines=lines)

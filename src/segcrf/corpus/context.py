@@ -1,6 +1,6 @@
 """What every reader is given, and what it gives back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
@@ -15,11 +15,19 @@ from segcrf.tags import TagError, read_tags
 
 
 class Entry(NamedTuple):
-    """A document and its place. It is `labelled` if it had any span, even one that `--labels` left out."""
+    """A document as it was found.
+
+    Attributes:
+        labelled: Whether it had any span, even one that `--labels` left out.
+        fields: Its record's `id` and `meta`, which `convert` passes on.
+        lines: The line of each token, in a column file; otherwise empty.
+    """
 
     document: Document
     place: Place
     labelled: bool
+    fields: Mapping[str, object] = {}
+    lines: Sequence[int] = ()
 
 
 class Context:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -20,6 +20,7 @@ ROLES = ("token", "tag", "sentence", "document", "_")
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 CLEAN_TAG = re.compile(r"O|[BIESLUM]-\S+")
 
+_WHITE_SPACE = " \t\xa0\u3000"
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b", re.IGNORECASE)
 _METADATA = re.compile(r"#\s*\w[\w.:]*( id)? =( |$)")  # Such as `# sent_id = 0`, whose last word only looks like a tag.
 
@@ -60,6 +61,12 @@ class Layout:
     def tag(self) -> int | None:
         return self.column("tag")
 
+    @cached_property
+    def _unusual(self) -> Callable[[str], object]:
+        """Find whatever keeps a line from being just its cells, which nearly every line is."""
+        spaces = "".join(sorted(set(_WHITE_SPACE) - {self.separator}))
+        return re.compile(f'[#"{spaces}]|{DOCUMENT_START}').search
+
     def column(self, name: str) -> int | None:
         return self.names.index(name) if name in self.names else None
 
@@ -69,6 +76,9 @@ class Layout:
         Raises:
             SegcrfError: The row is malformed. The message leaves the place to the caller.
         """
+        cells = line.split(self.separator)
+        if len(cells) == len(self.names) and all(cells) and not self._unusual(line) and line not in self.preamble:
+            return cells
         cells = split_cells(line, self.separator, self.quoted)
         if is_blank(cells):
             return Mark.BLANK
@@ -90,7 +100,7 @@ class Layout:
         return [{name: row[index] for name, index in named} for row in rows] if named else None
 
     def _is_token(self, line: str, cells: Row) -> bool:
-        if _METADATA.match(line):
+        if self.separator != "\t" and _METADATA.match(line):
             return False
         fits = len(cells) >= len(self.names) and is_blank(cells[len(self.names) :])
         if self.tag is None:

@@ -41,13 +41,16 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            value = getattr(self, name)
-            if value is not None and value not in choices:
-                raise SegcrfError(f"--{name} cannot be {value!r}. {suggest(str(value), choices)}")
+            check_choice(name, getattr(self, name), choices)
         for name in ("columns", "label_names", "labels"):
             value = getattr(self, name)
             if value is not None and not all(split_names(value) or [""]):
                 raise SegcrfError(f"--{name.replace('_', '-')} has an empty name. Write the names as A,B,C.")
+
+
+def check_choice(option: str, value: str | None, choices: Sequence[str]) -> None:
+    if value is not None and value not in choices:
+        raise SegcrfError(f"--{option} cannot be {value!r}. {suggest(str(value), choices)}")
 
 
 def split_names(names: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -32,8 +32,9 @@ class Repair(Enum):
     OVERLAPPING_SPANS = "Spans dropped because they overlap a longer one"
     SPLIT_TOKENS = "Given tokens split where a span starts or ends inside them"
     RECOUNTED_OFFSETS = "Spans moved to their quoted text, since their offsets count UTF-16 units or CRLF differently"
-    UTF16_OFFSETS = "Spans moved because Doccano counts UTF-16 units (if these offsets count code points, pass --offsets codepoints)"
-    DISCONTINUOUS_SPANS = "Discontinuous spans, read as one span for each piece"
+    UTF16_OFFSETS = "Spans moved because Doccano counts UTF-16 units; to leave them, pass --offsets codepoints"
+    DISCONTINUOUS_SPANS = "Spans left out because they are discontinuous"
+    MISSING_SPANS = "Records with no field for spans, read as having none"
     UNACCEPTED_RECORDS = "Records skipped because their answer is not 'accept'"
     UNANNOTATED_RECORDS = "Records skipped because they have no annotation"
     EXTRA_ANNOTATIONS = "Tasks with several annotations, of which one was taken"
@@ -71,9 +72,9 @@ class Report:
             logger.warning("%s: %d (%s).", repair.value, count, list_places(self._places[repair]))
 
 
-def list_places(places: Iterable[Place]) -> str:
-    """Word the first few places, naming a file only when it changes."""
-    words, file = [], None
+def list_places(places: Iterable[Place], file: str | None = None) -> str:
+    """Word the first few places, naming a file only where it differs from the last one named, at first `file`."""
+    words = []
     for index, place in enumerate(places):
         if index == _PLACES_SHOWN:
             words.append("...")

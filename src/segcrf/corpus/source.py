@@ -18,6 +18,7 @@ MAX_BYTES = 512 * 2**20
 """The most that one file may hold, after gunzip. It is held in memory while it is read."""
 
 STANDARD_INPUT = Path("-")
+ZIP_START = b"PK\x03\x04"
 _NOT_DATA_NAMES = ("readme", "license", "licence", "thumbs.db", "desktop.ini")
 _NOT_DATA_SUFFIXES = (".md", ".conf", ".zip", ".segcrf")
 
@@ -48,14 +49,14 @@ def display_name(path: Path) -> str:
 
 
 def find_files(source: PathLike | Iterable[PathLike]) -> list[Path]:
-    """List the files to read, in order. A brat pair is listed once, by its `.ann` file."""
+    """List the files to read, in order and once each, with those in any folder."""
     paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(path) for path in source]
     files: list[Path] = []
     for path in paths:
         if path != STANDARD_INPUT and not path.exists():
             raise SegcrfError(f"{path}: there is no such file or folder. Check the path.")
         files += _files_in(path) if path != STANDARD_INPUT and path.is_dir() else [path]
-    return list(dict.fromkeys(_annotations_of(file) or file for file in files))
+    return list(dict.fromkeys(files))
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -70,12 +71,6 @@ def _files_in(folder: Path) -> list[Path]:
     if not files:
         raise SegcrfError(f"{folder}: the folder holds no corpus files. Check the path.")
     return files
-
-
-def _annotations_of(path: Path) -> Path | None:
-    if path.suffix == ".txt" and path.with_suffix(".ann").is_file():
-        return path.with_suffix(".ann")
-    return None
 
 
 def load_source(path: Path, encoding: str | None = None) -> Source:
@@ -93,7 +88,7 @@ def load_source(path: Path, encoding: str | None = None) -> Source:
         raise SegcrfError(f"{name}: the gzip data is damaged ({error}). Get the file again.") from error
     except OSError as error:
         raise SegcrfError(f"{name}: cannot be read: {error.strerror}. Check the path.") from error
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(ZIP_START):
         raise SegcrfError(f"{name}: this is a zip file or a workbook. Unpack it, or save the sheet as CSV.")
     text, encoding = _decode(data, encoding, name)
     return Source(path, text.removeprefix("\ufeff"), encoding)

@@ -1,0 +1,122 @@
+"""Our own JSON Lines record, read and written."""
+
+import json
+from collections.abc import Iterable, Iterator
+from reprlib import repr as brief
+from typing import Any
+
+from segcrf import checks
+from segcrf.corpus.annotations import Annotation, Draft
+from segcrf.corpus.context import Context, Entry
+from segcrf.corpus.records import (
+    SPAN_FIELDS,
+    Record,
+    Records,
+    parse_annotations,
+    read_drafts,
+    span_items,
+    text_in,
+    whole_number,
+)
+from segcrf.corpus.report import Place
+from segcrf.document import Document
+from segcrf.errors import SegcrfError
+from segcrf.spans import Span
+from segcrf.text import Offsets
+from segcrf.text.offsets import align
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
+
+
+def read_jsonl(records: Records, context: Context) -> Iterator[Entry]:
+    def draft_of(record: Record, place: Place) -> Draft:
+        draft = draft_without_spans(record)
+        add_spans(draft, span_items(record, SPAN_FIELDS, place, context))
+        return draft
+
+    return read_drafts(records, context, draft_of)
+
+
+def draft_without_spans(record: Record, text_field: str = "text") -> Draft:
+    """Take the text, the tokens, and what goes with them. Given tokens only, the text is those joined by spaces."""
+    tokens = record.get("tokens")
+    if tokens is not None:
+        given = checks.as_tuple(tokens, "'tokens'")
+        tokens = checks.check_tokens([token.get("text", "") if isinstance(token, dict) else token for token in given])
+    text = " ".join(tokens) if tokens is not None and record.get(text_field) is None else text_in(record, text_field)
+    return Draft(
+        text,
+        [],
+        tokens=tokens,
+        sentence_starts=record.get("sentence_starts") or (),
+        features=record.get("features"),
+        annotated_labels=record.get("annotated_labels"),
+    )
+
+
+def add_spans(draft: Draft, items: list[Any]) -> None:
+    """Place spans by `token_span` if all of them have it and the tokens are given, or else by `start` and `end`."""
+    if not items or draft.tokens is None or not all(isinstance(item, dict) and "token_span" in item for item in items):
+        draft.annotations = [annotation for item in items for annotation in parse_annotations(item)]
+        return
+    offsets = align(draft.text, draft.tokens)
+    draft.annotations = [annotation for item in items for annotation in _from_token_span(item, offsets)]
+    draft.counted_in = "tokens"
+
+
+def _from_token_span(item: Record, offsets: Offsets) -> list[Annotation]:
+    pair = item["token_span"]
+    if not isinstance(pair, list) or len(pair) != 2:
+        raise SegcrfError(f"'token_span' must be [start, end], and not {brief(pair)}.")
+    first, last = (whole_number(index, "token_span", item) for index in pair)
+    if not 0 <= first < last <= len(offsets) // 2:
+        raise SegcrfError(f"the token_span {pair} is empty, reversed or outside the {len(offsets) // 2} tokens.")
+    edges = {"start": offsets[2 * first], "end": offsets[2 * last - 1]}
+    if any(whole_number(item.get(name, edge), name, item) != edge for name, edge in edges.items()):
+        raise SegcrfError(
+            f"the token_span {pair} covers characters {edges['start']}-{edges['end']}, but the span says "
+            f"{item.get('start')}-{item.get('end')}. Correct or remove one of the two."
+        )
+    return parse_annotations({**item, **edges})
+
+
+def input_from_record(record: Record, text_field: str = "text") -> Document:
+    """Make the document to tag. Any spans in the record are not looked at."""
+    draft = draft_without_spans(record, text_field)
+    return Document.from_text(
+        draft.text, tokens=draft.tokens, sentence_starts=draft.sentence_starts, features=draft.features
+    )
+
+
+def record_from_document(document: Document) -> dict[str, Any]:
+    """Write all that a labelled document holds. Raw text has no tokens, and so its spans no `token_span`."""
+    record: dict[str, Any] = {"text": document.text}
+    if document.has_tokens:
+        record["tokens"] = document.tokens
+    record["spans"] = span_records(document.spans, omit=("probability", *["token_span"] * (not document.has_tokens)))
+    if len(document.sentence_starts) > 1:
+        record["sentence_starts"] = document.sentence_starts
+    if document.features is not None:
+        record["features"] = document.features
+    if document.annotated_labels is not None:
+        record["annotated_labels"] = sorted(document.annotated_labels)
+    return record
+
+
+def span_records(spans: Iterable[Span], omit: Iterable[str] = ()) -> list[dict[str, Any]]:
+    records: list[dict[str, Any]] = [
+        {"start": start, "end": end, "token_span": tokens, "label": label, "text": text, "probability": probability}
+        for start, end, label, text, tokens, probability in spans
+    ]
+    for name in omit:
+        for record in records:
+            del record[name]
+    return records
+
+
+def dump_line(record: Record) -> bytes:
+    """Encode one line of JSON. A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
+    line = _ENCODER.encode(record)
+    if not line.isascii():  # Some readers of lines would break at these.
+        line = line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+    return line.encode("utf-8", "backslashreplace") + b"\n"

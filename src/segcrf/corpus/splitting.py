@@ -1,0 +1,39 @@
+"""Dividing a corpus into training, dev and test parts that share no text."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from segcrf.corpus.context import Entry
+from segcrf.errors import SegcrfError
+
+
+def parse_shares(shares: str) -> dict[str, float]:
+    """Name the parts of `80,10,10` or `80,20`. One whose share is 0 is left out."""
+    try:
+        numbers = [float(share.strip().removesuffix("%")) for share in shares.split(",")]
+    except ValueError:
+        numbers = []
+    if len(numbers) not in (2, 3) or min(numbers) < 0 or not any(math.isclose(sum(numbers), all_) for all_ in (1, 100)):
+        raise SegcrfError(f"--split {shares} must be two or three shares that add up to 100, such as 80,10,10.")
+    names = ("train", "dev", "test") if len(numbers) == 3 else ("train", "test")
+    return {name: share for name, share in zip(names, numbers, strict=True) if share}
+
+
+def split(entries: Sequence[Entry], shares: dict[str, float], seed: int) -> dict[str, list[Entry]]:
+    """Deal out whole documents at random, the copies of a text together. Each part keeps the corpus's order."""
+    copies = defaultdict(list)
+    for index, entry in enumerate(entries):
+        copies["".join(entry.document.text.split()).casefold()].append(index)
+    groups = list(copies.values())
+    if len(groups) < len(shares):
+        raise SegcrfError(
+            f"The corpus has {len(groups)} different document(s), too few for {len(shares)} parts: "
+            "a document is never divided."
+        )
+    random.Random(seed).shuffle(groups)
+    parts: dict[str, list[int]] = {name: [] for name in shares}
+    for group in groups:
+        parts[min(parts, key=lambda name: len(parts[name]) / shares[name])] += group
+    return {name: [entries[index] for index in sorted(indices)] for name, indices in parts.items()}
