@@ -90,6 +90,7 @@ class TrainingConfig(_Section):
     optimizer: Literal["adamw", "adagrad"] = "adamw"
     learning_rate: Rate = 0.003
     table_learning_rate: Rate = 0.25
+    initial_accumulator: Rate = 1e-6
     weight_decay: Share = 0.01
     decay: bool = True
     patience: Count | Auto = "auto"

@@ -1,0 +1,85 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import segcrf
+from segcrf.cli.reading import with_read_options
+from segcrf.corpus.options import ReadOptions
+from segcrf.errors import SegcrfError
+
+_INTERRUPTED = 130
+
+
+@with_read_options
+def command(
+    files: Annotated[
+        list[str], typer.Argument(metavar="TRAIN...", help="Labelled files or folders; - is standard input.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],
+    reading: ReadOptions,
+    dev: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Data to choose the best epoch on, or 'none'. By default a share is held out."
+        ),
+    ] = None,
+    preset: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="default, fast, grsemi-crf, neurocrf-low-rank or neurocrf-full-rank."),
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings that change the preset's.")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(metavar="N", help="By default, as many as suit the data's size.")
+    ] = None,
+    max_time: Annotated[float | None, typer.Option(metavar="SECONDS", help="Fit the epochs into this time.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes all that is random.")] = 0,
+    threads: Annotated[int | None, typer.Option(metavar="N", help="By default up to four.")] = None,
+    device: Annotated[str, typer.Option(metavar="NAME", help="Where the network trains, such as cuda.")] = "cpu",
+    tokenizer: Annotated[
+        str | None, typer.Option(metavar="words|whitespace|chars", help="How raw text is cut.")
+    ] = None,
+    vectors: Annotated[Path | None, typer.Option(metavar="FILE", help="GloVe, word2vec or fastText vectors.")] = None,
+    clusters: Annotated[Path | None, typer.Option(metavar="FILE", help="Brown clusters, as a paths file.")] = None,
+    gazetteer: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=FILE", help="A list with one phrase a line. Repeat for more.")
+    ] = None,
+    init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Go on from this model.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")] = False,
+) -> None:
+    """Train a tagger. Ctrl-C saves the best model so far."""
+    if output.exists() and any(Path(name).exists() and output.samefile(name) for name in [*files, dev] if name):
+        raise SegcrfError(f"The model would overwrite the data in {output}. Choose another -o.")
+    tagger = segcrf.train(
+        files,
+        dev,
+        output=output,
+        preset=preset,
+        config=config,
+        epochs=epochs,
+        max_time=max_time,
+        seed=seed,
+        threads=threads,
+        device=device,
+        tokenizer=tokenizer,
+        vectors=vectors,
+        clusters=clusters,
+        gazetteers=_named_files(gazetteer or []),
+        init=init,
+        resume=resume,
+        **vars(reading),
+    )
+    if tagger.describe()["stopped"] == "interrupted":
+        raise typer.Exit(_INTERRUPTED)
+
+
+def _named_files(arguments: list[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for argument in arguments:
+        name, _, path = argument.partition("=")
+        if not name or not path:
+            raise SegcrfError(f"--gazetteer takes NAME=FILE, such as places=places.txt, not {argument!r}.")
+        if name in files:
+            raise SegcrfError(f"Two gazetteers are named {name!r}. Rename one, or merge them with `segcrf gazetteer`.")
+        files[name] = path
+    return files

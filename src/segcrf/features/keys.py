@@ -1,0 +1,110 @@
+"""64-bit keys, and tables to find them in."""
+
+from hashlib import blake2b
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segcrf.jit import compiled, inlined
+
+Keys: TypeAlias = NDArray[np.uint64]
+Indices: TypeAlias = NDArray[np.int64]
+
+SEED = np.uint64(0x243F6A8885A308D3)
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+@inlined
+def extend(key: np.uint64, value: int | np.integer) -> np.uint64:
+    """Hash one more value into a key."""
+    product = (key ^ np.uint64(value)) * _MULTIPLIER
+    return product ^ (product >> _HALF)
+
+
+@compiled
+def extend_each(keys: Keys, values: Indices) -> Keys:
+    extended = np.empty(len(keys), np.uint64)
+    for index in range(len(keys)):
+        # Two keys may differ in just the bits that two values do, unless the key is stirred first.
+        extended[index] = extend(extend(keys[index], 0), values[index])
+    return extended
+
+
+def key_of(name: str) -> int:
+    """Hash a feature that does not come from the text."""
+    return int.from_bytes(blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest(), "little")
+
+
+class KeyIndex:
+    """Numbers a list of keys from 1, so that 0 can stand for any other key. A repeated key keeps its first number.
+
+    Attributes:
+        keys: [keys].
+        slots: An open-addressed table of their numbers, for `find_slot`.
+    """
+
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys
+        self.slots = _empty_slots(len(self.keys))
+        _fill(self.slots, self.keys)
+
+    def find(self, wanted: Keys) -> Indices:
+        """Look up keys of any shape."""
+        return _find(self.slots, self.keys, wanted.ravel()).reshape(wanted.shape)
+
+
+def number_keys(keys: Keys) -> tuple[Indices, Indices]:
+    """Number the distinct keys from 0, in order of appearance.
+
+    Returns:
+        The number of each key, [keys], and the first place of each number, [distinct keys].
+    """
+    return _number(_empty_slots(len(keys)), keys)
+
+
+@inlined
+def find_slot(slots: NDArray[np.int32], keys: Keys, key: np.uint64) -> int:
+    """Find the slot that holds 1 + the key's place in `keys`, or else the empty one where that belongs."""
+    last = len(slots) - 1
+    slot = int(key >> _HALF) & last
+    while slots[slot] and keys[slots[slot] - 1] != key:
+        slot = (slot + 1) & last
+    return slot
+
+
+def _empty_slots(count: int) -> NDArray[np.int32]:
+    return np.zeros(2 << count.bit_length(), np.int32)
+
+
+@compiled
+def _fill(slots: NDArray[np.int32], keys: Keys) -> None:
+    for place in range(len(keys)):
+        slot = find_slot(slots, keys, keys[place])
+        if not slots[slot]:
+            slots[slot] = place + 1
+
+
+@compiled
+def _find(slots: NDArray[np.int32], keys: Keys, wanted: Keys) -> Indices:
+    numbers = np.empty(len(wanted), np.int64)
+    for index in range(len(wanted)):
+        numbers[index] = slots[find_slot(slots, keys, wanted[index])]
+    return numbers
+
+
+@compiled
+def _number(slots: NDArray[np.int32], keys: Keys) -> tuple[Indices, Indices]:
+    numbers = np.empty(len(keys), np.int64)
+    firsts = np.empty(len(keys), np.int64)
+    count = 0
+    for place in range(len(keys)):
+        slot = find_slot(slots, keys, keys[place])
+        if slots[slot]:
+            numbers[place] = numbers[slots[slot] - 1]
+        else:
+            slots[slot] = place + 1
+            numbers[place], firsts[count] = count, place
+            count += 1
+    return numbers, firsts[:count]

@@ -1,0 +1,63 @@
+"""Users' own token features, such as a part-of-speech column."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segcrf.document import Document
+from segcrf.errors import SegcrfError
+from segcrf.features.keys import Keys, key_of
+
+
+def common_names(documents: Sequence[Document]) -> tuple[str, ...] | None:
+    """Return the features that every token has, or None if the documents come without features."""
+    described = sum(document.features is not None for document in documents)
+    if 0 < described < len(documents):
+        raise SegcrfError(
+            f"Only {described:,} of {len(documents):,} training documents have token features. Give them for all or none."
+        )
+    names = {frozenset(token) for document in documents for token in document.features or ()}
+    return tuple(sorted(frozenset.intersection(*names))) if any(names) else None
+
+
+def encode_features(documents: Sequence[Document], required: tuple[str, ...]) -> tuple[Keys, NDArray[np.float32]]:
+    """Turn the features of every token into keys and weights.
+
+    Returns:
+        Two arrays [tokens + 1, most features of a token], padded with zeros. The last row is all padding, for gaps.
+    """
+    encoded = [
+        [_encode(name, value) for name, value in token.items() if value is not False]
+        for document in documents
+        for token in _features_of(document, required)
+    ]
+    counts = np.array([*map(len, encoded), 0])
+    used = np.arange(max(1, counts.max())) < counts[:, None]
+    keys, weights = np.zeros(used.shape, np.uint64), np.zeros(used.shape, np.float32)
+    if used.any():
+        keys[used], weights[used] = zip(*chain.from_iterable(encoded), strict=True)
+    return keys, weights
+
+
+def _features_of(document: Document, required: tuple[str, ...]) -> Sequence[dict[str, str | bool | float]]:
+    features = document.features or ()
+    missing = [name for name in required if not features or any(name not in token for token in features)]
+    if len(document) and (missing or not features):
+        raise SegcrfError(
+            f"The model was trained with token features{': ' if missing else ''}{', '.join(missing)}, which "
+            f"{document!r} lacks. Give tokens with those features (in a column file, name them with --columns), "
+            "or train without them."
+        )
+    return features
+
+
+@lru_cache(maxsize=1 << 16, typed=True)
+def _encode(name: str, value: str | bool | float) -> tuple[int, float]:
+    if isinstance(value, str):
+        return key_of(f"string {len(name)} {name} {value}"), 1.0
+    # A logarithm, so that a count in the millions does not drown the other features. True and 1 weigh 1.
+    return key_of(f"number {name}"), math.copysign(math.log2(1 + abs(value)), value)

@@ -1,0 +1,35 @@
+"""The features that a model has embeddings for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from segcrf.bundle.model import Arrays
+from segcrf.features.keys import Indices, KeyIndex, Keys, number_keys
+
+
+class Vocabulary:
+    """Gives each feature of the training data a row in an embedding table. Row 0 is for all other features.
+
+    Attributes:
+        counts: [rows]; in how many passages of the training data each occurred.
+    """
+
+    def __init__(self, arrays: Arrays | None = None) -> None:
+        self.arrays = arrays or {"keys": np.empty(0, np.uint64), "counts": np.zeros(1, np.int32)}
+        self.counts = self.arrays["counts"]
+        self._index = KeyIndex(self.arrays["keys"])
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def rows(self, keys: Keys) -> Indices:
+        return self._index.find(keys)
+
+    def extended(self, occurrences: Sequence[Keys]) -> "Vocabulary":
+        """Count more occurrences. Known features keep their rows."""
+        keys = np.concatenate([self._index.keys, *(each.ravel() for each in occurrences)])
+        numbers, firsts = number_keys(keys)
+        counts = np.bincount(numbers[len(self) - 1 :] + 1, minlength=len(firsts) + 1)
+        counts[: len(self)] += self.counts
+        return Vocabulary({"keys": keys[firsts], "counts": counts.astype(np.int32)})

@@ -1,0 +1,117 @@
+"""The features of a word: its identity, shape and affixes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segcrf.features.characters import DIGIT, KIND_BITS, KIND_MASK, LOWER, MARK, SYMBOL, UPPER, Characters
+from segcrf.features.keys import SEED, Indices, Keys, extend
+from segcrf.jit import compiled, inlined
+
+NO_CASE, LOWER_CASE, TITLE_CASE, UPPER_CASE, MIXED_CASE = range(5)
+SHAPE_SLOT = 0
+
+_ZERO = ord("0")
+_LONGEST_RUN = 4
+# Above every code point, so that one kind of feature never has the key of another.
+_SHAPE, _PREFIX, _SUFFIX = 1 << 24, 2 << 24, 3 << 24
+
+
+class Words(NamedTuple):
+    """Keys for a list of words.
+
+    Attributes:
+        folded: [words]; the word without its case.
+        cases: [words]; the pattern of that case, such as `TITLE_CASE`.
+        identities: [words]; the word without its case, and with all digits alike.
+        features: [slots, words]; its shape, its prefixes, then its suffixes.
+    """
+
+    folded: Keys
+    cases: Indices
+    identities: Keys
+    features: Keys
+
+
+def describe_words(
+    characters: Characters,
+    ranges: Indices,
+    prefixes: tuple[int, ...] = (),
+    suffixes: tuple[int, ...] = (),
+    full_shape: bool = False,
+) -> Words:
+    """Describe the words at `ranges` [words, 2]. Without `full_shape`, a word's shape is just its pattern of case."""
+    affixes = np.array([*prefixes, *(-length for length in suffixes)], np.int64)
+    return Words(*_describe(characters, ranges, affixes, full_shape))
+
+
+@compiled
+def spellings(characters: Characters, ranges: Indices) -> Keys:
+    """Hash each of `ranges` [words, 2] as it is written. Words with one spelling have the same features."""
+    keys = np.empty(len(ranges), np.uint64)
+    for word in range(len(ranges)):
+        key = SEED
+        for place in range(ranges[word, 0], ranges[word, 1]):
+            key = extend(key, characters[place])
+        keys[word] = key
+    return keys
+
+
+@compiled
+def _describe(
+    characters: Characters, ranges: Indices, affixes: Indices, full_shape: bool
+) -> tuple[Keys, Indices, Keys, Keys]:
+    count = len(ranges)
+    folded, cases, identities = np.empty(count, np.uint64), np.empty(count, np.int64), np.empty(count, np.uint64)
+    features = np.empty((1 + len(affixes), count), np.uint64)
+    for word in range(count):
+        start, end = ranges[word, 0], ranges[word, 1]
+        key = SEED
+        for place in range(start, end):
+            key = extend(key, characters[place] >> KIND_BITS)
+        folded[word] = key
+        cases[word] = case = _case(characters, start, end)
+        identities[word] = _letters(SEED, characters, start, end)
+        features[SHAPE_SLOT, word] = _shape(characters, start, end) if full_shape else extend(SEED, _SHAPE + case)
+        for slot in range(len(affixes)):
+            length = abs(affixes[slot])
+            if affixes[slot] > 0:
+                salt, first, last = _PREFIX + length, start, min(end, start + length)
+            else:
+                salt, first, last = _SUFFIX + length, max(start, end - length), end
+            features[1 + slot, word] = _letters(extend(SEED, salt), characters, first, last)
+    return folded, cases, identities, features
+
+
+@inlined
+def _letters(key: np.uint64, characters: Characters, start: int, end: int) -> np.uint64:
+    for place in range(start, end):
+        key = extend(key, _ZERO if characters[place] & KIND_MASK == DIGIT else characters[place] >> KIND_BITS)
+    return key
+
+
+@inlined
+def _case(characters: Characters, start: int, end: int) -> int:
+    upper = lower = 0
+    for place in range(start, end):
+        upper += characters[place] & KIND_MASK == UPPER
+        lower += characters[place] & KIND_MASK == LOWER
+    if not upper:
+        return LOWER_CASE if lower else NO_CASE
+    if upper == 1 and characters[start] & KIND_MASK == UPPER:
+        return TITLE_CASE
+    return MIXED_CASE if lower else UPPER_CASE
+
+
+@inlined
+def _shape(characters: Characters, start: int, end: int) -> np.uint64:
+    """Hash `McDonald's` as `XxXx'x` and `1996-08` as `dddd-dd`: the length of a run matters only in codes and numbers."""
+    key, previous, run = extend(SEED, _SHAPE), 0, 0
+    for place in range(start, end):
+        kind = characters[place] & KIND_MASK
+        if kind != MARK:
+            sign = characters[place] if kind == SYMBOL else kind
+            run, previous = run + 1 if sign == previous else 1, sign
+            if run == 1 or (kind != LOWER and run <= _LONGEST_RUN):
+                key = extend(key, sign)
+    return key

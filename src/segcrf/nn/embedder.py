@@ -1,0 +1,75 @@
+"""From a token's features to its vector."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from segcrf.bundle.config import EmbedderConfig
+
+_INITIAL_DEVIATION = 0.1
+
+
+class InputSizes(NamedTuple):
+    """What a featuriser gives a network. A width is 0 for an input that it does not give."""
+
+    words: int
+    features: int
+    slots: int
+    token_features: bool
+    vector_width: int
+    flag_width: int
+    segment_width: int
+
+
+class Embedder(nn.Module):
+    """Sums or concatenates the embeddings of a token's features. Row 0 of a table, for unknown features, stays zero.
+
+    A word's embedding is its pretrained vector, if any, plus a learnt row. That fine-tunes the words of the training
+    data, and leaves every other word with its vector.
+
+    Attributes:
+        width: Of the result.
+    """
+
+    def __init__(self, config: EmbedderConfig, sizes: InputSizes) -> None:
+        super().__init__()
+        self.summed = config.kind == "sum"
+        word_width = config.width if self.summed else sizes.vector_width or config.width
+        feature_width = config.width if self.summed else config.feature_width
+        concatenated = word_width + (sizes.slots + sizes.token_features) * feature_width + sizes.flag_width
+        self.width = config.width if self.summed else concatenated
+        self.words = _table(sizes.words, word_width, 0 if sizes.vector_width else _INITIAL_DEVIATION)
+        self.features = _table(sizes.features, feature_width, _INITIAL_DEVIATION)
+        self.vectors = self._projection(sizes.vector_width)
+        self.flags = self._projection(sizes.flag_width)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        """Return [rows, width], zero in the gaps."""
+        words = self.words(inputs["word_rows"])
+        if "vectors" in inputs:
+            words = words + self.vectors(inputs["vectors"])
+        features = self.features(inputs["feature_rows"])
+        words = self._combine([words, features.sum(0) if self.summed else features.transpose(0, 1).flatten(1)])
+        parts = [words.index_select(0, inputs["words"])]
+        if "token_rows" in inputs:
+            parts.append((self.features(inputs["token_rows"]) * inputs["token_weights"][:, :, None]).sum(1))
+        if "flags" in inputs:
+            parts.append(self.flags(inputs["flags"]))
+        states: Tensor = self.dropout(self._combine(parts)) * inputs["mask"][:, None]
+        return states
+
+    def _projection(self, width: int) -> nn.Module:
+        return nn.Linear(width, self.width, bias=False) if width and self.summed else nn.Identity()
+
+    def _combine(self, parts: list[Tensor]) -> Tensor:
+        return sum(parts[1:], start=parts[0]) if self.summed else torch.cat(parts, dim=1)
+
+
+def _table(rows: int, width: int, deviation: float) -> nn.Embedding:
+    weights = torch.randn(rows, width) * deviation
+    weights[0] = 0
+    table: nn.Embedding = nn.Embedding.from_pretrained(weights, freeze=False, padding_idx=0, sparse=True)
+    return table

@@ -1,0 +1,117 @@
+"""Token encoders: each maps states [rows, width] that are zero in the gaps to others that are too."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from segcrf.bundle.config import EncoderConfig
+from segcrf.nn.rows import group_means, windows
+
+
+class Convolution(nn.Linear):
+    """A linear layer over each row and its neighbours."""
+
+    def __init__(self, width: int, output_width: int, radius: int, dilation: int = 1) -> None:
+        super().__init__((2 * radius + 1) * width, output_width)
+        self.radius, self.dilation = radius, dilation
+
+    def forward(self, states: Tensor) -> Tensor:
+        # The same sum in two forms: torch trains the first twice as fast, and ONNX Runtime runs the second so.
+        if not torch.onnx.is_in_onnx_export():
+            return super().forward(windows(states, self.radius, self.dilation))
+        kernel = self.weight.view(self.out_features, 1, 2 * self.radius + 1, -1).permute(0, 3, 1, 2)
+        image = states[None, None].permute(0, 3, 1, 2)
+        image = functional.conv2d(image, kernel, self.bias, 1, (0, self.radius * self.dilation), (1, self.dilation))
+        return image.permute(0, 2, 3, 1).reshape(-1, self.out_features)
+
+
+class WindowLayer(nn.Module):
+    """One hard-tanh layer over a window of tokens, as in Collobert et al. (2011)."""
+
+    def __init__(self, width: int, config: EncoderConfig) -> None:
+        super().__init__()
+        self.convolution = Convolution(width, config.width, config.radius)
+
+    def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+        return functional.hardtanh(self.convolution(states))
+
+
+class ResidualLayer(nn.Module):
+    """Adds a rectified convolution to its input."""
+
+    def __init__(self, width: int, radius: int, dilation: int) -> None:
+        super().__init__()
+        self.convolution = Convolution(width, width, radius, dilation)
+
+    def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+        return states + torch.relu(self.convolution(states))
+
+
+class RecurrentLayer(nn.Module):
+    """A bidirectional LSTM, as two that read padded pieces in the orders that the featuriser gives."""
+
+    def __init__(self, width: int, config: EncoderConfig) -> None:
+        super().__init__()
+        self.directions = nn.ModuleDict({f"{name}_lstm": nn.LSTM(width, config.width // 2) for name in _DIRECTIONS})
+
+    def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+        halves = []
+        for name, lstm in zip(_DIRECTIONS, self.directions.values(), strict=True):
+            padded, _ = lstm(functional.embedding(inputs[f"{name}_rows"], states))
+            halves.append(padded.flatten(0, 1).index_select(0, inputs[f"{name}_places"]))
+        return torch.cat(halves, dim=1)
+
+
+_DIRECTIONS = ("forward", "backward")
+
+
+class ContextLayer(nn.Module):
+    """Shows each token the mean state of its word throughout the passage, and of the whole passage.
+
+    A name that one sentence makes plain is then recognised in the others, and the topic informs every label.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mention = nn.Linear(width, width)
+        self.passage = nn.Linear(width, width, bias=False)
+
+    def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+        mentions, passages = inputs["mentions"], inputs["passages"]
+        by_mention = self.mention(group_means(states, mentions, inputs["mention_sizes"]))
+        by_passage = self.passage(group_means(states, passages, inputs["passage_sizes"]))
+        return states + torch.relu(by_mention.index_select(0, mentions) + by_passage.index_select(0, passages))
+
+
+class Encoder(nn.Module):
+    """The layers that a config asks for.
+
+    Attributes:
+        width: Of the result.
+    """
+
+    def __init__(self, config: EncoderConfig, width: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        match config.kind:
+            case "window":
+                layers, width = [WindowLayer(width, config)], config.width
+            case "bilstm":
+                layers, width = [RecurrentLayer(width, config)], config.width // 2 * 2
+            case "convolutional":
+                layers = [ResidualLayer(width, config.radius, dilation) for dilation in config.dilations]
+        if config.document_context:
+            import os
+
+            layers.insert(len(layers) - int(os.environ.get("CTX", 0)), ContextLayer(width))
+        self.layers = nn.ModuleList(layers)
+        self.dropout = nn.Dropout(config.dropout)
+        self.width = width
+
+    def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+        mask = inputs["mask"][:, None]
+        for layer in self.layers:
+            states = self.dropout(layer(states, inputs)) * mask
+        return states

@@ -1,0 +1,61 @@
+"""A whole network: embedder, encoder and head."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from segcrf.bundle.config import Config
+from segcrf.kernels import LabelCodec
+from segcrf.nn.embedder import Embedder, InputSizes
+from segcrf.nn.encoders import Encoder
+from segcrf.nn.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
+
+
+class Network(nn.Module):
+    """Maps the inputs of one pass, as `Featurizer` lists them, to a lattice over its tokens.
+
+    Attributes:
+        temperature: Divides every score. It changes probabilities, and never the best path.
+    """
+
+    temperature: Tensor
+
+    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec) -> None:
+        super().__init__()
+        self.embedder = Embedder(config.embedder, sizes)
+        self.encoder = Encoder(config.encoder, self.embedder.width)
+        self.head = _build_head(config, self.encoder.width, sizes, codec)
+        self.register_buffer("temperature", torch.ones(1))
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
+        """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
+        states, kept = self.encoder(self.embedder(inputs), inputs), inputs["kept"]
+        if isinstance(self.head, PyramidHead):
+            nodes = self.head.pyramid(states, inputs["mask"])
+            lattice = self.head.score(nodes, inputs.get("segment_inputs"))
+            lattice = lattice._replace(scores=lattice.scores.index_select(0, kept))
+        else:  # A chain's head reads one row at a time, so the other rows can be dropped first.
+            nodes, lattice = None, self.head(states.index_select(0, kept), inputs["mask"][kept])
+        return lattice if self.training else HeadOutput(*(part / self.temperature for part in lattice)), nodes
+
+    def adopt(self, weights: Mapping[str, Tensor]) -> None:
+        """Start from the weights of a network with the same config, and fewer words, features or labels."""
+        own = self.state_dict()
+        for name, weight in weights.items():
+            if name != "temperature":
+                own[name][tuple(map(slice, weight.shape))] = weight
+
+
+def _build_head(config: Config, width: int, sizes: InputSizes, codec: LabelCodec) -> Head:
+    head = config.head
+    if head.kind == "pyramid":
+        return PyramidHead(
+            width,
+            codec,
+            window=head.window,
+            gates=head.gates,
+            boundaries=head.boundaries,
+            segment_width=sizes.segment_width,
+        )
+    return LowRankHead(width, codec) if head.kind == "low-rank" else FullRankHead(width, codec)

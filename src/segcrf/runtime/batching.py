@@ -1,0 +1,54 @@
+"""Sharing a stream of texts out in batches."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from reprlib import repr as brief
+from typing import TypeVar
+
+from segcrf.document import Document
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_BATCH_CHARACTERS = 40_000
+# So that a run of empty texts also fills a batch.
+_CHARACTERS_PER_DOCUMENT = 16
+
+
+def as_document(text: str | Document) -> Document:
+    if isinstance(text, Document):
+        return text
+    if isinstance(text, str):
+        return Document.from_text(text)
+    raise TypeError(f"Expected a string or a Document, not {brief(text)}. For your own tokens, use Document(tokens).")
+
+
+def group_documents(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
+    """Group consecutive texts into batches of several thousand tokens, or one long text."""
+    documents, size = [], 0
+    for text in texts:
+        documents.append(document := as_document(text))
+        size += len(document.text) + _CHARACTERS_PER_DOCUMENT
+        if size >= _BATCH_CHARACTERS:
+            yield documents
+            documents, size = [], 0
+    if documents:
+        yield documents
+
+
+def map_in_order(function: Callable[[Item], Result], items: Iterator[Item], threads: int) -> Iterator[Result]:
+    """Like `map`, on threads that read only a little ahead. They end with the call, so forking stays safe."""
+    first = list(islice(items, 2 if threads > 1 else 0))
+    if len(first) < 2:
+        yield from map(function, chain(first, items))
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in chain(first, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

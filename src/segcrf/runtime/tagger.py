@@ -1,0 +1,174 @@
+"""The trained tagger."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from segcrf.bundle.archive import altered
+from segcrf.bundle.config import Config
+from segcrf.bundle.model import Model
+from segcrf.bundle.storage import read_model, write_model
+from segcrf.document import Document
+from segcrf.errors import SegcrfError
+from segcrf.features.batch import Batch
+from segcrf.features.mentions import Mentions
+from segcrf.files import PathLike, atomic_write
+from segcrf.kernels import Potentials
+from segcrf.kernels.codec import LOWEST_THRESHOLD
+from segcrf.runtime.batching import as_document, group_documents, map_in_order
+from segcrf.runtime.results import spans_by_document
+from segcrf.runtime.scorer import Scorer, build_codec
+from segcrf.spans import Span
+from segcrf.text import Tokenizer
+
+MAX_ALTERNATIVES = 100
+
+
+class Tagger:
+    """Finds labelled spans in text. Get one from `train` or `load`.
+
+    A text's result never depends on the others in a call. Threads may share a tagger, and it can be pickled.
+    """
+
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        if not isinstance(threads, int) or threads < 1:
+            raise SegcrfError(f"threads must be a whole number from 1, not {threads!r}.")
+        self.model = model
+        self.tokenizer = Tokenizer.from_json(model.tokenizer)
+        self._threads = threads
+        self._codec = build_codec(model.labels, self.config)
+        self.scorers = [Scorer(member, self._codec) for member in model.members]
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels that it can give."""
+        return list(self.model.labels)
+
+    def tag(self, text: str | Document, threshold: float | None = None) -> list[Span]:
+        """Find the spans of the most probable reading.
+
+        Args:
+            text: Raw text, or a `Document` with your own tokens.
+            threshold: Give instead every span whose probability reaches this, from 0.01. Below 0.5 they may overlap.
+        """
+        _check_threshold(threshold)
+        return self._tag_batch([as_document(text)], threshold)[0]
+
+    def tag_many(self, texts: Iterable[str | Document], threshold: float | None = None) -> Iterator[list[Span]]:
+        """Tag each text, in order, and much faster than one by one. It reads only a few batches ahead."""
+        if isinstance(texts, str | Document):
+            raise TypeError("tag_many takes an iterable of texts. For one text, use tag.")
+        _check_threshold(threshold)
+        tag_batch = partial(self._tag_batch, threshold=threshold)
+        return chain.from_iterable(map_in_order(tag_batch, group_documents(iter(texts)), self._threads))
+
+    def alternatives(self, text: str | Document, k: int = 3) -> list[tuple[float, list[Span]]]:
+        """Find up to `k` readings of the whole text, each with its probability, best first."""
+        if not isinstance(k, int) or not 1 <= k <= MAX_ALTERNATIVES:
+            raise SegcrfError(f"The number of alternatives must be from 1 to {MAX_ALTERNATIVES}, not {k!r}.")
+        batch = self.prepare([as_document(text)])
+        if not len(batch.ranges):
+            return [(1.0, [])]
+        readings = self._codec.alternatives(self._score(batch), batch.sentences, k)
+        return [(chance, spans_by_document(batch, found, self.model.labels)[0]) for chance, found in readings]
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as one self-contained file. If that fails, any earlier file stays whole."""
+        with atomic_write(path) as file:
+            write_model(self.model, file)
+
+    # The rest is for the project's own commands.
+
+    @property
+    def config(self) -> Config:
+        return self.model.members[0].config
+
+    @property
+    def columns(self) -> str | None:
+        return self.model.columns
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(sorted({name for member in self.model.members for name in member.feature_names or ()}))
+
+    def has_seen(self, text: str) -> bool:
+        """Whether a span of the training data had this text, apart from white space."""
+        return text in self._mentions
+
+    def describe(self) -> dict[str, Any]:
+        members = self.model.members
+        return {
+            "labels": self.labels,
+            "preset": self.config.preset,
+            "encoder": self.config.encoder.kind,
+            "head": self.config.head.kind,
+            "tokenizer": self.tokenizer.name,
+            "columns": self.columns,
+            "features": list(self.feature_names),
+            "knowledge": sorted({name for member in members for name in member.tables} - {"words", "features"}),
+            "members": len(members),
+            "parameters": sum(weight.size for member in members for weight in member.weights.values()),
+            # An ensemble has no score of its own.
+            **(members[0].summary.model_dump() if len(members) == 1 else {"dev_f1": None}),
+        }
+
+    def prepare(self, documents: Iterable[Document]) -> Batch:
+        return Batch.of([document.cut(self.tokenizer, keep_spans=False) for document in documents])
+
+    def _tag_batch(self, documents: list[Document], threshold: float | None) -> list[list[Span]]:
+        batch = self.prepare(documents)
+        if not len(batch.ranges):
+            return [[] for _ in documents]
+        found = self._codec.decode(self._score(batch), batch.sentences, threshold)
+        return spans_by_document(batch, found, self.model.labels)
+
+    def _score(self, batch: Batch) -> Potentials:
+        """The mean of the members' lattices."""
+        mean = self.scorers[0].score(batch)
+        for scorer in self.scorers[1:]:
+            mean = Potentials(*(total + part for total, part in zip(mean, scorer.score(batch), strict=True)))
+        return mean if len(self.scorers) == 1 else Potentials(*(total / len(self.scorers) for total in mean))
+
+    @cached_property
+    def _mentions(self) -> Mentions:
+        return Mentions(self.model.mentions)
+
+    def __reduce__(self) -> tuple[Callable[[bytes, int], "Tagger"], tuple[bytes, int]]:
+        write_model(self.model, file := io.BytesIO())
+        return _from_bytes, (file.getvalue(), self._threads)
+
+    def __repr__(self) -> str:
+        return f"<Tagger {self.config.preset!r} for {', '.join(self.labels)}>"
+
+
+def load(path: PathLike, threads: int = 1) -> Tagger:
+    """Open a model file. `tag_many` spreads its batches over `threads`."""
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise SegcrfError(f"Cannot read the model {path}: {error.strerror}.") from error
+    with file:
+        return _open(file, str(path), threads)
+
+
+def _from_bytes(content: bytes, threads: int) -> Tagger:
+    """Pickles name this function, so it keeps its name, place and arguments."""
+    return _open(io.BytesIO(content), "The pickled model", threads)
+
+
+def _open(file: BinaryIO, name: str, threads: int) -> Tagger:
+    model = read_model(file, name)
+    try:
+        return Tagger(model, threads)
+    except SegcrfError:
+        raise
+    except Exception as error:  # ONNX Runtime's exceptions have no narrower base.
+        raise altered(name, "its network is not valid, or refers to another file") from error
+
+
+def _check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not LOWEST_THRESHOLD <= threshold <= 1:
+        raise SegcrfError(f"The threshold must be from {LOWEST_THRESHOLD} to 1, not {threshold}.")

@@ -1,0 +1,168 @@
+"""`train`: from a corpus to a tagger."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from segcrf.bundle.config import Config, Settings, resolve_config
+from segcrf.bundle.model import Member, Model
+from segcrf.corpus import ReadOptions
+from segcrf.corpus.options import split_names
+from segcrf.errors import SegcrfError, suggest
+from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
+from segcrf.features.mentions import Mentions
+from segcrf.features.token_features import common_names
+from segcrf.files import PathLike, check_writable
+from segcrf.runtime import Tagger
+from segcrf.runtime.batching import group_documents
+from segcrf.training.checkpoint import Checkpoint
+from segcrf.training.data import Data, Source, fit_length, gather
+from segcrf.training.environment import borrow_torch, find_device
+from segcrf.training.examples import Examples
+from segcrf.training.export import export
+from segcrf.training.initial import inherit_featurizer, open_initial
+from segcrf.training.learner import Learner
+from segcrf.training.loop import Trainer
+from segcrf.training.resources import add_knowledge
+from segcrf.training.validation import Validator
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    train: Source,
+    dev: Source | None = None,
+    *,
+    output: PathLike | None = None,
+    preset: str | None = None,
+    config: PathLike | Settings | None = None,
+    epochs: int | None = None,
+    max_time: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+    tokenizer: str | None = None,
+    vectors: PathLike | None = None,
+    clusters: PathLike | None = None,
+    gazetteers: Mapping[str, PathLike] | None = None,
+    init: PathLike | Tagger | None = None,
+    resume: bool = False,
+    **read_options: Any,
+) -> Tagger:
+    """Train a tagger. Ctrl-C ends training early, and still gives the best model so far.
+
+    Args:
+        train: A path, several, or `Document`s.
+        dev: The same, to choose the best epoch and fit probabilities on. By default a share of `train` is held out;
+            with `"none"`, training uses everything and keeps its last weights.
+        output: Where to save the model. A checkpoint lies beside it until then.
+        preset: The settings to start from: `default`, `fast`, or a paper's.
+        config: Changes to the preset, as a TOML file or a nested dict.
+        epochs: Passes over the data. By default the number suits its size.
+        max_time: Seconds for those passes; the schedule shrinks to fit.
+        seed: With the same data, settings, threads and machine, the same seed gives the same model.
+        threads: For PyTorch; by default up to four.
+        device: Where the network trains, such as `cuda`.
+        tokenizer: How raw text is cut: `words`, `whitespace` or `chars`.
+        vectors: A GloVe, word2vec or fastText file.
+        clusters: A Brown `paths` file.
+        gazetteers: For each name, a file with one phrase a line.
+        init: A model to go on from, with new data, words or labels.
+        resume: Go on from the checkpoint of an unfinished run with the same arguments.
+        **read_options: As for `read`.
+    """
+    _check_arguments(seed, threads, max_time, output, resume)
+    place = find_device(device)
+    initial = open_initial(init, has_knowledge=bool(vectors or clusters or gazetteers))
+    settings = _settings(preset, config, epochs, tokenizer, initial)
+    reading = _read_options(read_options)
+    data = gather(train, dev, reading, settings, initial)
+    featurizer = inherit_featurizer(_plain_featurizer(settings, data), initial)
+    featurizer = add_knowledge(featurizer, data.train, vectors, clusters, gazetteers or {})
+    featurizer = featurizer.fitted(map(Batch.of, group_documents(data.train)))
+    checkpoint = Checkpoint(output, featurizer, data.train + data.dev, seed) if output else None
+    with borrow_torch(seed, threads, place):
+        learner = Learner(featurizer, data.labels, place)
+        if initial:
+            learner.adopt(initial.model)
+        member = _fit(learner, data, checkpoint, resume, seed, max_time or math.inf)
+    tagger = Tagger(_assemble(member, data, reading, initial))
+    if output and checkpoint:
+        tagger.save(output)
+        logger.info("Saved %s.", output)
+        if member.summary.stopped != "interrupted":
+            checkpoint.remove()
+    return tagger
+
+
+def _check_arguments(
+    seed: int, threads: int | None, max_time: float | None, output: PathLike | None, resume: bool
+) -> None:
+    if not 0 <= seed < 1 << 63:
+        raise SegcrfError(f"The seed must be from 0 to 2^63 - 1, not {seed}.")
+    if threads is not None and not 1 <= threads <= 1024:
+        raise SegcrfError(f"The number of threads must be from 1 to 1024, not {threads}.")
+    if max_time is not None and not max_time > 0:
+        raise SegcrfError(f"The time limit must be a positive number of seconds, not {max_time}.")
+    if resume and output is None:
+        raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
+    if output is not None:
+        check_writable(output)
+
+
+def _settings(
+    preset: str | None,
+    config: PathLike | Settings | None,
+    epochs: int | None,
+    tokenizer: str | None,
+    initial: Tagger | None,
+) -> Config:
+    settings = resolve_config(preset, config, initial.config if initial else None)
+    if epochs is not None:
+        settings = settings.override({"training": {"epochs": epochs}}, "the options")
+    return settings if tokenizer is None else settings.override({"tokenizer": tokenizer}, "the options")
+
+
+def _read_options(options: Mapping[str, Any]) -> ReadOptions:
+    known = [field.name for field in fields(ReadOptions)]
+    for name in options.keys() - known:
+        raise TypeError(f"train() has no option {name!r}. {suggest(name, [*known, *(train.__kwdefaults__ or ())])}")
+    return ReadOptions(**options)
+
+
+def _plain_featurizer(config: Config, data: Data) -> Featurizer:
+    names = common_names(data.train)
+    if missing := [name for name in config.features.expected_columns if name not in (names or ())]:
+        logger.warning("The paper behind %s also used %s. Name it in --columns.", config.preset, ", ".join(missing))
+    return Featurizer(fit_length(config, data.train), names)
+
+
+def _fit(
+    learner: Learner, data: Data, checkpoint: Checkpoint | None, resume: bool, seed: int, max_time: float
+) -> Member:
+    examples = Examples(data.train, data.labels, data.unmarked, learner.config)
+    validator = Validator(data.dev, data.tokenizer) if data.dev else None
+    trainer = Trainer(learner, examples, validator, checkpoint, seed, max_time)
+    if resume and checkpoint:
+        trainer.resume(checkpoint.load())
+    logger.info(
+        "Training %s on %s sentences, %s tokens and %d labels.",
+        *(learner.config.preset, f"{examples.sentences:,}", f"{examples.tokens:,}", len(data.labels)),
+    )
+    summary = trainer.run()
+    if summary.dev_f1 is not None:
+        logger.info("Keeping epoch %d, with dev F1 %.2f (%s).", summary.best_epoch, summary.dev_f1, summary.stopped)
+    if validator and learner.config.training.calibrate:
+        learner.network.temperature.fill_(validator.temperature(learner))
+    return export(learner, data.train[0], summary)
+
+
+def _assemble(member: Member, data: Data, reading: ReadOptions, initial: Tagger | None) -> Model:
+    mentions = Mentions.of(span.text for document in data.train for span in document.spans)
+    if initial:
+        mentions = mentions.union(Mentions(initial.model.mentions))
+    columns = ",".join(split_names(reading.columns)) or None
+    return Model(data.labels, data.tokenizer.to_json(), columns, mentions.arrays, (member,))

@@ -1,0 +1,118 @@
+"""Gathering the training and dev data, and what follows from them: the tokeniser, the labels and L."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from reprlib import repr as brief
+from typing import NamedTuple, TypeAlias
+
+from segcrf.bundle.config import Config
+from segcrf.corpus import ReadOptions, read
+from segcrf.document import Document
+from segcrf.errors import SegcrfError
+from segcrf.files import PathLike
+from segcrf.runtime import Tagger
+from segcrf.text import Tokenizer
+from segcrf.training.examples import hold_out
+
+logger = logging.getLogger(__name__)
+
+Source: TypeAlias = PathLike | Iterable[PathLike] | Iterable[Document]
+
+# The lattice's cost grows with the square of this. More usually means that the wrong column was read as tags.
+MAX_LABELS = 500
+_LONGEST_SEGMENT = 64
+
+
+class Data(NamedTuple):
+    """What a model learns from.
+
+    Attributes:
+        train: With their tokens settled, and none empty.
+        unmarked: The labels of an initial model that the training data never has.
+    """
+
+    train: list[Document]
+    dev: list[Document]
+    tokenizer: Tokenizer
+    labels: tuple[str, ...]
+    unmarked: frozenset[str]
+
+
+def gather(train: Source, dev: Source | None, reading: ReadOptions, config: Config, initial: Tagger | None) -> Data:
+    given = _documents(train, reading)
+    dev_documents = [] if dev is None or dev == "none" else _documents(dev, reading)
+    if initial and initial.tokenizer.name == config.tokenizer:
+        tokenizer = initial.tokenizer
+    else:
+        tokenizer = Tokenizer.fit(config.tokenizer, _given_sentences(given))
+    documents = [cut for document in given if len(cut := document.cut(tokenizer, keep_spans=True))]
+    marked = _labels_in(documents)
+    if not marked:
+        raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")
+    inherited = initial.model.labels if initial else ()
+    labels = (*inherited, *sorted(marked.difference(inherited)))
+    if len(labels) > MAX_LABELS:
+        raise SegcrfError(f"There are {len(labels):,} labels, and the limit is {MAX_LABELS}. Check --columns.")
+    looked_for = marked.union(*(document.annotated_labels or () for document in documents))
+    if unmarked := frozenset(inherited) - looked_for:
+        logger.info("The data never has %s, so the model is not taught to drop it.", ", ".join(sorted(unmarked)))
+    if dev is None:
+        documents, dev_documents = hold_out(documents)
+    elif dev != "none":
+        _check_dev(dev_documents, labels)
+    return Data(documents, dev_documents, tokenizer, labels, unmarked)
+
+
+def fit_length(config: Config, documents: Sequence[Document]) -> Config:
+    """Settle L where it is to be the longest span, and warn of spans that a hard limit rules out."""
+    if config.head.kind != "pyramid":
+        return config
+    lengths = Counter(end - start for document in documents for start, end, _ in document.ranges)
+    if config.head.max_length == "auto":
+        config = config.override({"head": {"max_length": min(max(lengths), _LONGEST_SEGMENT)}})
+    too_long = sum(count for length, count in lengths.items() if length > config.segment_length)
+    if too_long and not config.head.long_spans:
+        logger.warning(
+            "%d of %d training spans are longer than %d tokens, and this model can neither learn nor find them. "
+            "Set head.long_spans = true to lift the limit.",
+            *(too_long, lengths.total(), config.segment_length),
+        )
+    return config
+
+
+def _documents(source: Source, reading: ReadOptions) -> list[Document]:
+    if isinstance(source, Document):
+        raise TypeError("Expected a list of Documents, not one Document.")
+    items = [source] if isinstance(source, str | os.PathLike) else list(source)
+    paths = [item for item in items if isinstance(item, str | os.PathLike)]
+    documents = [item for item in items if isinstance(item, Document)]
+    if len(items) not in (len(paths), len(documents)):
+        raise TypeError(f"Expected paths or Documents, not {brief(items)}. For tagged tokens, use Document.from_tags.")
+    if documents and reading != ReadOptions():
+        logger.warning("Options for reading apply only to files, not to the Documents that were given.")
+    return list(read(paths, **vars(reading))) if paths else documents
+
+
+def _given_sentences(documents: Sequence[Document]) -> Iterator[Sequence[str]]:
+    for document in documents:
+        if document.has_tokens:
+            for start, end in pairwise((*document.sentence_starts, len(document))):
+                yield document.tokens[start:end]
+
+
+def _labels_in(documents: Sequence[Document]) -> set[str]:
+    return {label for document in documents for _, _, label in document.ranges}
+
+
+def _check_dev(documents: Sequence[Document], labels: Sequence[str]) -> None:
+    present = _labels_in(documents)
+    if present.isdisjoint(labels):
+        raise SegcrfError(
+            f"The dev data has no span with a label of the training data ({', '.join(labels)}), so it cannot score "
+            "a model. See how it is read with `segcrf inspect`."
+        )
+    if extra := sorted(present.difference(labels)):
+        logger.warning("Only the dev data has %s, so those spans count as missed.", ", ".join(extra))

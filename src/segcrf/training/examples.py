@@ -1,0 +1,170 @@
+"""Cutting a corpus into examples, holding some out, and drawing batches."""
+
+import logging
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segcrf.bundle.config import Config
+from segcrf.document import Document
+from segcrf.features.batch import Batch
+from segcrf.features.keys import Indices
+from segcrf.features.layout import PASSAGE_TOKENS
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT_TOKENS = 20_000
+# A score on fewer says too little to be worth the data.
+_FEWEST_HELD_OUT_SPANS = 10
+# A document is not cut shorter than this to fit a batch, since it would lose its context.
+_SHORTEST_LIMIT = 200
+_FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
+
+
+class Example(NamedTuple):
+    """A document short enough for a batch.
+
+    Attributes:
+        spans: [spans, 3]; the start and end in tokens, and the label's index.
+        unknown: [tokens, labels]; where a label may be present though not marked. None if nowhere.
+    """
+
+    document: Document
+    spans: Indices
+    unknown: NDArray[np.bool_] | None
+
+
+class TrainingBatch(NamedTuple):
+    """Examples end to end, with `spans` and `unknown` counted in the batch's tokens."""
+
+    batch: Batch
+    spans: Indices
+    unknown: NDArray[np.bool_] | None
+
+
+class Examples:
+    """The training data, in batches whose size and number suit how much of it there is.
+
+    Attributes:
+        batch_size: In the config's unit. By default the square root of the whole, so that more data means both larger
+            batches and more of them.
+        epochs: By default, as many as make the config's number of steps.
+    """
+
+    def __init__(
+        self, documents: Sequence[Document], labels: Sequence[str], unmarked: frozenset[str], config: Config
+    ) -> None:
+        """`unmarked` are the labels that no document was annotated for."""
+        training = config.training
+        by_tokens = training.batch_unit == "tokens"
+        self.tokens = sum(map(len, documents))
+        self.sentences = sum(len(document.sentence_starts) for document in documents)
+        total = self.tokens if by_tokens else self.sentences
+        self.batch_size = math.isqrt(total) if training.batch_size == "auto" else training.batch_size
+        if not (by_tokens and config.encoder.document_context):
+            documents = [sentence for document in documents for sentence in document.sentences()]
+        limit = min(max(self.batch_size, _SHORTEST_LIMIT), PASSAGE_TOKENS) if by_tokens else PASSAGE_TOKENS
+        numbers = {label: number for number, label in enumerate(labels)}
+        self._examples = [_example(part, numbers, unmarked) for each in documents for part in cut_down(each, limit)]
+        self._sizes = np.array([len(example.document) if by_tokens else 1 for example in self._examples])
+        self._label_count = len(labels)
+        self.batch_count = min(math.ceil(total / self.batch_size), len(self._examples))
+        automatic = min(max(round(training.steps / self.batch_count), _FEWEST_EPOCHS), _MOST_EPOCHS)
+        self.epochs = automatic if training.epochs == "auto" else training.epochs
+
+    def shuffled(self, random: np.random.Generator) -> list[list[Example]]:
+        """Draw the batches of one epoch."""
+        order = random.permutation(len(self._examples))
+        sizes = self._sizes[order]
+        groups = (sizes.cumsum() - sizes) // self.batch_size
+        batches = np.split(order, np.flatnonzero(np.diff(groups)) + 1)
+        return [[self._examples[index] for index in batch] for batch in batches]
+
+    def join(self, examples: Sequence[Example]) -> TrainingBatch:
+        batch = Batch.of([example.document for example in examples])
+        spans = np.concatenate([example.spans for example in examples])
+        spans[:, :2] += batch.document_bounds[:-1].repeat([len(example.spans) for example in examples])[:, None]
+        if all(example.unknown is None for example in examples):
+            return TrainingBatch(batch, spans, None)
+        unknown = np.zeros((len(batch.ranges), self._label_count), bool)
+        for example, (start, end) in zip(examples, pairwise(batch.document_bounds), strict=True):
+            if example.unknown is not None:
+                unknown[start:end] = example.unknown
+        return TrainingBatch(batch, spans, unknown)
+
+
+def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+    """Set a share aside as dev data, the same for every seed, and keep copies of one text on one side."""
+    total = sum(map(len, documents))
+    # Only a document that is a large part of the whole is cut, so that the share can be met.
+    limit = min(max(total // 20, _SHORTEST_LIMIT // 2), _MOST_HELD_OUT_TOKENS // 4)
+    copies: dict[str, list[Document]] = {}
+    for document in documents:
+        for part in cut_down(document, limit):
+            copies.setdefault(part.text, []).append(part)
+    groups = list(copies.values())
+    train: list[Document] = []
+    dev: list[Document] = []
+    room = min(total * _HELD_OUT_SHARE, _MOST_HELD_OUT_TOKENS)
+    for index in np.random.default_rng(0).permutation(len(groups)):
+        size = sum(map(len, groups[index]))
+        if size <= room:
+            dev += groups[index]
+            room -= size
+        else:
+            train += groups[index]
+    spans = sum(len(document.ranges) for document in dev)
+    if spans < _FEWEST_HELD_OUT_SPANS or not any(document.ranges for document in train):
+        logger.warning("There is too little data to hold any out, so training uses all of it and gives no dev score.")
+        return list(documents), []
+    logger.info(
+        "Holding out %s of %s tokens, with %s spans, as dev data. Give your own with --dev, or use --dev none.",
+        *(f"{count:,}" for count in (sum(map(len, dev)), total, spans)),
+    )
+    return train, dev
+
+
+def cut_down(document: Document, limit: int) -> Iterator[Document]:
+    """Cut a document into even parts of about `limit` tokens at most: between sentences if possible, never in a span."""
+    if len(document) <= limit:
+        yield document
+        return
+    ranges, starts, features = document.ranges, document.sentence_starts, document.features
+    for start, end in pairwise(_cuts(document, limit)):
+        inside = ranges[bisect_left(ranges, (start,)) : bisect_left(ranges, (end,))]
+        yield Document(
+            document.tokens[start:end],
+            [(first - start, last - start, label) for first, last, label in inside],
+            [first - start for first in starts[bisect_left(starts, start) : bisect_left(starts, end)]],
+            features and features[start:end],
+            annotated_labels=document.annotated_labels,
+        )
+
+
+def _cuts(document: Document, limit: int) -> Iterator[int]:
+    ranges, bounds = document.ranges, (*document.sentence_starts, len(document))
+    place = 0
+    while (remaining := len(document) - place) > limit:
+        yield place
+        target = place + remaining // math.ceil(remaining / limit)
+        after = bisect_right(bounds, target)
+        nearby = [bound for bound in bounds[after - 1 : after + 1] if place < bound <= place + limit]
+        if nearby:
+            place = min(nearby, key=lambda bound: abs(bound - target))
+        else:
+            before = bisect_left(ranges, (target,))
+            place = max(target, ranges[before - 1][1]) if before else target
+    yield from dict.fromkeys([place, len(document)])
+
+
+def _example(document: Document, numbers: dict[str, int], unmarked: frozenset[str]) -> Example:
+    spans = np.array([(start, end, numbers[label]) for start, end, label in document.ranges], np.int64).reshape(-1, 3)
+    looked_for = document.annotated_labels
+    unknown = [label in unmarked or (looked_for is not None and label not in looked_for) for label in numbers]
+    return Example(document, spans, np.broadcast_to(unknown, (len(document), len(numbers))) if any(unknown) else None)

@@ -1,0 +1,110 @@
+"""From the trained PyTorch network to a member of a model. All use of the ONNX exporter is here."""
+
+import io
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from segcrf.bundle.model import Arrays, Member, TrainingSummary
+from segcrf.document import Document
+from segcrf.features import featurizer
+from segcrf.features.batch import Batch
+from segcrf.kernels import Potentials
+from segcrf.nn.network import Network
+from segcrf.runtime.scorer import NODES, Scorer
+from segcrf.training.learner import Learner
+
+OPSET = 18
+_PREFIX = "network."
+
+
+def export(learner: Learner, sample: Document, summary: TrainingSummary) -> Member:
+    """Export the network, and check it against PyTorch on documents made from the tokens of `sample`."""
+    network = learner.network.cpu().eval()
+    weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
+    probes = list(_probes(sample, learner.codec.max_length))
+    member = Member(
+        config=learner.config,
+        graph=_trace(network, next(learner.featurizer.passes(probes[0]))),
+        weights=weights,
+        tables=learner.featurizer.tables(),
+        featurizer_version=featurizer.VERSION,
+        feature_names=learner.featurizer.feature_names,
+        summary=summary,
+    )
+    scorer = Scorer(member, learner.codec)
+    for batch in probes:
+        for exported, expected in zip(scorer.score(batch), learner.score(batch), strict=True):
+            tolerance = 1e-4 * (1 + np.abs(expected[np.isfinite(expected)]).max())
+            np.testing.assert_allclose(exported, expected, 0, tolerance, err_msg="The export differs from PyTorch")
+    return member
+
+
+def _probes(sample: Document, max_length: int) -> Iterator[Batch]:
+    """Yield batches of the shapes that a traced graph is most likely to get wrong, the most general first."""
+
+    def document(length: int, sentence_starts: tuple[int, ...] = ()) -> Document:
+        places = [place % len(sample) for place in range(length)]
+        features = sample.features and [sample.features[place] for place in places]
+        return Document([sample.tokens[place] for place in places], (), sentence_starts, features)
+
+    yield Batch.of([document(max_length + 9, (3, 4)), document(2), document(2 * max_length + 1)])
+    for length in 1, max(2, max_length - 1), 100:
+        yield Batch.of([document(length)])
+
+
+class _Positional(nn.Module):
+    """The network, with the flat tuples of tensors that the exporter needs."""
+
+    def __init__(self, network: Network, names: list[str]) -> None:
+        super().__init__()
+        self.network, self.names = network, names
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        lattice, nodes = self.network(dict(zip(self.names, tensors, strict=True)))
+        return tuple(lattice) if nodes is None else (*lattice, nodes)
+
+
+def _trace(network: Network, inputs: Arrays) -> bytes:
+    outputs = [*Potentials._fields, *([NODES] if hasattr(network.head, "pyramid") else [])]
+    # The rank is all that is fixed, apart from the widths that later shapes are worked out from.
+    fixed = {"vectors": 1, "flags": 1, "feature_rows": 0}
+    axes = {
+        name: {axis: f"{name}_{axis}" for axis in range(array.ndim) if axis != fixed.get(name)}
+        for name, array in inputs.items()
+    }
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        # The TorchScript exporter is deprecated, but its successor takes twenty times as long and embeds source paths.
+        torch.onnx.export(
+            _Positional(network, list(inputs)).eval(),
+            tuple(map(torch.from_numpy, inputs.values())),
+            file,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes=axes,
+            opset_version=OPSET,
+            export_params=False,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    return _declare_weights(onnx.load_from_string(file.getvalue()), network)
+
+
+def _declare_weights(model: onnx.ModelProto, network: Network) -> bytes:
+    """Turn the weights from inputs into constants that the runtime supplies, so the file holds each only once."""
+    graph, weights = model.graph, network.state_dict()
+    inputs = [each for each in graph.input if each.name.removeprefix(_PREFIX) not in weights]
+    del graph.input[:]
+    graph.input.extend(inputs)
+    for node in graph.node:
+        node.input[:] = [name.removeprefix(_PREFIX) for name in node.input]
+    for name, weight in weights.items():
+        tensor = graph.initializer.add(name=name, dims=weight.shape, data_type=onnx.TensorProto.FLOAT)
+        tensor.data_location = onnx.TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value="weights")
+    return model.SerializeToString()

@@ -1,0 +1,135 @@
+"""The training loop."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from segcrf.bundle.model import Stop, TrainingSummary
+from segcrf.errors import SegcrfError
+from segcrf.training.checkpoint import Checkpoint
+from segcrf.training.examples import Examples
+from segcrf.training.learner import Learner
+from segcrf.training.optimizer import Optimizer
+from segcrf.training.progress import progress_bar
+from segcrf.training.validation import Validator
+
+logger = logging.getLogger(__name__)
+
+_LEAST_PATIENCE = 4
+
+
+class _Best(NamedTuple):
+    epoch: int
+    f1: float
+    weights: dict[str, Tensor]
+
+
+@dataclass
+class Trainer:
+    """Trains a learner epoch by epoch, and leaves it with the weights that did best on dev data, or else the last.
+
+    Each epoch draws its randomness from the seed and its own number, so a resumed run is the same as an unbroken one.
+
+    Attributes:
+        max_time: Seconds. The learning rate falls with whichever runs out first, the time or the epochs.
+    """
+
+    learner: Learner
+    examples: Examples
+    validator: Validator | None
+    checkpoint: Checkpoint | None
+    seed: int
+    max_time: float = math.inf
+
+    def __post_init__(self) -> None:
+        self._optimizer = Optimizer(self.learner.network, self.learner.config.training)
+        self._epoch = 0
+        self._earlier_seconds = 0.0
+        self._best: _Best | None = None
+
+    def resume(self, state: dict[str, Any]) -> None:
+        self.learner.network.load_state_dict(state["network"])
+        self._optimizer.load_state_dict(state["optimizer"])
+        self._epoch, self._earlier_seconds = state["epoch"], state["seconds"]
+        self._best = _Best(*state["best"]) if state["best"] else None
+        logger.info("Resuming after epoch %d.", self._epoch)
+
+    def run(self) -> TrainingSummary:
+        self._started = time.monotonic() - self._earlier_seconds
+        stopped: Stop | None
+        try:
+            with progress_bar() as show:
+                while not (stopped := self._reason_to_stop()):
+                    self._epoch += 1
+                    self._close_epoch(self._train_epoch(show))
+        except KeyboardInterrupt:
+            stopped = "interrupted"
+            logger.warning("Interrupted in epoch %d. Keeping the best model so far.", self._epoch)
+        if self._best:
+            self.learner.network.load_state_dict(self._best.weights)
+        return TrainingSummary(
+            seed=self.seed,
+            sentences=self.examples.sentences,
+            tokens=self.examples.tokens,
+            epochs=self._epoch,
+            best_epoch=self._best.epoch if self._best else self._epoch,
+            dev_f1=self._best.f1 if self._best else None,
+            stopped=stopped,
+        )
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def _reason_to_stop(self) -> Stop | None:
+        patience = self.learner.config.training.patience
+        if patience == "auto":  # Long, because much of the gain comes late, as the learning rate falls.
+            patience = max(_LEAST_PATIENCE, self.examples.epochs // 2)
+        if self._epoch and self._seconds >= self.max_time:
+            return "time limit"
+        if self._epoch >= self.examples.epochs:
+            return "finished"
+        return "no improvement" if self._best and self._epoch - self._best.epoch >= patience else None
+
+    def _train_epoch(self, show: Callable[[str, float], None]) -> float:
+        """Return the mean loss of a token."""
+        random = np.random.default_rng([self.seed, self._epoch])
+        torch.manual_seed(random.integers(1 << 63))
+        self.learner.network.train()
+        batches = self.examples.shuffled(random)
+        total, tokens = 0.0, 0
+        for step, examples in enumerate(batches):
+            share = max((self._epoch - 1 + step / len(batches)) / self.examples.epochs, self._seconds / self.max_time)
+            if share >= 1 and step:
+                break
+            show(f"Epoch {self._epoch} of {self.examples.epochs}", share)
+            batch = self.examples.join(examples)
+            loss = self.learner.loss(batch, random)
+            total, tokens = total + loss.item(), tokens + len(batch.batch.ranges)
+            if not math.isfinite(total):
+                raise SegcrfError("Training diverged. Lower training.learning_rate in the config.")
+            (loss / self.examples.batch_size).backward()
+            self._optimizer.step(min(share, 1))
+        return total / tokens
+
+    def _close_epoch(self, loss: float) -> None:
+        weights = self.learner.network.state_dict()
+        result = ""
+        if self.validator:
+            f1 = self.validator.f1(self.learner)
+            result = f", dev F1 {f1:.2f}"
+            if not self._best or f1 >= self._best.f1:
+                self._best = _Best(self._epoch, f1, {name: weight.clone() for name, weight in weights.items()})
+        if self.checkpoint:
+            state = {"network": weights, "optimizer": self._optimizer.state_dict(), "epoch": self._epoch}
+            self.checkpoint.save(state | {"seconds": self._seconds, "best": tuple(self._best or ())})
+        logger.info(
+            "Epoch %d of %d: loss %.4f%s, %.0f s", self._epoch, self.examples.epochs, loss, result, self._seconds
+        )

@@ -1,0 +1,55 @@
+"""Making training text look like the text that a model will meet: with unknown words, and with less structure."""
+
+import numpy as np
+
+from segcrf.bundle.config import NoiseConfig
+from segcrf.bundle.model import Arrays
+from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
+from segcrf.features.keys import Indices
+from segcrf.features.words import SHAPE_SLOT
+
+# Of a joined batch's sentence starts, those that stay, so that its runs have many lengths.
+_KEPT_BOUNDS = 0.15
+
+
+class Noise:
+    """Draws the changes to each training batch."""
+
+    def __init__(self, config: NoiseConfig, featurizer: Featurizer) -> None:
+        self._config = config
+        # A feature seen in n passages is dropped about as often as a new passage would have one that rare.
+        self._word_dropout, self._feature_dropout = (
+            config.feature_dropout + config.rare_dropout / (config.rare_dropout + np.maximum(vocabulary.counts, 1))
+            for vocabulary in (featurizer.words, featurizer.features)
+        )
+        self._spelling_slots = 1 + len(featurizer.config.features.prefixes) + len(featurizer.config.features.suffixes)
+
+    def regroup(self, batch: Batch, random: np.random.Generator) -> Batch:
+        """Sometimes part the sentences, as when they are tagged alone, or run them together, as in raw text."""
+        draw = random.random()
+        if draw < self._config.lone_sentences:
+            return batch._replace(document_bounds=batch.sentence_bounds)
+        if 1 - draw <= self._config.joined_sentences:
+            kept = random.random(len(batch.sentence_bounds)) < _KEPT_BOUNDS
+            kept[[0, -1]] = True
+            bounds = batch.sentence_bounds[kept]
+            return batch._replace(sentence_bounds=bounds, document_bounds=np.intersect1d(batch.document_bounds, bounds))
+        return batch
+
+    def drop_features(self, inputs: Arrays, in_span: Indices, random: np.random.Generator) -> None:
+        """Make some features unknown, throughout a passage so that its other mentions do not give them away.
+
+        Args:
+            inputs: Of a pass in which each passage has its own words. They are changed in place.
+            in_span: The rows that lie in spans.
+        """
+        words, features = inputs["word_rows"], inputs["feature_rows"]
+        hidden = np.zeros(len(words), bool)
+        hidden[inputs["words"][in_span]] = True
+        hidden &= random.random(len(words)) < self._config.span_word_dropout
+        words[hidden | (random.random(len(words)) < self._word_dropout[words])] = 0
+        dropped = random.random(features.shape) < self._feature_dropout[features]
+        # A hidden word keeps its shape and its outside knowledge, as an unseen name does.
+        dropped[SHAPE_SLOT + 1 : self._spelling_slots] |= hidden
+        features[dropped] = 0

@@ -1,0 +1,53 @@
+"""Updating the weights."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+from segcrf.bundle.config import TrainingConfig
+
+_WARM_UP_SHARE = 0.02
+
+
+class Optimizer:
+    """Adagrad on the rows of the embedding tables that a batch touched, and the config's optimiser on the rest."""
+
+    def __init__(self, network: nn.Module, config: TrainingConfig) -> None:
+        tables = [module.weight for module in network.modules() if isinstance(module, nn.Embedding)]
+        dense = [weight for weight in network.parameters() if all(weight is not table for table in tables)]
+        self._config = config
+        self._tables = tables
+        self._squares = [torch.full_like(table, config.initial_accumulator) for table in tables]
+        self._dense: torch.optim.Optimizer
+        if config.optimizer == "adamw":
+            self._dense = torch.optim.AdamW(dense, weight_decay=config.weight_decay, fused=True)
+        else:
+            start = config.initial_accumulator
+            self._dense = torch.optim.Adagrad(dense, weight_decay=config.weight_decay, initial_accumulator_value=start)
+
+    def step(self, progress: float) -> None:
+        """Apply and clear the gradients, at the rates for a share `progress` of the way through training."""
+        scale = min(0.1 + progress / _WARM_UP_SHARE, 1 - progress) if self._config.decay else 1.0
+        self._dense.param_groups[0]["lr"] = self._config.learning_rate * scale
+        self._dense.step()
+        self._dense.zero_grad()
+        self._step_tables(self._config.table_learning_rate * scale)
+
+    @torch.no_grad()
+    def _step_tables(self, rate: float) -> None:
+        for table, squares in zip(self._tables, self._squares, strict=True):
+            assert table.grad is not None
+            gradient, table.grad = table.grad.coalesce(), None
+            rows, values = gradient.indices()[0], gradient.values()
+            total = squares.index_select(0, rows).addcmul_(values, values)
+            squares.index_copy_(0, rows, total)
+            table.index_copy_(0, rows, table.index_select(0, rows).addcdiv_(values, total.sqrt_(), value=-rate))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"dense": self._dense.state_dict(), "squares": self._squares}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._dense.load_state_dict(state["dense"])
+        for squares, saved in zip(self._squares, state["squares"], strict=True):
+            squares.copy_(saved)

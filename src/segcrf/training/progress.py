@@ -1,0 +1,20 @@
+"""The progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Yield a function to call with a caption and the share done. Only a terminal or a notebook shows the bar."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left"
+    shown = console.is_interactive or console.is_jupyter
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4, disable=not shown
+    ) as bar:
+        task = bar.add_task("Training", total=1)
+        yield lambda caption, share: bar.update(task, description=caption, completed=share)

@@ -1,0 +1,63 @@
+"""Loading outside knowledge into a featuriser."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from segcrf.document import Document
+from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
+from segcrf.features.gazetteers import Gazetteers
+from segcrf.features.lexicons import Clusters, Vectors
+from segcrf.features.words import describe_words
+from segcrf.files import PathLike
+from segcrf.knowledge.clusters import read_clusters
+from segcrf.knowledge.gazetteers import read_gazetteer
+from segcrf.knowledge.vectors import read_vectors
+from segcrf.runtime.batching import group_documents
+
+logger = logging.getLogger(__name__)
+
+_LOW_COVERAGE = 0.7
+
+
+def add_knowledge(
+    featurizer: Featurizer,
+    documents: Sequence[Document],
+    vectors: PathLike | None,
+    clusters: PathLike | None,
+    gazetteers: Mapping[str, PathLike],
+) -> Featurizer:
+    """Read the files that are given, and report how much of the training data each covers."""
+    if vectors is not None:
+        table = Vectors.build(*read_vectors(vectors))
+        _report_coverage(vectors, table, documents)
+        featurizer = replace(featurizer, vectors=table)
+    if clusters is not None:
+        paths = Clusters.build(read_clusters(clusters), featurizer.config.features.cluster_prefixes)
+        _report_coverage(clusters, paths, documents)
+        featurizer = replace(featurizer, clusters=paths)
+    if gazetteers:
+        lists = Gazetteers.build([read_gazetteer(path) for path in gazetteers.values()])
+        _report_matches(list(gazetteers), lists, documents)
+        featurizer = replace(featurizer, gazetteers=lists)
+    return featurizer
+
+
+def _report_coverage(path: PathLike, lexicon: Vectors | Clusters, documents: Sequence[Document]) -> None:
+    batches = map(Batch.of, group_documents(documents))
+    found = sum((lexicon.entries(describe_words(batch.characters, batch.ranges)) > 0).sum() for batch in batches)
+    share = found / sum(map(len, documents))
+    if share < _LOW_COVERAGE:
+        logger.warning("%s covers only %.1f%% of the training tokens. Check its language.", path, 100 * share)
+    else:
+        logger.info("%s covers %.1f%% of the training tokens.", path, 100 * share)
+
+
+def _report_matches(names: list[str], gazetteers: Gazetteers, documents: Sequence[Document]) -> None:
+    matches = [gazetteers.match(batch.characters, batch.ranges) for batch in map(Batch.of, group_documents(documents))]
+    for index, name in enumerate(names):
+        if count := sum((each[:, 2] == index).sum() for each in matches):
+            logger.info("The gazetteer %s matches the training text in %s places.", name, f"{count:,}")
+        else:
+            logger.warning("The gazetteer %s matches nothing in the training text, so it can teach nothing.", name)

@@ -1,0 +1,58 @@
+"""Scoring a network on dev data, and fitting its temperature there."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from segcrf.document import Document
+from segcrf.features.batch import Batch
+from segcrf.kernels import Potentials
+from segcrf.runtime.batching import group_documents
+from segcrf.runtime.results import spans_by_document
+from segcrf.scoring import evaluate
+from segcrf.spans import Span
+from segcrf.text import Tokenizer
+from segcrf.training.learner import Learner
+
+_TEMPERATURES = np.geomspace(0.5, 4, 25)
+# A temperature fitted to fewer would be mostly noise.
+_FEWEST_SPANS_TO_CALIBRATE = 50
+
+
+class Validator:
+    """Tags dev data as the runtime will, so raw text is cut without sight of its spans."""
+
+    def __init__(self, documents: Sequence[Document], tokenizer: Tokenizer) -> None:
+        self._gold = [document for document in documents if document.text.strip()]
+        cut = (document.cut(tokenizer, keep_spans=False) for document in self._gold)
+        self._batches = [Batch.of(group) for group in group_documents(cut)]
+
+    def f1(self, learner: Learner) -> float:
+        predicted = []
+        for batch in self._batches:
+            found = learner.codec.decode(learner.score(batch), batch.sentences)
+            predicted += spans_by_document(batch, found, learner.codec.labels)
+        return evaluate(self._gold, predicted).f1
+
+    def temperature(self, learner: Learner) -> float:
+        """Find the temperature under which the predicted spans' probabilities best tell right from wrong, by log loss."""
+        losses, count, documents = np.zeros(len(_TEMPERATURES)), 0, iter(self._gold)
+        for batch in self._batches:
+            lattice = learner.score(batch)
+            found = learner.codec.decode(lattice, batch.sentences)
+            predicted = spans_by_document(batch, found, learner.codec.labels)
+            verdicts = np.array([each for spans in predicted for each in _verdicts(next(documents), spans)], float)
+            judged = ~np.isnan(verdicts)
+            spans, right = np.stack(found[:3], axis=1)[judged], verdicts[judged] == 1
+            count += len(spans)
+            for index, temperature in enumerate(_TEMPERATURES.tolist()):
+                tempered = Potentials(*(part / temperature for part in lattice))
+                chances = learner.codec._weigh(tempered, batch.sentences, spans)
+                losses[index] -= np.log(np.maximum(np.where(right, chances, 1 - chances), 1e-6)).sum()
+        return float(_TEMPERATURES[losses.argmin()]) if count >= _FEWEST_SPANS_TO_CALIBRATE else 1.0
+
+
+def _verdicts(gold: Document, predicted: list[Span]) -> list[float]:
+    """Return 1 for each right span, 0 for a wrong one, and NaN where its label was not looked for."""
+    right, looked_for = {span[:3] for span in gold.spans}, gold.annotated_labels
+    return [span[:3] in right if looked_for is None or span.label in looked_for else np.nan for span in predicted]
