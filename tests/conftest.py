@@ -7,7 +7,9 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+import segcrf
 from segcrf.cli import main
+from tests.corpora import people_and_places
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -23,6 +25,14 @@ def data():
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"no corpora in {folder}; set SEGCRF_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The path of a small model that finds PER and LOC in sentences such as "Mira Voss flew to Lisbon."."""
+    path = tmp_path_factory.mktemp("model") / "tiny.segcrf"
+    segcrf.train(people_and_places(), dev="none", preset="fast", epochs=8, threads=1, output=path)
+    return path
 
 
 class Outcome(NamedTuple):

@@ -1,0 +1,50 @@
+"""Small corpora that a model can learn in a second."""
+
+import random
+import re
+
+from segcrf import Document
+
+PEOPLE = ["Mira Voss", "Mira", "Jonas Ekdal", "Ada Okafor", "Tomas", "Li Wen Shao", "Zoë Marin", "Voss"]
+PLACES = ["Lisbon", "Tarn", "Port Osk", "St. Osk", "Osk Bay", "Kyoto", "New Harbour Point", "Lagos"]
+_FRAMES = [
+    "PER flew to LOC .",
+    "PER ran",
+    "PER , hi",
+    "Visit LOC",
+    "In LOC , PER met PER .",
+    "The bus from LOC to LOC was late .",
+    "Nobody told PER about the rain in LOC .",
+    "see PER now",
+    "It was a quiet day .",
+    "LOC froze",
+]
+
+
+def marked(sentence):
+    """Make a document from `[PER Mira Voss] ran`."""
+    tokens, spans = [], []
+    for label, inside, word in re.findall(r"\[(\S+) ([^\]]+)\]|(\S+)", sentence):
+        words = (inside or word).split()
+        if label:
+            spans.append((len(tokens), len(tokens) + len(words), label))
+        tokens += words
+    return Document(tokens, spans)
+
+
+def people_and_places(count=120, seed=0):
+    draw = random.Random(seed)
+
+    def fill(match):
+        return f"[{match[0]} {draw.choice(PEOPLE if match[0] == 'PER' else PLACES)}]"
+
+    return [marked(re.sub("PER|LOC", fill, _FRAMES[index % len(_FRAMES)])) for index in range(count)]
+
+
+def ranges(spans):
+    return [(*span.token_span, span.label) for span in spans]
+
+
+def assert_same_spans(actual, expected):
+    assert [span[:-1] for span in actual] == [span[:-1] for span in expected]
+    assert all(abs(a.probability - b.probability) < 1e-4 for a, b in zip(actual, expected, strict=True))
