@@ -1,0 +1,176 @@
+"""The tables of docs/papers.md, each drawn from the results as Markdown."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
+from statistics import fmean, stdev
+
+from benchmarks.papers import published
+from benchmarks.papers.claims import CLAIMS, Comparison, judge
+from benchmarks.papers.results import Results, scores
+from benchmarks.papers.runs import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, all_runs
+
+NOT_RUN = "not run"
+
+_TASKS = {"chunking": "CoNLL-2000", "ner": "CoNLL-2003"}
+_ROWS = {knowledge: row for row, knowledge, *_ in published.TABLE_3}
+
+
+def progress(results: Results) -> str:
+    names = [run.name for run in all_runs()]
+    done = [results[name] for name in names if name in results]
+    if not done:
+        return f"None of the {len(names)} runs has finished."
+    hours = sum(record["cpu_seconds"] for record in done) / 3600
+    processors = " or ".join(sorted({record["processor"] for record in done}))
+    return f"{len(done)} of the {len(names)} runs have finished, in {hours:.1f} core-hours on {processors}."
+
+
+def ensembles(results: Results) -> str:
+    rows = [
+        [_title(name), _figure(name), _score(results, f"{name}/ensemble"), _spread(scores(results, name))]
+        for name in ENSEMBLES
+    ]
+    return _table(["Test F1", "Published, ensemble of ten", "Ours, ensemble of ten", "Ours, single runs"], rows)
+
+
+def knowledge(results: Results) -> str:
+    rows = [[row, *_pairs(results, [f"grsemi/{task}/{name}" for task in _TASKS])] for name, row in _ROWS.items()]
+    return _table(["Knowledge", "CoNLL-2000, published", "Ours", "CoNLL-2003, published", "Ours"], rows)
+
+
+def gates(results: Results) -> str:
+    rows = [
+        [_title(name), *_pairs(results, [name, name.replace("scalar", "grsemi")])] for name in published.SCALAR_GATES
+    ]
+    return _table(["Test F1", "Scalar gates, published", "Ours", "Vector gates, published", "Ours"], rows)
+
+
+def baselines(results: Results) -> str:
+    rows = [
+        [_title(name), *_pairs(results, [name.replace("window", model) for model in ("window", "bilstm", "grsemi")])]
+        for name in published.BASELINES
+        if "window" in name
+    ]
+    models = ("Window CRF", "BiLSTM-CRF", "grSemi-CRF")
+    return _table(["Test F1", *(title for model in models for title in (f"{model}, published", "Ours"))], rows)
+
+
+def neighbours(results: Results) -> str:
+    if not (record := results.get(f"{NEIGHBOURS}/neighbours")):
+        return "The queries are not run."
+    return "\n\n".join(
+        f"By {metric} distance:\n\n"
+        + _table(list(found), (list(map(_literal, row)) for row in zip_longest(*found.values(), fillvalue="")))
+        for metric, found in record["neighbours"].items()
+    )
+
+
+def ranks(results: Results) -> str:
+    def row(title: str, cell: Callable[[str], str]) -> list[str]:
+        return [title, *map(cell, published.NEUROCRF)]
+
+    def beside(place: int, statistic: Callable[[list[float]], float], least: int = 1) -> Callable[[str], str]:
+        def cell(name: str) -> str:
+            runs = scores(results, name)
+            ours = f"{statistic(runs):.2f}" if len(runs) >= least else NOT_RUN
+            return f"{ours} ({published.NEUROCRF[name][place]:.2f})"
+
+        return cell
+
+    def without_dropout(name: str) -> str:
+        name = name.replace("-rank", "-rank-no-dropout")
+        return f"{_spread(scores(results, name))} ({_figure(name)})" if name in published.F1 else ""
+
+    rows = [
+        row("Runs", lambda name: f"{len(scores(results, name))} (10)"),
+        row("Mean F1", beside(0, fmean)),
+        row("Minimum", beside(1, min)),
+        row("Maximum", beside(2, max)),
+        row("Standard deviation", beside(3, stdev, least=2)),
+        row("Mean precision", lambda name: _mean(scores(results, name, "precision"))),
+        row("Mean recall", lambda name: _mean(scores(results, name, "recall"))),
+        row("F1 without dropout", without_dropout),
+    ]
+    return _table(["Ours (published)", "Chunking, low", "Chunking, full", "NER, low", "NER, full"], rows)
+
+
+def own_clusters(results: Results) -> str:
+    experiments = {"None": "grsemi/ner/none", "From `segcrf clusters`": OWN_CLUSTERS}
+    rows = [[title, _spread(scores(results, name, split="dev"))] for title, name in experiments.items()]
+    return _table(["Clusters", "CoNLL-2003 dev F1"], rows)
+
+
+def claims(results: Results) -> str:
+    summary, details = [], []
+    for claim, comparisons in CLAIMS.items():
+        judgements = [judge(results, comparison) for comparison in comparisons]
+        verdicts = Counter(judgement.verdict for judgement in judgements)
+        counted = "; ".join(f"{verdict}: {count}" for verdict, count in verdicts.most_common())
+        summary.append([claim, str(len(comparisons)), judgements[0].verdict if len(verdicts) == 1 else counted])
+        for comparison, (verdict, difference, evidence) in zip(comparisons, judgements, strict=True):
+            ours = "" if difference is None else f"{difference:+.2f}"
+            details.append([_describe(comparison), _published_difference(comparison), ours, evidence, verdict])
+    return "\n\n".join(
+        [
+            _table(["Claim", "Comparisons", "Here"], summary),
+            _table(["Comparison", "Published difference", "Ours", "Evidence", "Claim"], details),
+        ]
+    )
+
+
+TABLES = {
+    table.__name__: table
+    for table in (progress, ensembles, knowledge, gates, baselines, neighbours, ranks, own_clusters, claims)
+}
+
+
+def _describe(comparison: Comparison) -> str:
+    first, second, metric, split, gain = comparison
+    measure = "" if (metric, split) == ("f1", "test") else f", {split} {metric.replace('f1', 'F1')}"
+    return f"`{first}` {'above' if gain else 'not above'} `{second}`{measure}"
+
+
+def _published_difference(comparison: Comparison) -> str:
+    known = (comparison.metric, comparison.split) == ("f1", "test")
+    return f"{published.F1[comparison.first] - published.F1[comparison.second]:+.2f}" if known else ""
+
+
+def _pairs(results: Results, experiments: Iterable[str]) -> list[str]:
+    """Give the published figure and that of our first seed, for each experiment that the paper has."""
+    pairs = (
+        (_figure(name), _score(results, f"{name}/1")) if name in published.F1 else ("", "") for name in experiments
+    )
+    return [cell for pair in pairs for cell in pair]
+
+
+def _title(experiment: str) -> str:
+    _, task, name = experiment.split("/")
+    return f"{_TASKS[task]}, {_ROWS[name]}"
+
+
+def _figure(experiment: str) -> str:
+    return f"{published.F1[experiment]:.2f}"
+
+
+def _score(results: Results, run: str) -> str:
+    return f"{results[run]['test']['f1']:.2f}" if run in results else NOT_RUN
+
+
+def _mean(runs: list[float]) -> str:
+    return f"{fmean(runs):.2f}" if runs else NOT_RUN
+
+
+def _spread(runs: list[float]) -> str:
+    if len(runs) < 2:
+        return f"{runs[0]:.2f}, one run" if runs else NOT_RUN
+    return f"{fmean(runs):.2f} ± {stdev(runs):.2f}, {len(runs)} runs"
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", text)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -1,0 +1,188 @@
+import gzip
+import random
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from benchmarks.papers import published
+from benchmarks.papers.__main__ import main
+from benchmarks.papers.claims import CLAIMS, Comparison, judge, permutation_test
+from benchmarks.papers.page import PLOT, redraw
+from benchmarks.papers.resources import GAZETTEERS, Resources
+from benchmarks.papers.results import load_results
+from benchmarks.papers.runs import ENSEMBLES, Ensemble, Queries, Training, all_runs, select, training
+from segcrf.bundle.config import resolve_config
+from segcrf.errors import SegcrfError
+
+NAMES = {"PER": ["Mira Voss", "Ulf"], "LOC": ["Port Osk", "Tarn"], "ORG": ["Ell Mills"], "MISC": ["Oskan"]}
+
+
+def sentences(count, seed):
+    generator = random.Random(seed)
+    for _ in range(count):
+        label = generator.choice(list(NAMES))
+        name = generator.choice(NAMES[label]).split()
+        yield [("Nice", "O"), *((word, f"{'I' if place else 'B'}-{label}") for place, word in enumerate(name))]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Every file that the runner reads, in miniature."""
+    folder = tmp_path_factory.mktemp("data")
+
+    def write(name, text):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+
+    def columns(row, seed=0):
+        return "\n\n".join("\n".join(row.format(*token) for token in line) for line in sentences(20, seed))
+
+    for seed, name in enumerate(["train.txt", "test.txt"]):
+        write(f"conll2000/{name}", columns("{} NN {}", seed))
+    for seed, name in enumerate(["train", "testa", "testb"]):
+        write(f"conll2003/eng.{name}", columns("{} NN I-NP {}", seed))
+    write("formats/uner-ewt-dev.iob2", columns("{}\t{}"))
+    rows = ["Sentence #,Word,Tag", "1,Tarn,B-geo", ",Oskan,B-gpe", ",Ulf,B-per", ",Ell,B-org", ",went,O"]
+    write("formats/gmb.csv", "\n".join(rows))
+    for kind, (core, others, _) in GAZETTEERS.items():
+        write(f"gazetteers/{core}.lst.gz", "\n".join(NAMES[kind]))
+        for name in others:
+            write(f"gazetteers/{name}.lst.gz", "Nice\nTarn (town)\nCategory:Things\n")
+    for name in "bllip-1000", "rcv1-3200":
+        write(f"clusters/{name}.paths.gz", "00\tMira\t1\n01\tTarn\t1\n1\tNice\t1\n")
+    write("unlabelled/text.txt", "Nice Mira Voss\nNice Tarn\n")
+    write("glove.txt", "mira 0.1 0.2\ntarn 0.3 -0.1\nnice -0.2 0.4\n")
+    return folder
+
+
+@pytest.fixture
+def page(tmp_path):
+    return Path(shutil.copy(Path(__file__).parents[2] / "docs" / "papers.md", tmp_path))
+
+
+@pytest.fixture
+def run(folder, page, tmp_path):
+    def run(*arguments, glove=folder / "glove.txt"):
+        places = ["--data", folder, "--cache", tmp_path / "cache", "--results", tmp_path / "results", "--page", page]
+        main([str(argument) for argument in [*arguments, *places, "--glove", glove]])
+        return load_results(tmp_path / "results")
+
+    return run
+
+
+def results_of(experiments):
+    return {
+        f"{name}/{seed}": {"seed": seed, "cpu_seconds": 1800, "processor": "a chip"}
+        | {split: {"f1": f1, "precision": f1 + 1, "recall": f1 - 1} for split in ("dev", "test")}
+        for name, runs in experiments.items()
+        for seed, f1 in enumerate(runs, 1)
+    }
+
+
+def test_every_published_figure_and_claim_has_its_runs():
+    trainings = [run for run in all_runs() if isinstance(run, Training)]
+    seeds = Counter(run.name.rpartition("/")[0] for run in trainings)
+    repeats = dict.fromkeys([*ENSEMBLES, *published.NEUROCRF], 10) | dict.fromkeys(published.WITHOUT_DROPOUT, 3)
+    assert seeds == dict.fromkeys([*published.F1, "grsemi/ner/own"], 1) | repeats
+    assert {name for claim in CLAIMS.values() for comparison in claim for name in comparison[:2]} <= set(seeds)
+    distinct = {(resolve_config(run.preset, run.settings), run.corpus, run.knowledge, run.seed) for run in trainings}
+    assert len(distinct) == len(trainings)
+
+
+def test_runs_are_done_in_the_order_asked_for():
+    chosen = select(all_runs(), ["scalar/ner/*", "grsemi/ner/none/1", "scalar/*"])
+    names = ["scalar/ner/emb+rcv1/1", "scalar/ner/emb+rcv1+gaz/1", "grsemi/ner/none/1", "scalar/chunking/emb+nyt/1"]
+    assert [run.name for run in chosen] == names
+    with pytest.raises(SegcrfError, match="Did you mean 'grsemi/ner/none/1'"):
+        select(all_runs(), ["grsemi/ner/non/1"])
+
+
+def test_the_permutation_test_counts_both_tails_and_ties():
+    assert permutation_test([94.1, 94.2, 94.3], [94.4, 94.5, 94.6]) == pytest.approx(2 / 20)
+    assert permutation_test([0.1, 0.3], [0.2, 0.4]) == pytest.approx(4 / 6)
+    assert permutation_test([88.1] * 3, [88.1] * 4) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "gain", "verdict"),
+    [
+        ([], [80], True, "not run"),
+        ([90], [80], True, "noise not yet measured"),
+        ([84.0], [79, 79, 80, 81, 81], True, "held"),
+        ([82.0], [79, 79, 80, 81, 81], True, "within the noise"),
+        ([76.0], [79, 79, 80, 81, 81], True, "failed"),
+        ([82.1, 82.2, 82.3, 82.4], [79, 79, 80, 81, 81], True, "held"),
+        ([82.1, 82.2, 82.3, 82.4], [79, 79, 80, 81, 81], False, "failed"),
+        ([79.5, 80.5, 81.5, 80.0], [79, 79, 80, 81, 81], False, "held"),
+    ],
+)
+def test_a_claim_is_judged_against_the_noise_between_seeds(first, second, gain, verdict):
+    results = results_of({"grsemi/ner/emb": first, "grsemi/ner/none": second})
+    assert judge(results, Comparison("grsemi/ner/emb", "grsemi/ner/none", gain=gain)).verdict == verdict
+
+
+def test_the_page_shows_each_result_beside_the_published_one(page):
+    results = results_of({"grsemi/ner/none": [85, 86, 87], "grsemi/ner/gaz": [88.5], "full-rank/ner/emb": [88, 89]})
+    redraw(page, results)
+    text, plot = page.read_text(encoding="utf-8"), (page.parent / PLOT).read_bytes()
+    assert "| None | 93.92 | not run | 84.66 | 85.00 |\n" in text
+    assert "| Gaz |  |  | 87.94 | 88.50 |\n" in text
+    assert "| CoNLL-2003, None | 84.66 | not run | 86.00 ± 1.00, 3 runs |\n" in text
+    assert "| Maximum | not run (94.54) | not run (94.68) | not run (88.81) | 89.00 (88.99) |\n" in text
+    assert "| `grsemi/ner/gaz` above `grsemi/ner/none` | +3.28 | +2.50 |" in text
+    assert "3.0 core-hours on a chip" in text
+    redraw(page, results)
+    assert (page.read_text(encoding="utf-8"), (page.parent / PLOT).read_bytes()) == (text, plot)
+
+
+def test_gazetteers_lose_other_kinds_and_false_positives(folder, tmp_path):
+    files = Resources(folder, tmp_path, None).knowledge(("gaz",))["gazetteers"]
+    assert {kind: path.read_text().splitlines() for kind, path in files.items()} == NAMES
+
+
+def test_only_the_second_paper_holds_out_chunking_data(folder, tmp_path):
+    splits = Resources(folder, tmp_path, None).splits
+    whole, cut = (splits(training(f"{model}/chunking/emb").corpus) for model in ("grsemi", "low-rank"))
+    assert (whole.dev, len(cut.dev)) == ([], 4)
+    assert cut.train + cut.dev == whole.train
+
+
+def test_runs_are_recorded_drawn_and_not_repeated(run, page, tmp_path, capsys):
+    names = ["scalar/ner/emb+rcv1+gaz/1", "bilstm/chunking/none/1", "full-rank/chunking/emb/2", "grsemi/ner/own/1"]
+    results = run(*names)
+    assert list(results) == names
+    scalar, bilstm, full_rank, _ = results.values()
+    assert (scalar["config"]["head"]["gates"], bilstm["dev"], full_rank["seed"]) == ("scalar", None, 2)
+    assert scalar["test"]["f1"] > 50
+    assert f"| 90.54 | {scalar['test']['f1']:.2f} |" in page.read_text(encoding="utf-8")
+    recorded = (tmp_path / "results").read_text()
+    assert "Mira" not in recorded
+    run(*names)
+    assert (tmp_path / "results").read_text() == recorded
+    run("--list", "full-rank/chunking/emb/[12]")
+    assert capsys.readouterr().out.endswith("to do full-rank/chunking/emb/1\ndone  full-rank/chunking/emb/2\n")
+
+
+def test_a_missing_input_stops_only_the_runs_that_need_it(run, tmp_path):
+    with pytest.raises(SegcrfError, match="1 of 2 runs failed"):
+        run("window/ner/emb/1", "window/ner/none/1", glove=tmp_path / "absent")
+    assert list(load_results(tmp_path / "results")) == ["window/ner/none/1"]
+
+
+def test_a_member_whose_model_has_gone_is_trained_again(folder, tmp_path):
+    from benchmarks.papers.runner import Runner
+
+    results = tmp_path / "results"
+    runner = Runner(Resources(folder, tmp_path, None), results)
+    first, second = (training("grsemi/chunking/none", seed) for seed in (1, 2))
+    assert runner.finish(Ensemble("pair", (first, second)))
+    runner.model_path(first).unlink()
+    assert runner.finish(Queries("queries", (first,), ("Mira Voss",)))
+    assert runner.finish(Ensemble("pair", (first, second)), again=True)
+    counts = [results.read_text().count(f'"name": "{name}"') for name in (first.name, second.name, "pair")]
+    assert counts == [2, 1, 2]
+    records = load_results(results)
+    assert records["pair"]["test"]["f1"] > 50
+    assert all(found["Mira Voss"] for found in records["queries"]["neighbours"].values())
