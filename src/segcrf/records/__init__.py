@@ -1,0 +1,1 @@
+"""Records in, tagged records out: the streaming behind `segcrf tag`."""

@@ -1,0 +1,40 @@
+"""Reading plain text."""
+
+from collections.abc import Iterable, Iterator
+
+from segcrf.corpus.report import Place
+from segcrf.document import Document
+from segcrf.errors import SegcrfError
+from segcrf.records.record import Record
+from segcrf.records.stream import check_decoded
+from segcrf.text.offsets import MAX_CHARACTERS
+
+
+def read_text(lines: Iterable[str], name: str, unit: str) -> Iterator[Record]:
+    """Make a record of each `line`, of each `paragraph` between blank lines, or of the `file`."""
+    for number, text in enumerate(lines, 1) if unit == "line" else _join_lines(lines, name, unit):
+        try:
+            check_decoded(text)
+            record = Record(number, {}, Document.from_text(text))
+        except SegcrfError as error:
+            record = Record(number, {"input": text}, error=f"{Place(name, number)}: {error}")
+        yield record
+
+
+def _join_lines(lines: Iterable[str], name: str, unit: str) -> Iterator[tuple[int, str]]:
+    group: list[str] = []
+    first, size = 1, 0
+    for number, line in enumerate(lines, 1):
+        if unit == "file" or line.strip():
+            group.append(line)
+            size += len(line) + 1
+            if size > MAX_CHARACTERS:
+                raise SegcrfError(
+                    f"{Place(name, first)}: the {unit} has over {MAX_CHARACTERS:,} characters. Use a smaller --unit."
+                )
+            continue
+        if group:
+            yield first, "\n".join(group)
+        group, first, size = [], number + 1, 0
+    if group or unit == "file":
+        yield first, "\n".join(group)

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+from segcrf import SegcrfError, Span
+from segcrf.records.options import TagOptions
+from segcrf.records.pipeline import tag_stream
+from segcrf.text import Tokenizer
+
+
+class NameFinder:
+    """Tags two known names, so that a test of reading and writing depends on no training run."""
+
+    tokenizer = Tokenizer()
+
+    def __init__(self, columns=None, feature_names=()):
+        self.columns, self.feature_names = columns, feature_names
+
+    def tag_many(self, documents, threshold=None):
+        for document in documents:
+            if self.feature_names and document.features is None:
+                raise SegcrfError("the model needs features.")
+            edges = document.offsets
+            yield [
+                Span(edges[2 * index], edges[2 * index + 1], label, token, (index, index + 1), 0.75)
+                for index, token in enumerate(document.tokens)
+                if (label := {"Mira": "PER", "Osk": "LOC"}.get(token))
+            ]
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Tag some content as a file, and give the output."""
+
+    def run(content, name="input.txt", tagger=None, **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        pieces = []
+        tag_stream(tagger or NameFinder(), path, pieces.append, TagOptions(**options))
+        return b"".join(pieces).decode()
+
+    return run
+
+
+@pytest.fixture
+def records(run):
+    return lambda *arguments, **options: [json.loads(line) for line in run(*arguments, **options).splitlines()]
