@@ -20,6 +20,7 @@ from segcrf.text.offsets import align, check_size, offsets_of_joined, split_at
 logger = logging.getLogger(__name__)
 
 _DEFAULT_TOKENIZER = Tokenizer()
+_EMPTY = ()
 
 
 class Document:
@@ -85,6 +86,8 @@ class Document:
         if not isinstance(text, str):
             raise TypeError(f"The text must be a string: got {brief(text)}. For tokens use Document(tokens).")
         check_size(characters=len(text))
+        if spans is _EMPTY and sentence_starts is _EMPTY and tokens is features is annotated_labels is None:
+            return cls.__new__(cls)._fill(text, None, (), None, None, None)
         marks = checks.check_ranges(spans, len(text), in_tokens=False)
         labels = checks.check_labels(annotated_labels)
         if tokens is None:
@@ -201,11 +204,15 @@ class Document:
         """
         if self._starts is not None:
             return self
-        offsets = tokenizer.offsets(self._text)
+        offsets, tokens = tokenizer.split(self._text)
         marks = self._marks if keep_spans else ()
         if marks:
             offsets = split_at(offsets, (mark[:2] for mark in marks))
-        return Document.__new__(Document)._fill(self._text, offsets, marks, (0,) if offsets else (), None, self._labels)
+        result = Document.__new__(Document)
+        result._fill(self._text, offsets, marks, (0,) if offsets else (), None, self._labels)
+        if not keep_spans:  # Tagged text is soon written out with its tokens, but training text is held for long.
+            result._tokens = tokens
+        return result
 
     def _slice(self, start: int, end: int) -> "Document":
         offsets = self.offsets[2 * start : 2 * end]

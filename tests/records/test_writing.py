@@ -17,8 +17,10 @@ def test_conll_repeats_a_gold_tag_that_is_not_last(run):
 
 
 def test_a_csv_of_tokens_stays_one(run):
-    content = 'Sentence,Word,Tag\n1,Mira,B-PER\n,",",O\n'
-    assert run(content, "a.csv", to="conll") == 'Sentence,Word,Tag,prediction\n1,Mira,B-PER,B-PER\n,",",O,O\n'
+    content = 'Sentence,Word,Tag\n1,Mira,I-PER\n2,Osk,I-PER\n,",",O\n'
+    assert run(content, "a.csv", to="conll") == (
+        'Sentence,Word,Tag,gold,prediction\n1,Mira,I-PER,B-PER,B-PER\n2,Osk,I-PER,B-PER,B-LOC\n,",",O,O,O\n'
+    )
 
 
 def test_conll_from_text(run):

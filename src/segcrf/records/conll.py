@@ -9,7 +9,8 @@ from itertools import pairwise
 from segcrf.corpus.layout import DOCUMENT_START, Layout, is_blank, split_cells, starts_document
 from segcrf.document import Document
 from segcrf.records.record import ColumnLines, Record, without_overlaps
-from segcrf.schemes import OUTSIDE, tags_from_spans
+from segcrf.schemes import OUTSIDE, spans_from_tags, tags_from_spans
+from segcrf.tags import TagError, read_tags
 from segcrf.text.offsets import split_at
 
 logger = logging.getLogger(__name__)
@@ -42,14 +43,16 @@ class ConllWriter:
     def _extended_lines(self, record: Record, columns: ColumnLines) -> list[str]:
         layout, lines, rows, places = columns
         separator = layout.separator
-        repeats_gold = layout.tag not in (None, len(layout.names) - 1)
+        # A scorer cannot see sentence ids, so beside them only IOB2 keeps two sentences' spans apart.
+        repeats_gold = layout.tag is not None and (layout.names[-1] != "tag" or "sentence" in layout.names)
         if repeats_gold and not self._told_of_gold:
             logger.info("Repeating the gold tag before the prediction, where `segcrf score` looks for it.")
             self._told_of_gold = True
         ranges = [(*span.token_span, span.label.replace(separator, "_")) for span in without_overlaps(record.spans)]
         added = tags_from_spans(ranges, len(rows))
-        if repeats_gold and layout.tag is not None:
-            added = [row[layout.tag] + separator + tag for row, tag in zip(rows, added, strict=True)]
+        if repeats_gold and record.document is not None:
+            gold = _gold_as_iob2(columns, record.document.sentence_starts)
+            added = list(map(separator.join, zip(gold, added, strict=True)))
         result = list(lines)
         for place, cells in zip(places, added, strict=True):
             result[place] = _without_padding(lines[place], layout) + separator + cells
@@ -80,6 +83,19 @@ class ConllWriter:
             yield from ("\t".join([DOCUMENT_START, *[OUTSIDE] * len(layers)]), "")
         for start, end in pairwise([*starts, len(rows)]):
             yield from (*rows[start:end], "")
+
+
+def _gold_as_iob2(columns: ColumnLines, sentence_starts: Sequence[int]) -> list[str]:
+    column = columns.layout.names.index("tag")
+    written = [row[column] for row in columns.rows]
+    try:
+        clean = read_tags([*written, *columns.layout.plain_tags]).clean
+    except TagError:  # Tagging does not need them, and a scorer will name the fault.
+        return written
+    sentences = (written[start:end] for start, end in pairwise((*sentence_starts, len(written))))
+    return [
+        tag for tags in sentences for tag in tags_from_spans(spans_from_tags([clean[tag] for tag in tags]), len(tags))
+    ]
 
 
 def _cell(text: str) -> str:

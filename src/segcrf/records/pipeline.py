@@ -1,7 +1,9 @@
 """Tagging a stream: read what has arrived, tag it as one batch, write it, and only then wait for more."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,6 +33,8 @@ _HEAD_LINES = 1000
 def tag_stream(tagger: "Tagger", path: Path, write: Callable[[bytes], object], options: TagOptions) -> None:
     """Tag a file, or `-` for standard input, and pass the output to `write` a batch at a time."""
     name = display_name(path)
+    if options.n_best is not None:
+        tagger.alternatives("", k=options.n_best)  # A bad number is the user's fault, not each record's.
     writer = make_writer(options)
     pending: list[Record] = []
     errors = 0
@@ -50,12 +54,24 @@ def tag_stream(tagger: "Tagger", path: Path, write: Callable[[bytes], object], o
         write(writer.encode(pending))
         pending.clear()
 
-    for record in _read(read_blocks(path, options.encoding), name, tagger, options, before_waiting=flush):
-        pending.append(record)  # noqa: PERF402 - `flush` empties the list while it is being filled.
-    flush()
+    with _rare_collections():
+        for record in _read(read_blocks(path, options.encoding), name, tagger, options, before_waiting=flush):
+            pending.append(record)  # noqa: PERF402 - `flush` empties the list while it is being filled.
+        flush()
     write(writer.finish())
     if errors:
         logger.warning("Records passed through untagged, with their error: %d.", errors)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Keep the cycle collector from walking a batch's records again and again: they hold no cycles."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _read(

@@ -1,10 +1,13 @@
 """Writing tagged records as JSON Lines, or as pre-annotations for Doccano and Label Studio."""
 
+import json
 import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from segcrf.corpus.jsonl import dump_line, span_records
+from pydantic_core import to_json
+
+from segcrf.corpus.jsonl import span_records
 from segcrf.corpus.offsets import to_utf16
 from segcrf.records.conll import ConllWriter
 from segcrf.records.options import TagOptions
@@ -33,7 +36,7 @@ def make_writer(options: TagOptions) -> Writer:
 
 class JsonLinesWriter:
     def encode(self, records: Sequence[Record]) -> bytes:
-        return b"".join([dump_line(self._fields(record)) for record in _not_padding(records)])
+        return _dump_lines([self._fields(record) for record in _not_padding(records)])
 
     def finish(self) -> bytes:
         return b""
@@ -67,8 +70,8 @@ class DoccanoWriter:
                 continue
             edges = iter(to_utf16(text, [edge for span in spans for edge in (span.start, span.end)]))
             found = {"text": text, "label": [[next(edges), next(edges), span.label] for span in spans]}
-            lines.append(dump_line(add_fields(record.fields, found | _error_field(record))))
-        return b"".join(lines)
+            lines.append(add_fields(record.fields, found | _error_field(record)))
+        return _dump_lines(lines)
 
     def finish(self) -> bytes:
         if self._empty:
@@ -86,7 +89,7 @@ class LabelStudioWriter:
     def encode(self, records: Sequence[Record]) -> bytes:
         pieces = []
         for record in _not_padding(records):
-            pieces += [b",\n" if self._started else b"[\n", dump_line(self._task(record)).removesuffix(b"\n")]
+            pieces += [b",\n" if self._started else b"[\n", _dump(self._task(record))]
             self._started = True
         return b"".join(pieces)
 
@@ -111,6 +114,22 @@ class LabelStudioWriter:
             "data": add_fields(record.fields, {"text": record.text} | _error_field(record)),
             "predictions": [] if record.error else [prediction],
         }
+
+
+def _dump_lines(records: Sequence[dict[str, Any]]) -> bytes:
+    """Write JSON Lines with pydantic's encoder, which is five times as fast as the standard one."""
+    lines = b"\n".join([*map(_dump, records), b""])
+    if not lines.isascii():
+        for character in "\x85\u2028\u2029":  # Some readers of lines would break at these.
+            lines = lines.replace(character.encode(), b"\\u%04x" % ord(character))
+    return lines
+
+
+def _dump(record: dict[str, Any]) -> bytes:
+    try:
+        return to_json(record)
+    except ValueError:  # A lone surrogate, which only the standard encoder can write.
+        return json.dumps(record, separators=(",", ":")).encode()
 
 
 def _not_padding(records: Iterable[Record]) -> list[Record]:

@@ -17,9 +17,9 @@ MAX_CHARACTERS = 50_000_000
 
 def check_size(*, tokens: int = 0, characters: int = 0) -> None:
     """Refuse a document that is too long to hold in memory as one."""
-    for count, limit, unit in ((tokens, MAX_TOKENS, "tokens"), (characters, MAX_CHARACTERS, "characters")):
-        if count > limit:
-            raise SegcrfError(f"A document may have {limit:,} {unit}, and this has more. Split it into parts.")
+    if tokens > MAX_TOKENS or characters > MAX_CHARACTERS:
+        limit = f"{MAX_TOKENS:,} tokens" if tokens > MAX_TOKENS else f"{MAX_CHARACTERS:,} characters"
+        raise SegcrfError(f"A document may have {limit}, and this has more. Split it into parts.")
 
 
 def offsets_of_joined(tokens: Sequence[str]) -> Offsets:

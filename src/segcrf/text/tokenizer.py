@@ -42,12 +42,17 @@ class Tokenizer:
 
     def offsets(self, text: str) -> Offsets:
         """Locate the tokens of a text."""
+        return self.split(text)[0]
+
+    def split(self, text: str) -> tuple[Offsets, tuple[str, ...] | None]:
+        """Locate the tokens, and give them too where that costs nothing more."""
         check_size(characters=len(text))
+        simple = simplify(text)
         # Gaps and tokens alternate, so their running length is the offsets, with no loop in Python.
-        pieces = self._pattern.split(simplify(text), MAX_TOKENS + 1)
+        pieces = self._pattern.split(simple, MAX_TOKENS + 1)
         check_size(tokens=len(pieces) // 2)
         pieces.pop()
-        return array("i", list(accumulate(map(len, pieces))))
+        return array("i", list(accumulate(map(len, pieces)))), tuple(pieces[1::2]) if simple == text else None
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
