@@ -1,5 +1,6 @@
 """The tables of docs/papers.md, each drawn from the results as Markdown."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +25,10 @@ def progress(results: Results) -> str:
         return f"None of the {len(names)} runs has finished."
     hours = sum(record["cpu_seconds"] for record in done) / 3600
     processors = " or ".join(sorted({record["processor"] for record in done}))
-    return f"{len(done)} of the {len(names)} runs have finished, in {hours:.1f} core-hours on {processors}."
+    summary = f"{len(done)} of the {len(names)} runs have finished, in {hours:.1f} core-hours on {processors}."
+    configs = {(record["name"].rpartition("/")[0], json.dumps(record["config"])) for record in done if "seed" in record}
+    mixed = sorted(name for name, count in Counter(name for name, _ in configs).items() if count > 1)
+    return summary + "".join(f" **The seeds of `{name}` differ in their settings.**" for name in mixed)
 
 
 def ensembles(results: Results) -> str:

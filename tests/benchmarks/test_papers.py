@@ -1,7 +1,10 @@
 import gzip
 import random
+import re
 import shutil
 from collections import Counter
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -74,7 +77,8 @@ def run(folder, page, tmp_path):
 
 def results_of(experiments):
     return {
-        f"{name}/{seed}": {"seed": seed, "cpu_seconds": 1800, "processor": "a chip"}
+        f"{name}/{seed}": {"name": f"{name}/{seed}", "seed": seed, "config": {}}
+        | {"cpu_seconds": 1800, "processor": "a chip"}
         | {split: {"f1": f1, "precision": f1 + 1, "recall": f1 - 1} for split in ("dev", "test")}
         for name, runs in experiments.items()
         for seed, f1 in enumerate(runs, 1)
@@ -135,6 +139,20 @@ def test_the_page_shows_each_result_beside_the_published_one(page):
     assert "3.0 core-hours on a chip" in text
     redraw(page, results)
     assert (page.read_text(encoding="utf-8"), (page.parent / PLOT).read_bytes()) == (text, plot)
+
+
+def test_the_page_says_when_seeds_are_not_alike(page):
+    results = results_of({"grsemi/ner/none": [85, 86], "low-rank/ner/emb": [88, 89]})
+    results["grsemi/ner/none/2"]["config"] = {"head": {"window": 1}}
+    redraw(page, results)
+    assert re.findall("The seeds of `(.*?)` differ", page.read_text(encoding="utf-8")) == ["grsemi/ner/none"]
+
+
+def test_the_code_named_beside_each_equation_exists(page):
+    named = re.findall(r"`([\w/]+)\.py`, `([\w.]+)`", page.read_text(encoding="utf-8"))
+    assert len(named) > 5
+    for path, name in named:
+        assert callable(attrgetter(name)(import_module(f"segcrf.{path.replace('/', '.')}")))
 
 
 def test_gazetteers_lose_other_kinds_and_false_positives(folder, tmp_path):

@@ -9,15 +9,6 @@ ENTRIES = ["Port Osk", "Zoë Voss", "#1 Café, Tarn"]
 LIST = "\n".join(ENTRIES) + "\n"
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content):
-        (tmp_path / "list").write_bytes(content)
-        return read_gazetteer(tmp_path / "list")
-
-    return read
-
-
 @pytest.mark.parametrize(
     "content",
     [
@@ -30,14 +21,14 @@ def read(tmp_path):
     ],
     ids=["plain", "gzip", "windows", "utf-16", "cp1252", "joined"],
 )
-def test_every_form_gives_the_same_entries(read, content):
-    assert read(content) == ENTRIES
+def test_every_form_gives_the_same_entries(saved, content):
+    assert read_gazetteer(saved(content)) == ENTRIES
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [(b"Tarn\n\nOsk\tLOC\n", "line 3: several columns"), (b" \n", "no entries"), (b"\x81\x8d\x00", "not UTF-8")],
 )
-def test_a_faulty_file_is_named_with_the_cause(read, content, message):
-    with pytest.raises(SegcrfError, match=f"list.*{message}"):
-        read(content)
+def test_a_faulty_file_is_named_with_the_cause(saved, content, message):
+    with pytest.raises(SegcrfError, match=f"resource.*{message}"):
+        read_gazetteer(saved(content))

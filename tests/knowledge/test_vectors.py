@@ -18,15 +18,6 @@ def binary(words=WORDS, table=TABLE, after=b"\n"):
     return b"%d %d\n" % table.shape + b"".join(rows)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content):
-        (tmp_path / "vectors").write_bytes(content)
-        return read_vectors(tmp_path / "vectors")
-
-    return read
-
-
 FORMS = {
     "glove": GLOVE,
     "header and trailing spaces": b"3 3\n" + GLOVE.replace(b"\n", b" \n"),
@@ -44,40 +35,40 @@ FORMS = {
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_table(read, form, pack):
-    words, table = read(pack(FORMS[form]))
+def test_every_form_gives_the_same_table(saved, form, pack):
+    words, table = read_vectors(saved(pack(FORMS[form])))
     assert words == WORDS
     np.testing.assert_array_equal(table, TABLE, strict=True)
 
 
-def test_the_last_fields_are_the_vector_of_a_word_with_spaces(read):
-    words, table = read("Route 66 1 2\nPort Osk 3 4\n. . . 5 6\na\u00a0b 7 8\nweb 2.0 9 10\n".encode())
+def test_the_last_fields_are_the_vector_of_a_word_with_spaces(saved):
+    words, table = read_vectors(saved("Route 66 1 2\nPort Osk 3 4\n. . . 5 6\na\u00a0b 7 8\nweb 2.0 9 10\n".encode()))
     assert words == ["Route 66", "Port Osk", ". . .", "a\u00a0b", "web 2.0"]
     assert table.tolist() == [[1, 2], [3, 4], [5, 6], [7, 8], [9, 10]]
 
 
 @pytest.mark.parametrize("form", ["text", "binary", "binary without newlines"])
-def test_a_table_of_many_blocks(read, form):
+def test_a_table_of_many_blocks(saved, form):
     table = np.random.default_rng(0).normal(size=(3000, 100)).astype(np.float32)
     words = [f"w{index}" for index in range(len(table))]
     if form == "text":
         content = "".join(f"{w} {' '.join(map(str, row))}\n" for w, row in zip(words, table, strict=True)).encode()
     else:
         content = binary(words, table, after=b"\n" if form == "binary" else b"")
-    found_words, found_table = read(content)
+    found_words, found_table = read_vectors(saved(content))
     assert found_words == words
     np.testing.assert_array_equal(found_table, table)
 
 
-def test_binary_floats_may_look_like_separators(read):
+def test_binary_floats_may_look_like_separators(saved):
     table = np.frombuffer(b"1\n \n" * 4, "<f4").reshape(2, 2).copy()
     table[1, 1] = 1
-    np.testing.assert_array_equal(read(binary(["a", "b"], table, after=b""))[1], table)
+    np.testing.assert_array_equal(read_vectors(saved(binary(["a", "b"], table, after=b"")))[1], table)
 
 
 @pytest.mark.parametrize("content", [binary(["tarn", b"Zo\xc3", "7"]), b"3 3\n" + GLOVE.replace(b"\xab", b"")])
-def test_a_word_cut_in_a_character_is_skipped_and_counted(read, caplog, content):
-    words, table = read(content)
+def test_a_word_cut_in_a_character_is_skipped_and_counted(saved, caplog, content):
+    words, table = read_vectors(saved(content))
     assert words == ["tarn", "7"]
     np.testing.assert_array_equal(table, TABLE[[0, 2]])
     assert "skipped 1 word" in caplog.text
@@ -97,6 +88,7 @@ def test_a_word_cut_in_a_character_is_skipped_and_counted(read, caplog, content)
         (b"3 0\n" + GLOVE, "line 1: a width of 0"),
         (b"tarn,1,2\nosk,3,4\n", "line 1: expected a word and then its numbers"),
         (b"", "no vectors"),
+        (GLOVE.replace(b"\n", b"\r"), "bare carriage return"),
         (binary()[:-5], "cut short"),
         (binary()[:-15], "promises 3 vectors, but the file has 2"),
         (binary(table=TABLE * [[1], [np.nan], [1]]), "'Zoë' holds NaN"),
@@ -107,9 +99,9 @@ def test_a_word_cut_in_a_character_is_skipped_and_counted(read, caplog, content)
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_faulty_file_is_named_with_the_cause(read, content, message):
-    with pytest.raises(SegcrfError, match=f"vectors.*{message}"):
-        read(content)
+def test_a_faulty_file_is_named_with_the_cause(saved, content, message):
+    with pytest.raises(SegcrfError, match=f"resource.*{message}"):
+        read_vectors(saved(content))
 
 
 def test_a_missing_file_is_a_users_mistake(tmp_path):

@@ -40,7 +40,7 @@ def read_clusters(path: PathLike) -> dict[str, str]:
 
 def _is_row(fields: list[str]) -> bool:
     counted = len(fields) == 2 or (len(fields) == 3 and fields[2].isdigit())
-    return counted and _BITS.fullmatch(fields[0]) is not None
+    return counted and all(fields) and _BITS.fullmatch(fields[0]) is not None
 
 
 def write_clusters(words: Iterable[ClusteredWord], path: PathLike) -> None:

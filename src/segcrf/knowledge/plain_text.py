@@ -17,9 +17,10 @@ _SAMPLED_LINES = 200
 
 def read_sentences(source: Iterable[PathLike], tokenizer: Tokenizer) -> Iterator[list[str]]:
     """Yield the tokens of each line of some files and folders, plain or gzipped."""
-    for file in find_files(source):
-        path = file.with_suffix(".txt") if file.suffix == ".ann" else file  # A brat pair is listed by its `.ann`.
-        sample = []
+    for path in find_files(source):
+        if path.suffix == ".ann":  # brat's annotations, beside its texts.
+            continue
+        sample: list[str] = []
         for _, line in numbered_lines(path):
             if len(sample) < _SAMPLED_LINES:
                 sample.append(line)

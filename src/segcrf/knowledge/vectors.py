@@ -44,6 +44,8 @@ def read_vectors(path: PathLike) -> tuple[list[str], Table]:
         for start, problem in _OTHER_FORMATS.items():
             if first.startswith(start):
                 raise SegcrfError(f"{path}: {problem}.")
+        if b"\r" in first.strip():
+            raise SegcrfError(f"{path}: its lines end in a bare carriage return. Save it with LF or CRLF line ends.")
         header = _HEADER.fullmatch(first)
         if not header:
             return _gather(path, _text_blocks(path, enumerate(chain([first], file), 1), width=None), promised=None)
