@@ -8,8 +8,8 @@ import numpy as np
 
 from segcrf.errors import SegcrfError
 from segcrf.kernels.counts import log_partition, path_score
-from segcrf.kernels.paths import best_path, require_paths
-from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials, allocate
+from segcrf.kernels.inference import pending, run_exactly
+from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials, Tables, allocate, require_paths
 from segcrf.kernels.ranking import best_paths
 from segcrf.kernels.spans import (
     BEGIN,
@@ -17,11 +17,13 @@ from segcrf.kernels.spans import (
     INSIDE,
     OUTSIDE,
     SINGLE,
+    Findings,
     find_likely_spans,
     read_path,
     weigh_spans,
     write_path,
 )
+from segcrf.kernels.viterbi import best_path
 
 # At most 1 / threshold spans can cover a token, so this bounds the size of a result.
 LOWEST_THRESHOLD = 0.01
@@ -82,29 +84,42 @@ class LabelCodec:
         self.allowed_segments: BoolArray = self.allowed_end | (length[:, None] == max_length)
         self.allowed_segments[:, OUTSIDE] = length == 1
 
-    def decode(
-        self, potentials: Potentials, sequences: IntArray, threshold: float | None = None, threads: int = 1
-    ) -> FoundSpans:
+    def decode(self, potentials: Potentials, sequences: IntArray, threshold: float | None = None) -> FoundSpans:
         """Find the spans of each sequence's best path or, given a threshold, all whose probability reaches it."""
         self._check(potentials)
         if threshold is not None:
-            return self._likely_spans(potentials, sequences, threshold)
-        spans = self._spans_of(best_path(potentials, sequences, threads))
-        return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], self._weigh(potentials, sequences, spans))
+            return self._likely_spans(potentials, sequences, float(threshold))
+        tables = allocate(potentials, sequences)
+        spans = self._spans_of(best_path(potentials, sequences, tables=tables))
+        return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], self._weigh(potentials, sequences, tables, spans))
 
     def alternatives(self, potentials: Potentials, sequences: IntArray, k: int) -> list[tuple[float, FoundSpans]]:
         """Find up to k readings of one document, made of all the sequences: each with its probability, best first."""
         self._check(potentials)
         ranked = best_paths(potentials, sequences, k)
         readings = [self._spans_of(path) for _, path in ranked]
-        spans, places = np.unique(np.concatenate(readings), axis=0, return_inverse=True)
-        probabilities = self._weigh(potentials, sequences, spans)[places]
+        probabilities = self.probabilities(potentials, sequences, np.concatenate(readings))
         shares = np.split(probabilities, np.cumsum([len(reading) for reading in readings])[:-1])
         total = log_partition(potentials, sequences).sum()
         return [
             (math.exp(min(score - total, 0.0)), FoundSpans(reading[:, 0], reading[:, 1], reading[:, 2], share))
             for (score, _), reading, share in zip(ranked, readings, shares, strict=True)
         ]
+
+    def probabilities(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> FloatArray:
+        """Compute the probability of any spans: [S, 3], as first row, row after the last and label, in any order."""
+        self._check(potentials)
+        start, end, label = spans.T
+        item = np.searchsorted(sequences[:, 0], start, side="right")
+        limit = np.append(0, sequences[:, 1])[item]
+        valid = (item > 0) & (start < end) & (end <= limit) & (label >= 0) & (label < len(self.labels))
+        if not valid.all():
+            raise ValueError(f"the span {spans[valid.argmin()]} is not within a sequence, or has no such label")
+        possible = np.flatnonzero(self.long_spans | (end - start <= self.max_length))
+        order = possible[np.argsort(start[possible])]
+        probabilities = np.zeros(len(spans))
+        probabilities[order] = self._weigh(potentials, sequences, allocate(potentials, sequences), spans[order])
+        return probabilities
 
     def loss(
         self,
@@ -170,23 +185,23 @@ class LabelCodec:
         allowed[starts, path[starts, 0] - 1, path[starts, 1]] = True
         return allowed
 
-    def _weigh(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> FloatArray:
-        probabilities = np.empty(len(spans))
-        if len(spans):
-            weigh_spans(potentials, sequences, allocate(potentials, sequences), self._roles, spans, probabilities)
+    def _weigh(self, potentials: Potentials, sequences: IntArray, tables: Tables, spans: IntArray) -> FloatArray:
+        probabilities, totals = np.empty(len(spans)), pending(sequences)
+        run_exactly(weigh_spans, potentials, sequences, tables, totals, self._roles, spans, probabilities)
+        require_paths(totals)
         return probabilities
 
     def _likely_spans(self, potentials: Potentials, sequences: IntArray, threshold: float) -> FoundSpans:
         if not LOWEST_THRESHOLD <= threshold <= 1:
             raise SegcrfError(f"The threshold must be between {LOWEST_THRESHOLD} and 1, not {threshold}.")
-        tables, totals = allocate(potentials, sequences), np.zeros(len(sequences))
+        tables = allocate(potentials, sequences)
         room, count = -1, len(potentials.scores)
         while count > room:  # One span a row nearly always does; if not, the first run has counted them.
-            room = count
-            spans, probabilities = np.empty((room, 3), np.int64), np.empty(room)
-            count = find_likely_spans(
-                potentials, sequences, tables, self._roles, float(threshold), totals, spans, probabilities
-            )
+            room, totals = count, pending(sequences)
+            findings = Findings(np.empty((room, 3), np.int64), np.empty(room), np.zeros(1, np.int64))
+            run_exactly(find_likely_spans, potentials, sequences, tables, totals, self._roles, threshold, findings)
+            count = int(findings.total[0])
         require_paths(totals)
+        spans, probabilities, _ = findings
         order = np.lexsort(spans[:count].T[::-1])
         return FoundSpans(spans[order, 0], spans[order, 1], spans[order, 2], probabilities[order])

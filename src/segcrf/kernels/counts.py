@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from segcrf.jit import compiled
-from segcrf.kernels import logspace, scaled
+from segcrf.kernels import logspace
+from segcrf.kernels.inference import Logs, infer, pending, run_exactly
 from segcrf.kernels.potentials import (
+    WEIGHTS,
     FloatArray,
     IntArray,
     Place,
@@ -14,11 +16,10 @@ from segcrf.kernels.potentials import (
     Tables,
     allocate,
     locate,
-    stage_shared,
 )
 from segcrf.kernels.subroutine import subroutine
 from segcrf.kernels.threads import share_out
-from segcrf.kernels.vector import LANES, exp, load, read, splat, write
+from segcrf.kernels.vector import LANES, exp, load, read, repeat, splat, write
 
 # Positions whose transitions are counted together: few enough for their tables to stay in the nearest cache.
 _RUN = 64
@@ -43,11 +44,11 @@ def log_partition(
 
     If `counts` is given, `sign` times the expected counts are added to it.
     """
-    totals = np.zeros(len(sequences))
+    totals = pending(sequences)
+    tally = (counts, sign) if counts else (potentials, 0.0)  # The same types either way, so one compiled kernel.
 
     def run(low: int, high: int) -> None:
-        tables = allocate(potentials, sequences)
-        _sum_paths(potentials, sequences, low, high, tables, counts or potentials, sign if counts else 0.0, totals)
+        run_exactly(_sum_paths, potentials, sequences, allocate(potentials, sequences), totals[low:high], low, *tally)
 
     share_out(run, potentials, sequences, threads)
     return totals
@@ -65,44 +66,24 @@ def path_score(
     return totals
 
 
-@subroutine
-def infer(potentials: Potentials, place: Place, tables: Tables, marginals: bool) -> tuple[float, bool]:
-    """Run the fastest exact passes over a sequence; return its log-partition, and whether the tables hold logarithms.
-
-    The backward pass runs if `marginals` are wanted and the log-partition is finite.
-    """
-    total = scaled.forward(potentials, place, tables)
-    in_logs = math.isnan(total)
-    if in_logs:
-        total = logspace.forward(potentials, place, tables, True)
-    if marginals and math.isfinite(total):
-        if in_logs:
-            logspace.backward(potentials, place, tables, total)
-        else:
-            scaled.backward(potentials, place, tables)
-    return total, in_logs
-
-
 @compiled
 def _sum_paths(
+    logs: Logs,
     potentials: Potentials,
     sequences: IntArray,
-    low: int,
-    high: int,
     tables: Tables,
+    totals: FloatArray,
+    low: int,
     counts: Potentials,
     sign: float,
-    totals: FloatArray,
 ) -> None:
-    stage_shared(potentials.transitions, tables)
-    for item in range(low, high):
-        place = locate(potentials, sequences, item)
-        if place.length > 0:
-            total, in_logs = infer(potentials, place, tables, sign != 0)
-            totals[item] = total
-            if sign != 0 and math.isfinite(total):
+    for item in range(low, low + len(totals)):
+        if math.isnan(totals[item - low]):
+            place = locate(potentials, sequences, item)
+            totals[item - low] = total = infer(logs, potentials, place, tables, sign != 0)
+            if sign != 0 and place.length > 0 and math.isfinite(total):
                 _count_segments(place, item, tables.marginals, counts, sign)
-                _count_transitions(potentials.transitions, place, item, tables, in_logs, counts.transitions, sign)
+                _count_transitions(logs, potentials.transitions, place, item, tables, counts.transitions, sign)
 
 
 @subroutine
@@ -122,7 +103,7 @@ def _count_segments(place: Place, item: int, marginals: FloatArray, counts: Pote
 
 @subroutine
 def _count_transitions(
-    transitions: FloatArray, place: Place, item: int, tables: Tables, in_logs: bool, counts: FloatArray, sign: float
+    logs: Logs, transitions: FloatArray, place: Place, item: int, tables: Tables, counts: FloatArray, sign: float
 ) -> None:
     """Add up prefix, transition and suffix over each run of positions that shares a matrix."""
     ended, leaving, states = tables.ended, tables.leaving, transitions.shape[1]
@@ -134,13 +115,13 @@ def _count_transitions(
         for i in range(states):
             for j in range(0, states, LANES):
                 scores, total = read(transitions, (row, i, j)), splat(0.0)
-                if in_logs:
+                if logs is None:
                     for t in range(low, high):
-                        total = total + logspace.probability(ended[t, i] + scores + load(leaving, (t, j)))
+                        total = total + repeat(ended, (t, i)) * load(leaving, (t, j))
+                    total = total * (load(tables.matrices, (WEIGHTS, i, j)) if shared else exp(scores))
                 else:
                     for t in range(low, high):
-                        total = total + ended[t, i] * load(leaving, (t, j))
-                    total = total * exp(scores)
+                        total = total + logspace.probability(repeat(ended, (t, i)) + scores + load(leaving, (t, j)))
                 write(counts, (slot, i, j), read(counts, (slot, i, j)) + sign * total)
 
 

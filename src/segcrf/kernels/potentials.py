@@ -6,11 +6,13 @@ outside every sequence, and segments that overrun their sequence, are never read
 A path is int64 [rows, 2]: the length and state of the segment that starts at each row, and zeros where none does.
 """
 
+import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segcrf.errors import SegcrfError
 from segcrf.jit import compiled
 from segcrf.kernels.subroutine import subroutine
 from segcrf.kernels.vector import LANES, exp, largest, magnitude, maximum, read, splat, store
@@ -72,25 +74,24 @@ class Tables(NamedTuple):
 
 
 def allocate(potentials: Potentials, sequences: IntArray) -> Tables:
-    """Make tables for the longest sequence. The kernels check no index, so the shapes are checked here."""
+    """Make tables for the longest sequence, with shared transitions staged; passes stage any others as they go."""
     size = _longest(potentials, sequences) + 1
     _, max_length, states = potentials.scores.shape
     width = -(-states // LANES) * LANES
     block = np.empty((4 * width + (4 + max_length) * size + 1) * width)
-    skip = -block.ctypes.data % 64 // 8  # A vector that straddles two cache lines loads at half the speed.
-    lines = block[skip : skip - width].reshape(-1, width)
-    matrices, rest = lines[: 4 * width].reshape(4, width, width), lines[4 * width :]
-    entered, ended, leaving, after = (
-        rest[:size],
-        rest[size : 2 * size],
-        rest[2 * size : 3 * size],
-        rest[3 * size : 4 * size],
-    )
-    marginals = rest[4 * size :].reshape(size, max_length, width)
-    return Tables(matrices, np.empty(4), entered, ended, leaving, after, marginals, np.empty(size))
+    skip = -block.ctypes.data % 64  # A vector that straddles two cache lines loads at half the speed.
+    matrices = np.ndarray((4, width, width), buffer=block, offset=skip)
+    passes = np.ndarray((4, size, width), buffer=block, offset=skip + matrices.nbytes)
+    marginals = np.ndarray((size, max_length, width), buffer=block, offset=skip + matrices.nbytes + passes.nbytes)
+    reaches = np.empty(4)
+    if len(potentials.transitions) == 1:
+        for form in range(4):
+            stage(potentials.transitions, 0, form, matrices, reaches)
+    return Tables(matrices, reaches, passes[0], passes[1], passes[2], passes[3], marginals, np.empty(size))
 
 
 def _longest(potentials: Potentials, sequences: IntArray) -> int:
+    """Measure the longest sequence. The kernels check no index, so the shapes are checked here."""
     scores, transitions, start, end = potentials
     rows, max_length, states = scores.shape
     edges = (1, states), (len(sequences), states)
@@ -131,26 +132,29 @@ def locate(potentials: Potentials, sequences: IntArray, item: int) -> Place:
 LOGS, WEIGHTS, BACKWARD = 0, 1, 2
 
 
-@subroutine
-def stage_shared(transitions: FloatArray, tables: Tables) -> None:
-    """Stage transitions that hold at every position, once for a batch. Passes stage other transitions as they go."""
-    if len(transitions) == 1:
-        for form in range(4):
-            stage(transitions, 0, tables, form)
-
-
-@subroutine
-def stage(transitions: FloatArray, row: int, tables: Tables, form: int) -> None:
-    """Copy a row's transitions to `tables.matrices[form]`: padded, and exponentiated or transposed as the form asks."""
-    matrices, states = tables.matrices, transitions.shape[1]
+@compiled
+def stage(transitions: FloatArray, row: int, form: int, matrices: FloatArray, reaches: FloatArray) -> None:
+    """Copy a row's transitions to `matrices[form]`: padded, and exponentiated or transposed as the form asks."""
+    _, states, _ = transitions.shape
+    _, width, _ = matrices.shape
     reach = splat(0.0)
-    for i in range(matrices.shape[1]):
-        for j in range(0, matrices.shape[2], LANES):
+    for i in range(width):
+        for j in range(0, width, LANES):
             scores = read(transitions, (row, i, j)) if i < states else splat(-np.inf)
             reach = maximum(reach, magnitude(scores))
             store(matrices, (form, i, j), exp(scores) if form & WEIGHTS else scores)
-    tables.reaches[form] = largest(reach)
+    reaches[form] = largest(reach)
     if form & BACKWARD:
         for i in range(states):
             for j in range(i):
                 matrices[form, i, j], matrices[form, j, i] = matrices[form, j, i], matrices[form, i, j]
+
+
+def require_paths(totals: FloatArray) -> None:
+    """Refuse a batch unless each sequence's log-partition, or best score, is finite."""
+    if not math.isfinite(totals.sum()):
+        for item, total in enumerate(totals):
+            if total == -np.inf:
+                raise SegcrfError(f"Item {item} has no legal path: every segmentation has a score of -inf.")
+            if not math.isfinite(total):
+                raise SegcrfError(f"Item {item} has a score that is NaN or +inf. Only -inf may be used, to forbid.")

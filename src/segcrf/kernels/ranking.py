@@ -12,9 +12,8 @@ import numpy as np
 
 from segcrf.errors import SegcrfError
 from segcrf.jit import compiled
-from segcrf.kernels import logspace
-from segcrf.kernels.paths import require_paths, trace
-from segcrf.kernels.potentials import FloatArray, IntArray, Potentials, Tables, allocate, locate, stage_shared
+from segcrf.kernels import viterbi
+from segcrf.kernels.potentials import FloatArray, IntArray, Potentials, allocate, locate, require_paths
 
 
 class _Detour(NamedTuple):
@@ -34,7 +33,11 @@ def best_paths(potentials: Potentials, sequences: IntArray, k: int) -> list[tupl
     rows, _, states = potentials.scores.shape
     entered, ended = np.empty((rows + 1, states)), np.empty((rows + 1, states))
     path, totals = np.zeros((rows, 2), np.int64), np.zeros(len(sequences))
-    _tabulate(potentials, sequences, allocate(potentials, sequences), entered, ended, path, totals)
+    tables = allocate(potentials, sequences)
+    for item, (first, last) in enumerate(sequences.tolist()):  # Sequences share the tables, so keep a copy of each's.
+        viterbi.decode(potentials, sequences, item, item + 1, tables, path, totals)
+        entered[first:last] = tables.entered[: last - first, :states]
+        ended[first + 1 : last + 1] = tables.ended[1 : last - first + 1, :states]
     require_paths(totals)
 
     best = float(totals.sum())
@@ -74,29 +77,6 @@ def _detour_costs(
 
 
 @compiled
-def _tabulate(
-    potentials: Potentials,
-    sequences: IntArray,
-    tables: Tables,
-    entered: FloatArray,
-    ended: FloatArray,
-    path: IntArray,
-    totals: FloatArray,
-) -> None:
-    """Run Viterbi, and keep every sequence's tables, by row."""
-    stage_shared(potentials.transitions, tables)
-    for item in range(len(sequences)):
-        place = locate(potentials, sequences, item)
-        if place.length > 0:
-            totals[item] = logspace.forward(potentials, place, tables, False)
-            trace(potentials, place, tables.entered, tables.ended, place.length, 0, path)
-            for t in range(place.length):
-                for c in range(entered.shape[1]):
-                    entered[place.first + t, c] = tables.entered[t, c]
-                    ended[place.first + t + 1, c] = tables.ended[t + 1, c]
-
-
-@compiled
 def _complete(
     potentials: Potentials,
     sequences: IntArray,
@@ -108,7 +88,7 @@ def _complete(
 ) -> None:
     """Write the best path from the start of a sequence up to the segment at `row`."""
     place = locate(potentials, sequences, item)
-    trace(potentials, place, entered[place.first :], ended[place.first :], row - place.first, path[row, 1], path)
+    viterbi.trace(potentials, place, entered[place.first :], ended[place.first :], row - place.first, path)
 
 
 @compiled

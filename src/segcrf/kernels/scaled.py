@@ -13,9 +13,22 @@ import math
 
 import numpy as np
 
+from segcrf.jit import inlined
 from segcrf.kernels.potentials import BACKWARD, WEIGHTS, FloatArray, Place, Potentials, Tables, stage
 from segcrf.kernels.subroutine import subroutine
-from segcrf.kernels.vector import LANES, exp, largest, load, magnitude, maximum, read, splat, store, where_positive
+from segcrf.kernels.vector import (
+    LANES,
+    exp,
+    largest,
+    load,
+    magnitude,
+    maximum,
+    read,
+    repeat,
+    splat,
+    store,
+    where_positive,
+)
 
 # A float64 spans e^±708. The rest is room for sums over states, lengths and positions.
 _RANGE = 660.0
@@ -23,44 +36,32 @@ _RANGE = 660.0
 
 @subroutine
 def forward(potentials: Potentials, place: Place, tables: Tables) -> float:
-    """Fill `entered`, `ended` and `scales`; return the log-partition, or NaN if the scores' range is too wide.
-
-    The segments' weights are left in `marginals`, and the last row of `after` is set, for the backward pass.
-    """
-    scores, transitions, start, end = potentials
-    entered, ended, scales = tables.entered, tables.ended, tables.scales
-    _, max_length, states = scores.shape
-    transition_reach = segment_reach = splat(0.0)
+    """Fill `entered`, `ended` and `scales`; return the log-partition, or NaN if the scores' range is too wide."""
+    transitions = potentials.transitions
+    entered, ended, weights, scales = tables.entered, tables.ended, tables.marginals, tables.scales
+    _, max_length, states = potentials.scores.shape
+    segment_reach, transition_reach = _exponentiate(potentials, place, tables)
     faintest = splat(-1.0)  # Negated, so that it is a maximum too.
     low_run = high_run = scales[0] = 1.0
-    log_scale = 0.0
-    for c in range(0, states, LANES):
-        opening, closing = read(start, (place.start, c)), read(end, (place.end, c))
-        transition_reach = maximum(transition_reach, maximum(magnitude(opening), magnitude(closing)))
-        store(entered, (0, c), exp(opening))
-        store(tables.after, (place.length, c), exp(closing))
+    halvings = 0
     for t in range(place.length):
-        row, lengths = place.first + t, min(max_length, t + 1)
         if t > 0:
             if len(transitions) > 1:
-                stage(transitions, row, tables, WEIGHTS)
-            transition_reach = maximum(transition_reach, tables.reaches[WEIGHTS])
+                stage(transitions, place.first + t, WEIGHTS, tables.matrices, tables.reaches)
+            transition_reach = max(transition_reach, tables.reaches[WEIGHTS])
             _transit(ended, tables.matrices, WEIGHTS, entered, t, states)
-        peaks = splat(0.0)
+        lengths, peaks = min(max_length, t + 1), splat(0.0)
         for c in range(0, states, LANES):
-            total, run = splat(0.0), 1.0
-            for d in range(lengths):
-                segment = read(scores, (row - d, d, c))
-                segment_reach = maximum(segment_reach, magnitude(segment))
-                weight = exp(segment) * run
-                store(tables.marginals, (t - d, d, c), weight)
+            total, run = load(entered, (t, c)) * load(weights, (t, 0, c)), 1.0
+            for d in range(1, lengths):
+                run *= scales[t + 1 - d]
+                weight = load(weights, (t - d, d, c)) * run
+                store(weights, (t - d, d, c), weight)
                 total = total + load(entered, (t - d, c)) * weight
-                run *= scales[t - d]
             store(ended, (t + 1, c), total)
             peaks = maximum(peaks, total)
-        peak = largest(peaks)
-        scale = scales[t + 1] = 1 / peak if peak > 0 else 1.0  # There may be no way to end a segment here.
-        log_scale += math.log(scale)
+        power, scale = _rescaling(largest(peaks))
+        halvings, scales[t + 1] = halvings + power, scale
         for c in range(0, states, LANES):
             total = load(ended, (t + 1, c))
             store(ended, (t + 1, c), total * scale)
@@ -69,13 +70,43 @@ def forward(potentials: Potentials, place: Place, tables: Tables) -> float:
         for d in range(lengths):
             run *= scales[t + 1 - d]
             low_run, high_run = min(low_run, run), max(high_run, run)
-    spread = max(high_run, 1 / low_run) / abs(largest(faintest))
-    if largest(transition_reach) + largest(segment_reach) + math.log(spread) < _RANGE:
-        return math.log(_close(tables, place.length, states)) - log_scale
+    reach = transition_reach + segment_reach + math.log(max(high_run, 1 / low_run)) - math.log(-largest(faintest))
+    if reach < _RANGE:
+        return math.log(_close(tables, place.length, states)) + halvings * math.log(2)
     return np.nan
 
 
+@inlined
+def _exponentiate(potentials: Potentials, place: Place, tables: Tables) -> tuple[float, float]:
+    """Put the weights of segments in `marginals`, of starting in `entered` and of ending in `after`.
+
+    Returns:
+        The largest magnitude of a segment's score, and of a start or end score.
+    """
+    scores, _, start, end = potentials
+    _, max_length, states = scores.shape
+    segment_reach = edge_reach = splat(0.0)
+    for c in range(0, states, LANES):
+        opening, closing = read(start, (place.start, c)), read(end, (place.end, c))
+        edge_reach = maximum(edge_reach, maximum(magnitude(opening), magnitude(closing)))
+        store(tables.entered, (0, c), exp(opening))
+        store(tables.after, (place.length, c), exp(closing))
+        for t in range(place.length):
+            for d in range(min(max_length, place.length - t)):
+                segment = read(scores, (place.first + t, d, c))
+                segment_reach = maximum(segment_reach, magnitude(segment))
+                store(tables.marginals, (t, d, c), exp(segment))
+    return largest(segment_reach), largest(edge_reach)
+
+
 @subroutine
+def _rescaling(peak: float) -> tuple[int, float]:
+    """Return k and 2^-k, which brings the peak into [1, 2), from its bits: no division, logarithm or rounding."""
+    power = (np.float64(peak).view(np.int64) >> 52) - 1023 if peak > 0 else 0  # 0: no segment can end here.
+    return power, np.int64((1023 - power) << 52).view(np.float64)  # type: ignore[return-value]
+
+
+@inlined
 def _close(tables: Tables, length: int, states: int) -> float:
     """The scaled partition."""
     total = 0.0
@@ -108,16 +139,15 @@ def backward(potentials: Potentials, place: Place, tables: Tables) -> None:
         normaliser = 1.0
         if t > 0:
             if len(transitions) > 1:
-                stage(transitions, place.first + t, tables, BACKWARD + WEIGHTS)
+                stage(transitions, place.first + t, BACKWARD + WEIGHTS, tables.matrices, tables.reaches)
             _transit(leaving, tables.matrices, BACKWARD + WEIGHTS, after, t, states)
 
 
-@subroutine
+@inlined
 def _transit(source: FloatArray, matrices: FloatArray, form: int, target: FloatArray, t: int, states: int) -> None:
     """target[t] = source[t] @ matrix."""
     for j in range(0, states, LANES):
-        even = odd = splat(0.0)  # Two chains, so that each multiply-add need not wait for the last.
-        for i in range(0, states, 2):
-            even = even + source[t, i] * load(matrices, (form, i, j))
-            odd = odd + source[t, i + 1] * load(matrices, (form, i + 1, j))
-        store(target, (t, j), even + odd)
+        total = splat(0.0)
+        for i in range(states):
+            total = total + repeat(source, (t, i)) * load(matrices, (form, i, j))
+        store(target, (t, j), total)

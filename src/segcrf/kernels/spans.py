@@ -8,16 +8,25 @@ is the marginal of its last piece times, at each joint, the share of that piece'
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from segcrf.jit import compiled
-from segcrf.kernels.counts import infer
-from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables, locate, stage_shared
+from segcrf.kernels.inference import Logs, infer
+from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables, locate
 from segcrf.kernels.subroutine import subroutine
 
 OUTSIDE = 0
 SINGLE, END, BEGIN, INSIDE = range(4)
+
+
+class Findings(NamedTuple):
+    """Room for spans and their probabilities, and a count, [1], that goes on rising when the room is full."""
+
+    spans: IntArray
+    probabilities: FloatArray
+    total: IntArray
 
 
 @subroutine
@@ -65,122 +74,108 @@ def read_path(path: IntArray, roles: int, spans: IntArray) -> int:
 
 @compiled
 def weigh_spans(
-    potentials: Potentials, sequences: IntArray, tables: Tables, roles: int, spans: IntArray, probabilities: FloatArray
+    logs: Logs,
+    potentials: Potentials,
+    sequences: IntArray,
+    tables: Tables,
+    totals: FloatArray,
+    roles: int,
+    spans: IntArray,
+    probabilities: FloatArray,
 ) -> None:
-    """Write the probabilities of spans from legal paths, sorted by start. A sequence that has none costs nothing."""
-    stage_shared(potentials.transitions, tables)
-    max_length, index = potentials.scores.shape[1], 0
+    """Write the probabilities of spans that the states can spell, sorted by start. A sequence with none is skipped."""
+    max_length, high = potentials.scores.shape[1], 0
     for item in range(len(sequences)):
-        if index == len(spans) or spans[index, 0] >= sequences[item, 1]:
+        low = high
+        while high < len(spans) and spans[high, 0] < sequences[item, 1]:
+            high += 1
+        if not math.isnan(totals[item]):
             continue
         place = locate(potentials, sequences, item)
-        _, in_logs = infer(potentials, place, tables, True)
-        while index < len(spans) and spans[index, 0] < sequences[item, 1]:
+        totals[item] = infer(logs, potentials, place, tables, True) if low < high else 0.0
+        for index in range(low, high):
             t, end, label = spans[index, 0] - place.first, spans[index, 1] - place.first, spans[index, 2]
             state = state_of(SINGLE if end - t <= max_length else BEGIN, label, roles)
             probability = 1.0
             while end - t > max_length:
                 t += max_length
                 following = state_of(END if end - t <= max_length else INSIDE, label, roles)
-                probability *= _share(potentials.transitions, place, tables, in_logs, t, state, following)
+                probability *= _share(logs, potentials.transitions, place, tables, t, state, following)
                 state = following
             probabilities[index] = min(probability * tables.marginals[t, end - t - 1, state], 1.0)
-            index += 1
 
 
 @compiled
 def find_likely_spans(
+    logs: Logs,
     potentials: Potentials,
     sequences: IntArray,
     tables: Tables,
+    totals: FloatArray,
     roles: int,
     threshold: float,
-    totals: FloatArray,
-    spans: IntArray,
-    probabilities: FloatArray,
-) -> int:
-    """Count the spans whose probability reaches the threshold, and write those that there is room for.
-
-    Spans grow leftwards from their last piece while they are likely enough. Those that are growing over any one token
-    exclude each other, so there are at most 1 / threshold of them, and the time is linear.
-    """
-    stage_shared(potentials.transitions, tables)
+    findings: Findings,
+) -> None:
+    """Record every span whose probability reaches the threshold."""
     _, max_length, states = potentials.scores.shape
-    count = 0
     for item in range(len(sequences)):
+        if not math.isnan(totals[item]):
+            continue
         place = locate(potentials, sequences, item)
-        if place.length == 0:
-            continue
-        totals[item], in_logs = infer(potentials, place, tables, True)
-        if not math.isfinite(totals[item]):
-            continue
-        for t in range(place.length):
+        totals[item] = infer(logs, potentials, place, tables, True)
+        for t in range(place.length if math.isfinite(totals[item]) else 0):
             for d in range(min(max_length, place.length - t)):
-                for last in range(1, states):
-                    if tables.marginals[t, d, last] >= threshold and (last - 1) % roles <= END:
-                        count = _grow(
-                            potentials,
-                            place,
-                            tables,
-                            in_logs,
-                            labels,
-                            threshold,
-                            t,
-                            d,
-                            last,
-                            spans,
-                            probabilities,
-                            count,
-                        )
-    return count
+                for state in range(1, states):
+                    if tables.marginals[t, d, state] >= threshold:
+                        _grow(logs, potentials, place, tables, roles, threshold, (t, d, state), findings)
 
 
 @subroutine
 def _grow(
+    logs: Logs,
     potentials: Potentials,
     place: Place,
     tables: Tables,
-    in_logs: bool,
     roles: int,
     threshold: float,
-    t: int,
-    d: int,
-    state: int,
-    spans: IntArray,
-    probabilities: FloatArray,
-    count: int,
-) -> int:
-    """Record the likely spans whose last piece is the segment (t, d, state); return the new count."""
+    last_piece: tuple[int, int, int],
+    findings: Findings,
+) -> None:
+    """Record the likely spans that end in a piece, growing them leftwards for as long as they stay likely.
+
+    Spans that are growing over any one token exclude each other, so at most 1 / threshold are, and time is linear.
+    """
     transitions, max_length = potentials.transitions, potentials.scores.shape[1]
-    end, label, growing = place.first + t + d + 1, (state - 1) // roles, tables.marginals[t, d, state]
-    if state == state_of(SINGLE, label, roles):
-        return _record(place.first + t, end, label, growing, spans, probabilities, count)
+    t, d, state = last_piece
+    label, role = divmod(state - 1, roles)
+    end, growing = place.first + t + d + 1, tables.marginals[t, d, state]
+    if role == SINGLE:
+        _record(findings, place.first + t, end, label, growing)
     begin, inside = state_of(BEGIN, label, roles), state_of(INSIDE, label, roles)
-    while growing >= threshold and t >= max_length:
-        whole = growing * _share(transitions, place, tables, in_logs, t, begin, state)
-        growing *= _share(transitions, place, tables, in_logs, t, inside, state)
+    while role == END and growing >= threshold and t >= max_length:
+        whole = growing * _share(logs, transitions, place, tables, t, begin, state)
+        growing *= _share(logs, transitions, place, tables, t, inside, state)
         t, state = t - max_length, inside
         if whole >= threshold:
-            count = _record(place.first + t, end, label, whole, spans, probabilities, count)
-    return count
+            _record(findings, place.first + t, end, label, whole)
 
 
 @subroutine
-def _record(
-    start: int, end: int, label: int, probability: float, spans: IntArray, probabilities: FloatArray, count: int
-) -> int:
-    if count < len(spans):
-        spans[count, 0], spans[count, 1], spans[count, 2] = start, end, label
-        probabilities[count] = min(probability, 1.0)
-    return count + 1
+def _record(findings: Findings, start: int, end: int, label: int, probability: float) -> None:
+    spans, probabilities, total = findings
+    index = total[0]
+    if index < len(spans):
+        spans[index, 0], spans[index, 1], spans[index, 2] = start, end, label
+        probabilities[index] = min(probability, 1.0)
+    total[0] += 1
 
 
 @subroutine
-def _share(
-    transitions: FloatArray, place: Place, tables: Tables, in_logs: bool, t: int, before: int, state: int
-) -> float:
+def _share(logs: Logs, transitions: FloatArray, place: Place, tables: Tables, t: int, before: int, state: int) -> float:
     """The probability that the segment that ends at t has the state `before`, given that `state` starts there."""
     score = np.float64(transitions[place.first + t if len(transitions) > 1 else 0, before, state])
-    if in_logs:
-        return math.exp(tables.ended[t, before] + score - tables.entered[t, state])
-    return math.exp(score) * tables.ended[t, before] / tables.entered[t, state]
+    ended: float = tables.ended[t, before]
+    entered: float = tables.entered[t, state]
+    if logs is None:
+        return math.exp(score) * ended / entered if entered > 0 else 0.0
+    return math.exp(ended + score - entered) if entered > -math.inf else 0.0

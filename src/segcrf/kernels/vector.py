@@ -1,28 +1,35 @@
-"""Eight float64 lanes as one value inside compiled code.
+"""A row of float64 lanes as one value inside compiled code.
 
 A lattice has 5 to 50 states. LLVM's own vectoriser spends loops that short on alias checks and scalar remainders, so
 the kernels state their vectors outright. LLVM maps them to whatever the processor has: AVX-512, AVX2 or NEON.
 
-Vectors add, subtract and multiply with the usual operators, and a number stands for eight copies of itself.
+Vectors add, subtract and multiply with the usual operators, and a number stands for a vector of copies of itself.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable
 from inspect import signature
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 8
+# A vector is three parts of eight lanes. Their sums are independent, which hides the latency of each addition, and
+# one vector holds the BIOES states of up to five labels.
+_PARTS, _WIDTH = 3, 8
+LANES = _PARTS * _WIDTH
 
-_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(64), LANES)
 _INT32 = ir.IntType(32)
+_DOUBLES = ir.VectorType(ir.DoubleType(), _WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(64), _WIDTH)
+_INDICES = ir.VectorType(_INT32, _WIDTH)
 _FUSE = ("contract",)  # Fused multiply-adds, but no reordering: `exp` depends on the order in which it rounds.
+
+_Emitter: TypeAlias = Callable[..., Any]
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -30,44 +37,50 @@ class _VectorType(types.Type):  # type: ignore[misc]
 
 
 _VECTOR = _VectorType("Vector")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.ArrayType(_DOUBLES, _PARTS)))
 
 
-def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Turn `emit(builder, *values)`, which writes LLVM code, into a function `emit(*values)` for compiled code."""
+def _instruction(result: Any) -> Callable[[_Emitter], _Emitter]:
+    """Turn `emit(builder, *values)`, which writes LLVM code for one part, into `emit(*values)` for compiled code."""
 
-    def register(emit: Callable[..., Any]) -> Callable[..., Any]:
-        _, *parameters = signature(emit).parameters.values()
-
+    def register(emit: _Emitter) -> _Emitter:
         def typer(*_: Any) -> Any:
             return result
 
+        _, *parameters = signature(emit).parameters.values()
         typer.__signature__ = signature(emit).replace(parameters=parameters)  # type: ignore[attr-defined]
         type_callable(emit)(lambda _: typer)
-        lower_builtin(emit, types.VarArg(types.Any))(_lowering(emit))
+        lower_builtin(emit, types.VarArg(types.Any))(functools.partial(_lower, emit))
         return emit
 
     return register
 
 
-def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
-    def lower(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-        values = []
-        for kind, value in zip(call.args, arguments, strict=True):
-            if isinstance(kind, types.Array):
-                value = context.make_array(kind)(context, builder, value)
-            elif isinstance(kind, types.Float):
-                value = _broadcast(builder, context.cast(builder, value, kind, types.float64))
-            values.append(value)
-        result = emit(builder, *values)
-        return context.get_dummy_value() if call.return_type == types.none else result
+def _lower(emit: _Emitter, context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    """Emit an instruction for each part. A number as the result is the largest lane of them all."""
+    # Keep LLVM from unrolling and vectorising what is already vectors: it compiles slower and runs no faster.
+    builder.function.attributes.add("optsize")
+    columns = [_parts(context, builder, *argument) for argument in zip(call.args, arguments, strict=True)]
+    parts = [emit(builder, *values) for values in zip(*columns, strict=True)]
+    if call.return_type == types.float64:
+        return _largest_lane(builder, parts)
+    return cgutils.pack_array(builder, parts) if call.return_type == _VECTOR else context.get_dummy_value()
 
-    return lower
+
+def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
+    """What each part sees of an argument: a vector, a number, an array, or a tuple of indices with the part's offset."""
+    if kind == _VECTOR:
+        return [builder.extract_value(value, part) for part in range(_PARTS)]
+    if isinstance(kind, types.Float):
+        return [_broadcast(builder, context.cast(builder, value, kind, types.float64))] * _PARTS
+    if isinstance(kind, types.Array):
+        return [context.make_array(kind)(context, builder, value)] * _PARTS
+    return [(cgutils.unpack_tuple(builder, value), offset) for offset in range(0, LANES, _WIDTH)]
 
 
 def _register_operator(symbol: Callable[..., Any], name: str) -> None:
     type_callable(symbol)(lambda _: lambda left, right: _VECTOR if _VECTOR in (left, right) else None)
-    lower = _lowering(lambda builder, left, right: getattr(builder, name)(left, right, flags=_FUSE))
+    lower = functools.partial(_lower, lambda builder, left, right: getattr(builder, name)(left, right, flags=_FUSE))
     for kinds in (_VectorType, _VectorType), (_VectorType, types.Float), (types.Float, _VectorType):
         lower_builtin(symbol, *kinds)(lower)
 
@@ -78,12 +91,12 @@ _register_operator(operator.mul, "fmul")
 
 
 def _constant(value: float, kind: Any = _DOUBLES) -> Any:
-    return ir.Constant(kind, [value] * LANES)
+    return ir.Constant(kind, [value] * _WIDTH)
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.Constant(ir.VectorType(value.type, LANES), None), value, _INT32(0))
-    return builder.shuffle_vector(single, single, _constant(0, ir.VectorType(_INT32, LANES)))
+    single = builder.insert_element(ir.Constant(ir.VectorType(value.type, _WIDTH), None), value, _INT32(0))
+    return builder.shuffle_vector(single, single, ir.Constant(_INDICES, None))
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -91,29 +104,49 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
+def _item(builder: Any, array: Any, indices: Any) -> Any:
+    shape, strides = cgutils.unpack_tuple(builder, array.shape), cgutils.unpack_tuple(builder, array.strides)
+    return cgutils.get_item_pointer2(None, builder, array.data, shape, strides, "C", indices)
+
+
 def _address(builder: Any, array: Any, index: Any) -> Any:
-    """Point at the eight items of a contiguous array that begin at a tuple of indices."""
-    shape, strides, indices = (cgutils.unpack_tuple(builder, part) for part in (array.shape, array.strides, index))
-    item = cgutils.get_item_pointer2(None, builder, array.data, shape, strides, "C", indices)
-    return builder.bitcast(item, ir.VectorType(array.data.type.pointee, LANES).as_pointer())
+    """Point at one part of the vector that begins at an index of a contiguous array."""
+    indices, offset = index
+    first = builder.gep(_item(builder, array, indices), [_INT32(offset)])
+    return builder.bitcast(first, ir.VectorType(array.data.type.pointee, _WIDTH).as_pointer())
 
 
 def _inside(builder: Any, array: Any, index: Any) -> Any:
-    """Which of those eight items lie within the array's last axis."""
-    room = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], cgutils.unpack_tuple(builder, index)[-1])
-    return builder.icmp_signed("<", ir.Constant(_INTEGERS, list(range(LANES))), _broadcast(builder, room))
+    """Which lanes of that part lie within the array's last axis."""
+    indices, offset = index
+    room = builder.trunc(builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], indices[-1]), _INT32)
+    return builder.icmp_signed("<", ir.Constant(_INDICES, [*range(offset, offset + _WIDTH)]), _broadcast(builder, room))
+
+
+def _largest_lane(builder: Any, parts: list[Any]) -> Any:
+    peaks = functools.reduce(functools.partial(maximum, builder), parts)
+    for step in 4, 2, 1:
+        partners = ir.Constant(_INDICES, [lane ^ step for lane in range(_WIDTH)])
+        peaks = maximum(builder, peaks, builder.shuffle_vector(peaks, peaks, partners))
+    return builder.extract_element(peaks, _INT32(0))
 
 
 @_instruction(_VECTOR)
 def splat(builder: Any, number: Any) -> Any:
-    """Eight copies of a number."""
+    """A number in every lane."""
     return number
 
 
 @_instruction(_VECTOR)
 def load(builder: Any, table: Any, index: Any) -> Any:
-    """Fetch from a float64 table whose last axis is padded to whole vectors."""
+    """Fetch from a float64 table whose last axis is padded to whole vectors, beginning at a tuple of indices."""
     return builder.load(_address(builder, table, index), align=8)
+
+
+@_instruction(_VECTOR)
+def repeat(builder: Any, table: Any, index: Any) -> Any:
+    """One item of such a table in every lane, without the test for a negative index that `table[index]` makes."""
+    return _broadcast(builder, builder.load(_item(builder, table, index[0])))
 
 
 @_instruction(types.none)
@@ -125,8 +158,8 @@ def store(builder: Any, table: Any, index: Any, vector: Any) -> None:
 @_instruction(_VECTOR)
 def read(builder: Any, array: Any, index: Any) -> Any:
     """Fetch from a caller's float32 or float64 array. Lanes past its last axis are -inf, and touch no memory."""
-    kind = ir.VectorType(array.data.type.pointee, LANES)
-    name = f"llvm.masked.load.v{LANES}{kind.element.intrinsic_name}.p0"
+    kind = ir.VectorType(array.data.type.pointee, _WIDTH)
+    name = f"llvm.masked.load.v{_WIDTH}{kind.element.intrinsic_name}.p0"
     place, inside = _address(builder, array, index), _inside(builder, array, index)
     return builder.fpext(_call(builder, name, kind, place, _INT32(4), inside, _constant(-math.inf, kind)), _DOUBLES)
 
@@ -134,8 +167,8 @@ def read(builder: Any, array: Any, index: Any) -> Any:
 @_instruction(types.none)
 def write(builder: Any, array: Any, index: Any, vector: Any) -> None:
     """The reverse of `read`."""
-    kind = ir.VectorType(array.data.type.pointee, LANES)
-    name = f"llvm.masked.store.v{LANES}{kind.element.intrinsic_name}.p0"
+    kind = ir.VectorType(array.data.type.pointee, _WIDTH)
+    name = f"llvm.masked.store.v{_WIDTH}{kind.element.intrinsic_name}.p0"
     place, inside = _address(builder, array, index), _inside(builder, array, index)
     _call(builder, name, ir.VoidType(), builder.fptrunc(vector, kind), place, _INT32(4), inside)
 
@@ -155,7 +188,7 @@ def where_positive(builder: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
 @_instruction(_VECTOR)
 def magnitude(builder: Any, scores: Any) -> Any:
     """How far each score is from 0. That is 0 for -inf, which every pass handles exactly, and infinite for NaN."""
-    size = _call(builder, f"llvm.fabs.v{LANES}f64", _DOUBLES, scores)
+    size = _call(builder, f"llvm.fabs.v{_WIDTH}f64", _DOUBLES, scores)
     size = builder.select(builder.fcmp_ordered("<", size, _constant(math.inf)), size, _constant(math.inf))
     return builder.select(builder.fcmp_ordered("==", scores, _constant(-math.inf)), _constant(0.0), size)
 
@@ -163,16 +196,13 @@ def magnitude(builder: Any, scores: Any) -> Any:
 @_instruction(types.float64)
 def largest(builder: Any, vector: Any) -> Any:
     """The largest lane."""
-    for step in 4, 2, 1:
-        partners = ir.Constant(ir.VectorType(_INT32, LANES), [lane ^ step for lane in range(LANES)])
-        vector = maximum(builder, vector, builder.shuffle_vector(vector, vector, partners))
-    return builder.extract_element(vector, _INT32(0))
+    return vector
 
 
 @_instruction(_VECTOR)
 def log(builder: Any, vector: Any) -> Any:
     """The natural logarithm of each lane."""
-    return _call(builder, f"llvm.log.v{LANES}f64", _DOUBLES, vector)
+    return _call(builder, f"llvm.log.v{_WIDTH}f64", _DOUBLES, vector)
 
 
 @_instruction(_VECTOR)
