@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import pytest
 
@@ -48,6 +49,10 @@ def test_prints_what_conlleval_prints(cli, data, name, flags, suffix):
         pytest.param(ROWS.replace("Osk", "Port\xa0Osk"), id="no-break space"),
         pytest.param(ROWS.replace("Mira", "#mira").replace("saw", "#"), id="hash tokens"),
         pytest.param("# newdoc\n# a comment\n# text = vitamin O\n" + ROWS.replace("saw", "#\nsaw"), id="comments"),
+        pytest.param(re.sub(r"\S+", r'"\g<0>"', ROWS), id="quoted"),
+        pytest.param(ROWS.replace("saw", '"'), id="a quote as a token"),
+        pytest.param(ROWS.replace(" ", ",").replace("saw", '","').replace("Osk", "Port Osk"), id="CSV"),
+        pytest.param(ROWS.replace(" ", "; ").replace("\n\n", "\n;;\n"), id="semicolons"),
         pytest.param(ROWS.encode("utf-8-sig"), id="BOM"),
         pytest.param(ROWS.encode("utf-16"), id="UTF-16"),
         pytest.param(ROWS.replace("Mira", "Zoé").encode("latin-1"), id="Latin-1"),
@@ -80,7 +85,7 @@ def test_sloppy_tags_are_read_as_meant_aloud(cli):
         ("B-ORG M-ORG E-ORG S-ORG", "B-ORG I-ORG I-ORG B-ORG", [2, 2, 2]),
         ("B-ORG L-ORG U-ORG", "B-ORG I-ORG I-ORG", [2, 1, 0]),
         ("CITY CITY E-MAIL", "B-CITY I-CITY B-E-MAIL", [2, 2, 2]),
-        ("CITY CITY E-MAIL", "O O E-MAIL", [2, 1, 1]),
+        ("B-per I-per", "B-PER I-PER", [1, 1, 0]),
         ("B-PER I-PER", "B-PER I-LOC", [1, 2, 0]),
     ],
 )
@@ -101,7 +106,7 @@ def test_what_ends_a_span(cli, line, spans):
     assert counts(cli("score", stdin=f"Tarn I-LOC I-LOC\n{line}\nOsk I-LOC I-LOC\n")) == [2, spans, spans, spans]
 
 
-@pytest.mark.parametrize(("delimiter", "between"), [(",", ","), (r"\t", "\t"), ("\t", "\t"), (r"\|", "|")])
+@pytest.mark.parametrize(("delimiter", "between"), [("/", "/"), (r"\t", "\t"), ("\t", "\t"), (r"\|", "|")])
 def test_delimiter(cli, delimiter, between):
     rows = ROWS.replace(" ", between).replace("\n\n", f"\n{between * 2}\n")
     assert cli("score", "-d", delimiter, stdin=rows) == (0, REPORT, "")
@@ -151,7 +156,7 @@ def test_a_label_cannot_command_the_terminal(cli):
         ([], ROWS.replace("saw O O", "saw O PER"), "line 3: cannot read 'PER'"),
         ([], "Mira B-PER - B-PER\n", "line 1: cannot read '-'"),
         ([], "Mira 1 1\n", "Use -r"),
-        ([], ROWS.replace(" ", ","), "give the delimiter with -d"),
+        ([], ROWS.replace(" ", "/"), "give the delimiter with -d"),
         (["-r"], "Mira\t\tNN\n", "line 1: a tag is missing"),
         (["-d", "|"], ROWS, "matches everywhere"),
         (["-d", "("], ROWS, "regular expression"),

@@ -1,6 +1,3 @@
-import pytest
-
-from segcrf import SegcrfError
 from segcrf.scoring import Counts
 from segcrf.scoring.curve import precision_recall_curve
 from segcrf.scoring.table import format_evaluation
@@ -72,8 +69,3 @@ def test_labels_that_match_are_not(caplog):
 def test_a_test_set_without_spans_is_warned_of(caplog):
     evaluation_of(CASES[-1:])
     assert "no gold spans" in caplog.text
-
-
-def test_an_empty_test_set_is_an_error():
-    with pytest.raises(SegcrfError, match="no documents"):
-        evaluation_of([])

@@ -49,7 +49,7 @@ def bootstrap(comparisons: Sequence[Comparison], seed: int = 0) -> Bootstrap | N
     counts = np.empty((RESAMPLES, len(labels), 3))
     for resample in counts:
         draws = np.bincount(random.integers(units, size=units), minlength=units)
-        resample.flat = np.bincount(cell, weights=draws[unit], minlength=resample.size)
+        resample[:] = np.bincount(cell, weights=draws[unit], minlength=resample.size).reshape(-1, 3)
     return Bootstrap(
         "sentences" if by_sentence else "documents",
         _intervals(counts.sum(axis=1)),

@@ -6,21 +6,27 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from operator import eq
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from segcrf.corpus.layout import DOCUMENT_START, looks_like_tag
+from segcrf.corpus.layout import DOCUMENT_START, looks_like_tag, split_cells
 from segcrf.corpus.source import Source
 from segcrf.errors import SegcrfError
 from segcrf.schemes import OUTSIDE, spans_from_tags
 from segcrf.scoring.counts import Counts, Scores, percent
 from segcrf.spans import LabelledRange
-from segcrf.tags import TagError, TagReading, has_prefix, read_tags
+from segcrf.tags import TagError, has_prefix, read_tags
 
 logger = logging.getLogger(__name__)
 
+_Splitter: TypeAlias = Callable[[str], list[str]]
+
+_SAMPLE_LINES = 200
 _SENTENCE_BREAK = "-X-"
 _LAYOUT = "The last two columns must be the gold tag and the predicted one."
+_QUOTED = re.compile(r'^"(.+)"$')
 _CELL = re.compile(r"[^ \t]+")
 
 
@@ -53,12 +59,15 @@ def score_columns(
     """Score a file whose last two columns are gold and predicted tags, each in any scheme.
 
     Args:
-        delimiter: A regular expression between columns; by default tabs or spaces.
+        delimiter: A regular expression between columns; by default white space, or what separates a CSV file.
         raw: Take each tag as written, for a span of one token.
         outside: Another spelling of `O`.
     """
-    columns = _Reader(source, _splitter(delimiter), raw, outside).read()
-    gold, predicted = (columns.gold, columns.predicted) if raw else _clean(columns, source.name)
+    split = _detect_splitter(source) if delimiter is None else _compile_splitter(delimiter)
+    columns = _Reader(source, split, raw, outside).read()
+    gold, predicted = (
+        tags if raw else _clean(tags, columns.first_lines, source.name) for tags in (columns.gold, columns.predicted)
+    )
     find_spans = _spans_of_one_token if raw else spans_from_tags
     gold_spans, predicted_spans = set(find_spans(gold)), set(find_spans(predicted))
     groups = gold_spans, predicted_spans, gold_spans & predicted_spans
@@ -104,14 +113,14 @@ def _padding(label: str, width: int) -> str:
 class _Reader:
     """Tells a file's rows from its breaks, its comments, and a title or header above them."""
 
-    def __init__(self, source: Source, split: Callable[[str], list[str]], raw: bool, outside: str) -> None:
+    def __init__(self, source: Source, split: _Splitter, raw: bool, outside: str) -> None:
         self.source, self.split, self.outside = source, split, outside
         # Only where tags have prefixes can a tag be told from any other word.
         self.prefixed = not raw and any(
             cell.startswith(("B-", "I-", "S-", "U-")) for _, cells in self._likely_rows() for cell in cells[-2:]
         )
         rows = ((number, len(cells)) for number, cells in self._likely_rows() if any(map(self._is_tag, cells[-2:])))
-        self.first_row, self.width = next(rows, (0, None))
+        self.first_row, self.width = next(rows, (0, 0))
 
     def read(self) -> _Columns:
         columns = _Columns()
@@ -132,7 +141,12 @@ class _Reader:
         return columns
 
     def _lines(self) -> Iterator[tuple[int, str, list[str]]]:
-        return ((number, line, self.split(line)) for number, line in enumerate(self.source.lines(), start=1))
+        for number, line in enumerate(self.source.lines(), start=1):
+            cells = self.split(line)
+            while cells and not cells[-1].strip():
+                cells.pop()
+            # R and some spreadsheets quote every cell, which would make `"O"` a label.
+            yield number, line, [_QUOTED.sub(r"\1", cell) for cell in cells] if '"' in line else cells
 
     def _likely_rows(self) -> Iterator[tuple[int, list[str]]]:
         for number, _, cells in self._lines():
@@ -148,12 +162,12 @@ class _Reader:
     def _is_comment(self, line: str, cells: list[str]) -> bool:
         if not cells[0].startswith("#"):
             return False
-        fits = len(cells) > 1 and self.width in (None, len(cells)) and self._is_tag(cells[-1])
+        fits = len(cells) > 1 and self.width in (0, len(cells)) and self._is_tag(cells[-1])
         has_two_tags = self.prefixed and all(map(self._is_tag, cells[-2:]))
         return " = " in line or not (fits or has_two_tags)  # `# sent_id = 0` only seems to end in a tag.
 
     def _tags(self, cells: list[str], number: int) -> list[str]:
-        if self.width not in (None, len(cells)):
+        if self.width not in (0, len(cells)):
             problem = f"{len(cells)} columns, but line {self.first_row} has {self.width}. Correct the row"
         elif len(cells) < 2 or not cells[-2]:
             problem = f"a tag is missing. {_LAYOUT} Add it"
@@ -162,23 +176,26 @@ class _Reader:
         raise SegcrfError(f"{self.source.name}, line {number}: {problem}, or give the delimiter with -d.")
 
 
-def _splitter(delimiter: str | None) -> Callable[[str], list[str]]:
-    if delimiter is None:
-        return _split_at_tabs_or_spaces
+def _detect_splitter(source: Source) -> _Splitter:
+    """Choose the separator that most often leaves tags in the last two columns; in a tie, white space."""
+    sample = list(islice(source.lines(), _SAMPLE_LINES))
+    csv = (partial(split_cells, separator=separator, quoted=True) for separator in ",;|")
+    splitters: list[_Splitter] = [_split_at_tabs_or_spaces, *csv]
+
+    def tags_left(split: _Splitter) -> int:
+        return sum(looks_like_tag(cell) for cells in map(split, sample) if len(cells) > 1 for cell in cells[-2:])
+
+    return max(splitters, key=tags_left)
+
+
+def _compile_splitter(delimiter: str) -> _Splitter:
     try:
         pattern = re.compile(delimiter)
     except re.error as error:
         raise SegcrfError(f"-d takes a regular expression, and {delimiter!r} is not one: {error}.") from error
     if pattern.match(""):
         raise SegcrfError(f"-d takes a regular expression, and {delimiter!r} matches everywhere. For | write '\\|'.")
-
-    def split(line: str) -> list[str]:
-        cells = [(cell or "").strip(" \t") for cell in pattern.split(line)]
-        while cells and not cells[-1].strip():
-            cells.pop()
-        return cells
-
-    return split
+    return lambda line: [(cell or "").strip(" \t") for cell in pattern.split(line)]
 
 
 def _split_at_tabs_or_spaces(line: str) -> list[str]:
@@ -187,25 +204,18 @@ def _split_at_tabs_or_spaces(line: str) -> list[str]:
     return [cell.strip(" ") for cell in line.split("\t")] if line.count("\t") > 1 else _CELL.findall(line)
 
 
-def _clean(columns: _Columns, name: str) -> tuple[list[str], list[str]]:
+def _clean(tags: list[str], first_lines: dict[str, int], name: str) -> list[str]:
+    """Read one column as a corpus's tags are read, with no regard to the other."""
     try:
-        readings = _read_tags_of(Counter(columns.gold), Counter(columns.predicted))
+        reading = read_tags(tags)
     except TagError as error:
         raise SegcrfError(
-            f"{name}, line {columns.first_lines[str(error.tag)]}: cannot read {error.tag!r} as a span's tag. {_LAYOUT} "
+            f"{name}, line {first_lines[str(error.tag)]}: cannot read {error.tag!r} as a span's tag. {_LAYOUT} "
             "Use -r if each token has a label of its own, such as a part of speech or a number."
         ) from error
-    for reading in readings:
-        if reading.repairs:
-            logger.warning("%s: %s", name, reading.warning)
-    return [readings[0].clean[tag] for tag in columns.gold], [readings[-1].clean[tag] for tag in columns.predicted]
-
-
-def _read_tags_of(gold: Counter[str], predicted: Counter[str]) -> list[TagReading]:
-    try:
-        return [read_tags(gold + predicted)]
-    except TagError:  # One column may have prefixes while the other has none.
-        return [read_tags(gold), read_tags(predicted)]
+    if reading.repairs:
+        logger.warning("%s: %s", name, reading.warning)
+    return [reading.clean[tag] for tag in tags]
 
 
 def _spans_of_one_token(tags: list[str]) -> list[LabelledRange]:

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from segcrf.errors import SegcrfError
 from segcrf.scoring.calibration import measure_calibration
 from segcrf.scoring.counts import Comparison, compare, tally
 from segcrf.scoring.mistakes import CANDIDATE_THRESHOLD, Mistake, find_mistakes
@@ -28,7 +27,7 @@ class Model(Protocol):
     @property
     def labels(self) -> Sequence[str]: ...
 
-    def tag_many(self, inputs: Iterable[Document], *, threshold: float | None = None) -> Iterator[list[Span]]: ...
+    def tag_many(self, texts: Iterable[Document], threshold: float | None = None) -> Iterator[list[Span]]: ...
 
     def has_seen(self, text: str) -> bool: ...
 
@@ -57,10 +56,8 @@ class Evaluation:
         seen, unseen: Scores of the gold and predicted spans whose text was, or was not, a span in training.
     """
 
-    def __init__(self, model: Model, entries: Iterable[Entry], labels: Collection[str] = ()) -> None:
-        self._model, self._entries, self._labels = model, list(entries), labels
-        if not self._entries:
-            raise SegcrfError("The test set holds no documents. Check the file, and the options that select from it.")
+    def __init__(self, model: Model, entries: Sequence[Entry], labels: Collection[str] = ()) -> None:
+        self._model, self._entries, self._labels = model, entries, labels
         self.comparisons = self._compare(threshold=None)
         self.scores = tally(self.comparisons)
         self.seen = tally(each.only(lambda span: model.has_seen(span.text)) for each in self.comparisons)
@@ -117,6 +114,6 @@ class Evaluation:
 
 def _locate(entry: Entry, offset: int) -> Place:
     """Give the line of the token at this offset if the file has a line for each, or else the document's place."""
-    if not getattr(entry, "lines", ()):
+    if not entry.lines:
         return entry.place
     return entry.place._replace(number=entry.lines[bisect_right(entry.document.offsets, offset) // 2])

@@ -10,7 +10,7 @@ def command(
     file: Annotated[Path, typer.Argument(help="A token a line, ending in its gold and predicted tags.")] = Path("-"),
     delimiter: Annotated[
         str | None,
-        typer.Option("--delimiter", "-d", help="A regular expression between columns, if not tabs or spaces."),
+        typer.Option("--delimiter", "-d", help="A regular expression between columns, if not the detected one."),
     ] = None,
     raw: Annotated[
         bool, typer.Option("--raw", "-r", help="Take each tag as written, for a span of one token.")

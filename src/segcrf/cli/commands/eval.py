@@ -1,0 +1,69 @@
+import json
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segcrf.cli.reading import with_read_options
+from segcrf.cli.terminal import printable
+from segcrf.corpus.options import ReadOptions, split_names
+from segcrf.errors import SegcrfError
+from segcrf.files import atomic_write, check_writable
+
+logger = logging.getLogger(__name__)
+
+
+@with_read_options
+def command(
+    model: Annotated[Path, typer.Argument(help="A model file.")],
+    test: Annotated[list[Path], typer.Argument(help="Labelled files or folders; - is standard input.")],
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    errors: Annotated[
+        Path | None, typer.Option(metavar="FILE.jsonl", help="Write each error, most confident first.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page of scores, plots and errors.")
+    ] = None,
+    threads: Annotated[int, typer.Option(min=1, help="Threads to tag with.")] = 1,
+    reading: ReadOptions,
+) -> None:
+    """Score a model on labelled data."""
+    from segcrf.corpus.reader import read_entries
+    from segcrf.corpus.report import Report
+    from segcrf.corpus.source import display_name, find_files
+    from segcrf.html.report import report_page
+    from segcrf.runtime import load
+    from segcrf.scoring.evaluation import Evaluation
+    from segcrf.scoring.table import format_evaluation
+
+    _check_outputs([path for path in (errors, report) if path], inputs=[model, *find_files(test)])
+    tagger = load(model, threads=threads)
+    if tagger.feature_names and tagger.columns and reading.columns is None:
+        logger.info("Column files are read as in training, with --columns %s.", tagger.columns)
+        reading = replace(reading, columns=tagger.columns)
+    evaluation = Evaluation(tagger, read_entries(test, reading, Report()), split_names(reading.labels))
+    if errors:
+        _write(errors, (json.dumps(finding.to_json(), ensure_ascii=False) + "\n" for finding in evaluation.findings))
+    if report:
+        names = ", ".join(display_name(Path(path.name or path)) for path in test)
+        _write(report, report_page(evaluation, title=f"{model.name} on {names}"))
+    print(json.dumps(evaluation.to_json(), indent=2) if as_json else format_evaluation(evaluation, printable))
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise SegcrfError(f"Cannot write {path}: this command uses it for something else. Choose another path.")
+        check_writable(path)
+        taken.add(path.resolve())
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with atomic_write(path) as file:
+        # In JSON, the escape that a lone surrogate becomes is the one that it was read from.
+        file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
