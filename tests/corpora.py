@@ -48,3 +48,14 @@ def ranges(spans):
 def assert_same_spans(actual, expected):
     assert [span[:-1] for span in actual] == [span[:-1] for span in expected]
     assert all(abs(a.probability - b.probability) < 1e-4 for a, b in zip(actual, expected, strict=True))
+
+
+def write_columns(path, documents, pos=False):
+    """Write a column file; with `pos`, it has a middle column that stands in for parts of speech."""
+    lines = []
+    for document in documents:
+        for token, tag in zip(document.tokens, document.tags(), strict=True):
+            lines.append(f"{token} {'NNP' if token.istitle() else 'XX'} {tag}" if pos else f"{token} {tag}")
+        lines.append("")
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from segcrf.bundle.config import EmbedderConfig
+from segcrf.nn.dropout import Dropout
 
 _INITIAL_DEVIATION = 0.1
 
@@ -44,7 +45,7 @@ class Embedder(nn.Module):
         self.features = _table(sizes.features, feature_width, _INITIAL_DEVIATION)
         self.vectors = self._projection(sizes.vector_width)
         self.flags = self._projection(sizes.flag_width)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
         """Return [rows, width], zero in the gaps."""
@@ -58,7 +59,7 @@ class Embedder(nn.Module):
             parts.append((self.features(inputs["token_rows"]) * inputs["token_weights"][:, :, None]).sum(1))
         if "flags" in inputs:
             parts.append(self.flags(inputs["flags"]))
-        states: Tensor = self.dropout(self._combine(parts)) * inputs["mask"][:, None]
+        states: Tensor = self.dropout(self._combine(parts), inputs["mask"])
         return states
 
     def _projection(self, width: int) -> nn.Module:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from segcrf.bundle.config import EncoderConfig
+from segcrf.nn.dropout import Dropout
 from segcrf.nn.rows import group_means, windows
 
 
@@ -107,11 +108,10 @@ class Encoder(nn.Module):
 
             layers.insert(len(layers) - int(os.environ.get("CTX", 0)), ContextLayer(width))
         self.layers = nn.ModuleList(layers)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.width = width
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        mask = inputs["mask"][:, None]
         for layer in self.layers:
-            states = self.dropout(layer(states, inputs)) * mask
+            states = self.dropout(layer(states, inputs), inputs["mask"])
         return states

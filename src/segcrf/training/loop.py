@@ -26,7 +26,10 @@ _LEAST_PATIENCE = 4
 
 
 class _Best(NamedTuple):
+    """The last epoch with the highest dev score, and the first that reached it."""
+
     epoch: int
+    since: int
     f1: float
     weights: dict[str, Tensor]
 
@@ -96,7 +99,7 @@ class Trainer:
             return "time limit"
         if self._epoch >= self.examples.epochs:
             return "finished"
-        return "no improvement" if self._best and self._epoch - self._best.epoch >= patience else None
+        return "no improvement" if self._best and self._epoch - self._best.since >= patience else None
 
     def _train_epoch(self, show: Callable[[str, float], None]) -> float:
         """Return the mean loss of a token."""
@@ -126,7 +129,8 @@ class Trainer:
             f1 = self.validator.f1(self.learner)
             result = f", dev F1 {f1:.2f}"
             if not self._best or f1 >= self._best.f1:
-                self._best = _Best(self._epoch, f1, {name: weight.clone() for name, weight in weights.items()})
+                since = self._best.since if self._best and f1 == self._best.f1 else self._epoch
+                self._best = _Best(self._epoch, since, f1, {name: weight.clone() for name, weight in weights.items()})
         if self.checkpoint:
             state = {"network": weights, "optimizer": self._optimizer.state_dict(), "epoch": self._epoch}
             self.checkpoint.save(state | {"seconds": self._seconds, "best": tuple(self._best or ())})

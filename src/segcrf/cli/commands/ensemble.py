@@ -1,0 +1,18 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from segcrf.files import check_writable
+
+
+def command(
+    models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Models with the same labels and head.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the ensemble.")],
+) -> None:
+    """Join models into one that decodes over their mean scores."""
+    from segcrf.runtime import load
+    from segcrf.runtime.ensemble import combine
+
+    check_writable(output)
+    combine([load(path) for path in models], [str(path) for path in models]).save(output)

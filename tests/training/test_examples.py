@@ -1,0 +1,51 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from segcrf import Document
+from segcrf.bundle.config import resolve_config
+from segcrf.training.examples import Examples, cut_down, hold_out
+from tests.corpora import people_and_places
+
+
+@st.composite
+def documents(draw):
+    length, spans, starts = 0, [], []
+    for size, is_span, new_sentence in draw(st.lists(st.tuples(st.integers(1, 9), st.booleans(), st.booleans()))):
+        spans += [(length, length + size, "X")] * is_span
+        starts += [length] * new_sentence
+        length += size
+    return Document(map(str, range(length)), spans, starts, [{"n": place} for place in range(length)])
+
+
+@given(documents(), st.integers(1, 30))
+def test_cutting_loses_no_token_span_feature_or_sentence_start(document, limit):
+    parts = list(cut_down(document, limit))
+    assert [token for part in parts for token in part.tokens] == list(document.tokens)
+    assert [token for part in parts for token in part.features or ()] == list(document.features or ())
+    assert [span.text for part in parts for span in part.spans] == [span.text for span in document.spans]
+    assert {int(part.tokens[start]) for part in parts for start in part.sentence_starts} >= {*document.sentence_starts}
+    assert all(len(part) <= limit or part.ranges[-1][1] == len(part) for part in parts)
+
+
+def test_copies_of_a_text_are_held_out_together():
+    corpus = people_and_places(400)
+    train, dev = hold_out(corpus)
+    assert sorted(each.text for each in train + dev) == sorted(each.text for each in corpus)
+    assert {each.text for each in train}.isdisjoint(each.text for each in dev)
+    assert 0.08 < sum(map(len, dev)) / sum(map(len, corpus)) <= 0.1
+
+
+def test_a_share_of_one_long_document_is_held_out():
+    book = Document(map(str, range(4000)), [(start, start + 2, "X") for start in range(0, 4000, 5)])
+    train, dev = hold_out([book])
+    assert 200 <= sum(map(len, dev)) <= 400
+    assert sum(len(each.spans) for each in train + dev) == 800
+
+
+def test_an_epoch_has_each_example_once_in_batches_of_the_given_size():
+    corpus = people_and_places(95)
+    examples = Examples(corpus, ["LOC", "PER"], frozenset(), resolve_config("grsemi-crf", None))
+    batches = examples.shuffled(np.random.default_rng(0))
+    assert list(map(len, batches)) == [10] * 9 + [5]
+    assert sorted(id(each.document) for batch in batches for each in batch) == sorted(map(id, corpus))

@@ -1,0 +1,187 @@
+import logging
+import math
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+
+import segcrf
+from segcrf import Document, SegcrfError
+from tests.corpora import marked, people_and_places, ranges, write_columns
+
+CORPUS = people_and_places(60)
+
+
+def train(documents=CORPUS, **options):
+    return segcrf.train(documents, **{"dev": "none", "preset": "fast", "epochs": 2, "threads": 1} | options)
+
+
+def same_weights(first, second):
+    weights, others = (tagger.model.members[0].weights for tagger in (first, second))
+    return all(np.array_equal(weights[name], others[name]) for name in weights)
+
+
+@contextmanager
+def raising_after_epoch(caplog, epoch, exception):
+    """Stop training as a kill or Ctrl-C would, just as an epoch is reported."""
+
+    def stop(record):
+        if record.getMessage().startswith(f"Epoch {epoch} "):
+            raise exception
+        return True
+
+    with caplog.at_level(logging.INFO, "segcrf"), caplog.filtering(stop):
+        yield
+
+
+def test_the_seed_decides_the_weights_and_torchs_own_state_is_left_alone():
+    threads, state = torch.get_num_threads(), torch.get_rng_state()
+    assert same_weights(train(seed=1), train(seed=1))
+    assert not same_weights(train(seed=1), train(seed=2, threads=threads + 1))
+    assert torch.get_num_threads() == threads
+    assert torch.get_rng_state().equal(state)
+
+
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, caplog):
+    options = {"epochs": 4, "dev": people_and_places(20, seed=1), "output": tmp_path / "model"}
+    with raising_after_epoch(caplog, 2, SystemExit), pytest.raises(SystemExit):
+        train(**options)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.checkpoint"]
+    with pytest.raises(SegcrfError, match="other data, settings or seed"):
+        train(**options, resume=True, seed=5)
+    with caplog.at_level(logging.INFO, "segcrf"):
+        resumed = train(**options, resume=True)
+    assert "Resuming after epoch 2" in caplog.text
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    assert same_weights(resumed, train(**options))
+    with pytest.raises(SegcrfError, match=r"no .*checkpoint to resume from"):
+        train(**options, resume=True)
+
+
+def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):
+    dev = people_and_places(20, seed=1)
+    with raising_after_epoch(caplog, 3, KeyboardInterrupt):
+        train(epochs=50, dev=dev, output=tmp_path / "model")
+    tagger = segcrf.load(tmp_path / "model")
+    summary = tagger.describe()
+    assert (summary["stopped"], summary["epochs"]) == ("interrupted", 3)
+    assert segcrf.evaluate(dev, tagger.tag_many(dev)).f1 == summary["dev_f1"] > 50
+
+
+def test_training_stops_when_the_dev_score_stops_rising():
+    summary = train(dev=CORPUS, epochs=40, config={"training": {"patience": 2}}).describe()
+    assert (summary["stopped"], summary["dev_f1"]) == ("no improvement", 100)
+    assert summary["epochs"] < 20
+
+
+def test_a_time_limit_ends_training():
+    summary = train(epochs=1_000_000, max_time=0.2).describe()
+    assert summary["stopped"] == "time limit"
+
+
+def test_without_dev_data_a_share_is_held_out(caplog):
+    with caplog.at_level(logging.INFO, "segcrf"):
+        summary = train(people_and_places(300), dev=None).describe()
+    assert "Holding out" in caplog.text
+    assert summary["sentences"] < 300
+    assert summary["dev_f1"] > 50
+    assert train(CORPUS[:5], dev=None).describe()["dev_f1"] is None
+    assert "too little data" in caplog.text
+
+
+def test_the_temperature_makes_probabilities_match_how_often_spans_are_right():
+    def relabelled(document):
+        return Document(
+            document.tokens, [(*span[:2], "LOC" if span[2] == "PER" else "PER") for span in document.ranges]
+        )
+
+    dev = [relabelled(each) if index % 7 == 0 else each for index, each in enumerate(people_and_places(140, seed=1))]
+    confidence = {}
+    for calibrate in False, True:
+        tagger = train(dev=dev, epochs=6, config={"training": {"calibrate": calibrate}})
+        confidence[calibrate] = np.mean([span.probability for spans in tagger.tag_many(dev) for span in spans])
+    precision = segcrf.evaluate(dev, tagger.tag_many(dev)).precision / 100
+    assert abs(confidence[True] - precision) < 0.06 < confidence[False] - precision
+
+
+def test_raw_text_is_split_at_span_edges_for_training_only():
+    documents = [
+        Document.from_text("Tarnbound bus", [(0, 4, "LOC")]),
+        Document.from_text("see Tarn now", [(4, 8, "LOC")]),
+    ]
+    tagger = train(documents * 5, epochs=10)
+    assert ranges(tagger.tag(Document(["Tarn", "bound", "bus"]))) == [(0, 1, "LOC")]
+    assert all(span.text != "Tarn" for span in tagger.tag(documents[0]))
+
+
+@pytest.mark.parametrize("head", ["low-rank", "pyramid"])
+def test_corpora_with_different_labels_can_be_merged(head):
+    def only(label, document, declare):
+        spans = [span for span in document.ranges if span[2] == label]
+        return Document(document.tokens, spans, annotated_labels=[label] if declare else None)
+
+    def recall(declare):
+        merged = [only(label, document, declare) for label in ("PER", "LOC", "LOC") for document in CORPUS]
+        tagger = train(merged, epochs=5, config={"head": {"kind": head}})
+        return segcrf.evaluate(CORPUS, tagger.tag_many(CORPUS)).labels["PER"].recall
+
+    assert recall(declare=True) > 95
+    assert recall(declare=False) < 50
+
+
+@pytest.mark.parametrize("head", ["low-rank", "full-rank", "pyramid"])
+def test_init_adds_words_and_labels_and_keeps_the_old(head):
+    first = train(epochs=8, config={"head": {"kind": head}})
+    news = [marked(f"[BANK {name} Credit] fell {word}") for name in ("Nordic", "Apex") for word in ("again", "today")]
+    second = segcrf.train(news * 3, dev="none", init=first, epochs=6, threads=1)
+    assert second.labels == ["LOC", "PER", "BANK"]
+    assert ranges(second.tag("Apex Credit fell today")) == [(0, 2, "BANK")]
+    assert ranges(second.tag("Mira Voss flew to Lisbon.")) == [(0, 2, "PER"), (4, 5, "LOC")]
+    assert second.has_seen("Lisbon")
+
+
+def test_init_refuses_another_shape_of_network(tiny_model):
+    with pytest.raises(SegcrfError, match=r"cannot change embedder\.width"):
+        train(init=tiny_model, preset="default")
+    with pytest.raises(SegcrfError, match="keeps its own vectors"):
+        train(init=tiny_model, vectors="vectors.txt")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"documents": []}, "no spans"),
+        ({"documents": [marked("no names here")]}, "no spans"),
+        ({"documents": [marked(f"[L{number} a]") for number in range(501)]}, "limit is 500"),
+        ({"dev": [marked("[ORG Apex] fell")]}, "dev data has no span"),
+        ({"epochs": 0}, "training.epochs"),
+        ({"max_time": math.nan}, "time limit"),
+        ({"threads": 0}, "threads"),
+        ({"seed": -1}, "seed"),
+        ({"device": "gpu"}, "Cannot train on the device 'gpu'"),
+        ({"tokenizer": "spaces"}, "'words', 'whitespace' or 'chars'"),
+        ({"resume": True}, "output path"),
+    ],
+)
+def test_a_mistake_is_a_clear_error(options, message):
+    with pytest.raises(SegcrfError, match=message):
+        train(**options)
+
+
+def test_the_wrong_kind_of_argument_is_a_type_error():
+    with pytest.raises(TypeError, match=r"Document\.from_tags"):
+        train([(["Mira"], ["B-PER"])])
+    with pytest.raises(TypeError, match="Did you mean 'max_time'"):
+        train(maxtime=3)
+
+
+def test_paths_take_the_options_for_reading(tmp_path):
+    paths = [write_columns(tmp_path / name, CORPUS) for name in ("a.conll", "b.conll")]
+    tagger = train(paths, labels="PER")
+    assert (tagger.labels, tagger.describe()["sentences"]) == (["PER"], 120)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_training_on_a_gpu():
+    assert segcrf.evaluate(CORPUS, train(device="cuda", epochs=8).tag_many(CORPUS)).f1 > 95
