@@ -16,6 +16,8 @@ from segcrf.errors import SegcrfError
 from segcrf.schemes import spans_from_tags
 from segcrf.spans import LabelledRange
 
+_LONG_SENTENCE = 500
+
 
 class Sentence(NamedTuple):
     """The rows of one sentence, the line number of each, and whether a document boundary came before it."""
@@ -88,6 +90,11 @@ def read_columns(context: Context) -> Iterator[Entry]:
         tags = list(map(tag, rows))
         counts.update(tags)
         sentences.append(_Tagged(list(map(token, rows)), tags, layout.features(rows), lines, opens_document))
+
+    if len(sentences) == 1 and len(sentences[0].tokens) > _LONG_SENTENCE:
+        logger.warning(
+            "%s is all one sentence. End each with a blank line, or add a column of sentence ids.", context.name
+        )
 
     def place_of(written: str) -> Place:
         first = next(sentence for sentence in sentences if written in sentence.tags)

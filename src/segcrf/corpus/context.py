@@ -1,8 +1,10 @@
 """What every reader is given, and what it gives back."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from reprlib import repr as brief
 from typing import NamedTuple
 
 from segcrf.corpus.options import ReadOptions, split_names
@@ -12,6 +14,8 @@ from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.spans import LabelledRange
 from segcrf.tags import TagError, read_tags
+
+_SEVERAL_TAGS = re.compile(r"\S[\s,;|]+['\"]?([BI]-\w|O([\s,'\"]|$))")
 
 
 class Entry(NamedTuple):
@@ -43,7 +47,7 @@ class Context:
         return frozenset(split_names(self.options.labels))
 
     def announce(self, description: str) -> None:
-        plain = self.source.encoding in ("utf-8", "ascii")
+        plain = self.source.encoding == "utf-8"
         self.report.announce(self.name, description if plain else f"{description}, in {self.source.encoding}")
 
     def select(self, spans: list[LabelledRange]) -> list[LabelledRange]:
@@ -57,6 +61,8 @@ class Context:
         written = {tag: self._name_tag(tag, names, place_of) if names else tag for tag in counts}
         named: dict[str, int] = dict.fromkeys(written.values(), 0)
         for tag, count in counts.items():
+            if _SEVERAL_TAGS.search(tag):
+                raise SegcrfError(f"{place_of(tag)}: {brief(tag)} is several tags. Give one tag a token.")
             named[written[tag]] += count
         try:
             reading = read_tags(named)

@@ -1,5 +1,7 @@
 """Signs that a corpus, though well formed, is not what its owner thinks."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -22,9 +24,13 @@ def check_labels(found: set[str], options: ReadOptions) -> None:
         raise SegcrfError(problems[0])
     for problem in problems if found else ():
         logger.warning("%s", problem)
-    for _, group in groupby(sorted(sorted(found), key=str.casefold), key=str.casefold):
+    for _, group in groupby(sorted(sorted(found), key=_gist), key=_gist):
         if len(spellings := list(group)) > 1:
-            logger.warning("The labels %s differ only in case, and are kept apart.", " and ".join(map(repr, spellings)))
+            logger.warning("The labels %s look alike, but are kept apart.", " and ".join(map(repr, spellings)))
+
+
+def _gist(label: str) -> str:
+    return re.sub(r"[\s._-]", "", unicodedata.normalize("NFKC", label).casefold())
 
 
 def warn_of_empty_runs(entries: Iterable[Entry]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from segcrf.corpus.brat import read_brat
@@ -11,8 +12,12 @@ from segcrf.corpus.doccano import is_doccano, read_doccano
 from segcrf.corpus.huggingface import is_huggingface, read_huggingface
 from segcrf.corpus.jsonl import read_jsonl
 from segcrf.corpus.label_studio import is_label_studio, read_label_studio
+from segcrf.corpus.options import ReadOptions
 from segcrf.corpus.prodigy import is_prodigy, read_prodigy
-from segcrf.corpus.records import SPAN_FIELDS, Record, Records, load_records
+from segcrf.corpus.records import SPAN_FIELDS, TAG_FIELDS, Record, Records, load_records
+from segcrf.corpus.report import Place, Report
+from segcrf.corpus.source import Source
+from segcrf.document import Document
 from segcrf.errors import SegcrfError
 
 
@@ -47,6 +52,16 @@ def read_file(context: Context) -> Iterator[Entry]:
     chosen = _JSON_FORMATS[format or _detect_json(records)]
     context.announce(chosen.title)
     return chosen.read(records, context)
+
+
+def read_record(record: Record, place: Place, options: ReadOptions, report: Report) -> Document | None:
+    """Read one record of a stream, in any JSON format, with its spans. None if it has no accepted annotation."""
+    if all(record.get(name) is None for name in (*SPAN_FIELDS, *TAG_FIELDS, "annotations")):
+        return None
+    records = [(place, record)]
+    context = Context(Source(Path(place.file), "", "utf-8"), options, report)
+    entry = next(_JSON_FORMATS[_detect_json(records)].read(records, context), None)
+    return None if entry is None else entry.document
 
 
 def _detect_json(records: Records) -> str:

@@ -92,6 +92,8 @@ class Layout:
             cells = self._fit(line, cells)
         if not cells[self.token]:
             raise SegcrfError(f"the row {brief(line)} has no token. Fill it in, or delete the row.")
+        if self.tag is not None and not cells[self.tag].strip():
+            raise SegcrfError(f"the row {brief(line)} has no tag. Write O for a token outside every span.")
         return cells
 
     def features(self, rows: Iterable[Row]) -> list[dict[str, str]] | None:
@@ -158,7 +160,7 @@ def is_blank(cells: Row) -> bool:
 
 
 def starts_document(cells: Row) -> bool:
-    return any(cell.partition(" ")[0] == DOCUMENT_START for cell in cells)
+    return any(cell.split(maxsplit=1)[:1] == [DOCUMENT_START] for cell in cells)
 
 
 def looks_like_tag(cell: str) -> bool:

@@ -27,7 +27,8 @@ def read_prodigy(records: Records, context: Context) -> Iterator[Entry]:
         draft = draft_without_spans(record)
         add_spans(draft, [_with_range(span) for span in objects_in(record, "spans") if _answer(span) != "reject"])
         if draft.tokens is not None and "".join("".join(draft.tokens).split()) != "".join(draft.text.split()):
-            draft.tokens = None  # Word pieces, which were only for display.
+            draft.tokens = None  # Such as word pieces, which were only for display.
+            context.report.note(Repair.IGNORED_TOKENS, place)
         return draft
 
     return read_drafts(records, context, draft_of)

@@ -31,6 +31,7 @@ class Repair(Enum):
     DUPLICATE_SPANS = "Spans given twice, and kept once"
     OVERLAPPING_SPANS = "Spans dropped because they overlap a longer one"
     SPLIT_TOKENS = "Given tokens split where a span starts or ends inside them"
+    IGNORED_TOKENS = "Records read as raw text, since their tokens do not spell it"
     RECOUNTED_OFFSETS = "Spans moved to their quoted text, since their offsets count UTF-16 units or CRLF differently"
     UTF16_OFFSETS = "Spans moved because Doccano counts UTF-16 units; to leave them, pass --offsets codepoints"
     DISCONTINUOUS_SPANS = "Spans left out because they are discontinuous"

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from segcrf.corpus.layout import Layout, looks_like_tag
+from segcrf.corpus.layout import CLEAN_TAG, Layout, looks_like_tag
 from segcrf.corpus.options import split_names
 from segcrf.corpus.sample import Sample, take_sample
 from segcrf.errors import SegcrfError
 
 SAMPLE_LINES = 10_000
+MAX_COLUMNS = 1000
 _ASK = "Name each column with --columns, such as token,_,tag."
 
 
@@ -32,6 +33,8 @@ def detect_layout(
     """
     sample = take_sample(lines[:SAMPLE_LINES], format, named_csv=name.lower().endswith((".csv", ".csv.gz")))
     try:
+        if len(sample.columns) > MAX_COLUMNS:
+            raise SegcrfError(f"the rows have more than {MAX_COLUMNS} columns. A column file has one token a line.")
         if columns is not None:
             names = _check_names(list(split_names(columns)), len(sample.columns), need_tag)
         else:
@@ -67,7 +70,9 @@ def _guess_names(sample: Sample, need_tag: bool) -> list[str]:
     words = [index for index in filled if sample.headings[index] == "token" or not _is_counter(sample, index)]
     words = words or filled[:1]
     tags = [index for index in words if _tag_share(columns[index]) >= 0.5 and sample.headings[index] != "token"]
-    if tags == words:  # One has to be the tokens, however much like tags they look.
+    if tags == words and (
+        len(tags) > 1 or tags == filled
+    ):  # One has to be the tokens, however much like tags they look.
         tags.remove(min(tags, key=lambda index: _tag_share(columns[index])))
     words = [index for index in words if index not in tags]
     named = [index for index in filled if sample.headings[index] == "tag"]
@@ -78,9 +83,15 @@ def _guess_names(sample: Sample, need_tag: bool) -> list[str]:
         tag = _choose_layer(columns, tags) if tags else _plain_tag_column(columns, filled, words)
         names[tag] = "tag"
         words = [index for index in words if index != tag] or [index for index in filled if index != tag][-1:]
-    if not words:
+    if not words or (len(columns[0]) >= 5 and all(map(CLEAN_TAG.fullmatch, columns[words[0]]))):
         raise SegcrfError("the rows have tags but no tokens. A corpus needs a column of each.")
-    names[_token_column(sample, words)] = "token"
+    token = _token_column(sample, words)
+    if 2 * sum(cell.count(" ") >= 2 for cell in columns[token]) > len(columns[token]):
+        raise SegcrfError(
+            "the rows seem to hold whole texts, and a column file has one token a row. Save texts as JSON Lines; "
+            "or, if these are tokens, say so with --columns."
+        )
+    names[token] = "token"
     return names
 
 

@@ -32,7 +32,7 @@ _HEADINGS = {
 class _Line(NamedTuple):
     text: str
     cells: Row
-    after_blank: bool
+    after_gap: bool
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Sample:
     Attributes:
         columns: [width][rows], without the title, header, comments and malformed rows.
         headings: For each column, the role that its heading names, or an empty string.
-        breaks: How many of the rows follow a blank line.
+        breaks: How many of the rows follow a blank line, a comment or a document boundary.
     """
 
     separator: str
@@ -75,12 +75,12 @@ def take_sample(lines: Sequence[str], format: str | None, named_csv: bool) -> Sa
         headings or [""] * len(columns),
         frozenset(line.text for line in table[:preamble]),
         doubt,
-        sum(line.after_blank for line in body[1:]),
+        sum(line.after_gap for line in body[1:]),
     )
 
 
 def _choose_separator(lines: Sequence[str], format: str | None) -> str:
-    if 2 * sum("\t" in line.strip() for line in lines) > len(lines):
+    if 2 * sum("\t" in line.strip("\t") for line in lines) > len(lines):
         return "\t"
     scores = {separator: _score(lines, separator) for separator in SEPARATORS}
     best = max(",;|", key=scores.__getitem__)
@@ -110,20 +110,20 @@ def _is_quoted(lines: Sequence[str], separator: str, named_csv: bool) -> bool:
 
 
 def _cut(lines: Sequence[str], separator: str, quoted: bool) -> list[_Line]:
-    table, after_blank = [], False
+    """Keep the lines that are surely rows; if there are none, those that start with a token such as `#tag`."""
+    rows: list[_Line] = []
+    doubtful, after_gap = [], False
     for line in lines:
         cells = split_cells(line, separator, quoted)
-        if is_blank(cells):
-            after_blank = True
-        elif not (DOCUMENT_START in line and starts_document(cells)):
-            table.append(_Line(line, cells, after_blank))
-            after_blank = False
-    rows = [line for line in table if not line.cells[0].startswith("#") or _is_surely_token(line)]
-    return rows or [line for line in table if not re.match(r"#(\s|$)", line.text)]
-
-
-def _is_surely_token(line: _Line) -> bool:
-    return " = " not in line.text and bool(CLEAN_TAG.fullmatch(line.cells[-1]))
+        if is_blank(cells) or (DOCUMENT_START in line and starts_document(cells)):
+            after_gap = True
+        elif cells[0].startswith("#") and (" = " in line or not CLEAN_TAG.fullmatch(cells[-1])):
+            doubtful.append(_Line(line, cells, after_gap))
+            after_gap = after_gap or cells[0][:2] in ("#", "# ")
+        else:
+            rows.append(_Line(line, cells, after_gap))
+            after_gap = False
+    return rows or [line for line in doubtful if line.cells[0][:2] not in ("#", "# ")]
 
 
 def _find_preamble(table: Sequence[_Line]) -> tuple[int, Row, str]:
@@ -148,7 +148,7 @@ def _is_title_or_header(line: _Line, body: Sequence[_Line]) -> bool:
     if tags <= {"O"}:  # Labels may have no prefix here, and then any word could be one.
         return False
     if len(line.cells) != len(model) or sum(map(bool, line.cells)) == 1:
-        return body[0].after_blank or len(line.text.split()) > len(model)
+        return body[0].after_gap or len(line.text.split()) > len(model)
     heading = line.cells[max(index for index, cell in enumerate(model) if looks_like_tag(cell))]
     labels = {tag[2:].casefold() for tag in tags}
     is_word = heading.replace("_", "").replace(" ", "").isalpha() and not heading.isupper()

@@ -91,6 +91,10 @@ def load_source(path: Path, encoding: str | None = None) -> Source:
     if data.startswith(ZIP_START):
         raise SegcrfError(f"{name}: this is a zip file or a workbook. Unpack it, or save the sheet as CSV.")
     text, encoding = _decode(data, encoding, name)
+    if 4 * text.count("\0", 0, 400) > len(text[:400]):
+        raise SegcrfError(
+            f"{name}: this is full of NUL characters. If it is text, give its --encoding, such as utf-16-le."
+        )
     return Source(path, text.removeprefix("\ufeff"), encoding)
 
 
@@ -104,14 +108,16 @@ def _read_within_limit(stream: io.BufferedIOBase, name: str) -> bytes:
 
 
 def _decode(data: bytes, encoding: str | None, name: str) -> tuple[str, str]:
-    if encoding is None:
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if match is None:
-            raise SegcrfError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding.")
-        return str(match), match.encoding.replace("_", "-")
     try:
-        return data.decode(encoding), encoding
+        # Valid UTF-8 is never put to the detector, which can take a few Chinese words in English for Windows-1252.
+        return data.decode(encoding or "utf-8"), encoding or "utf-8"
     except LookupError as error:
         raise SegcrfError(f"--encoding {encoding} is unknown. Try one such as utf-8, cp1252 or gb18030.") from error
     except UnicodeError as error:
-        raise SegcrfError(f"{name}: this is not text in {encoding} ({error}). Give another --encoding.") from error
+        if encoding:
+            raise SegcrfError(f"{name}: this is not text in {encoding} ({error}). Give another --encoding.") from error
+    # Rows of tags look messier than prose, so the threshold is above the default of 0.2.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.3).best()
+    if match is None:
+        raise SegcrfError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding.")
+    return str(match), match.encoding.replace("_", "-")

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from segcrf.corpus.context import Entry
 from segcrf.corpus.jsonl import dump_line, record_from_document
-from segcrf.corpus.layout import DOCUMENT_START
+from segcrf.corpus.layout import DOCUMENT_START, starts_document
 from segcrf.corpus.report import logger
 from segcrf.document import Document
 from segcrf.text import Tokenizer
@@ -45,10 +45,11 @@ def conll_lines(entries: Sequence[Entry], scheme: str) -> Iterator[bytes]:
     names = list(dict.fromkeys(name for document in documents for row in document.features or () for name in row))
     _warn_of_losses(entries, names)
     marked = any(len(document.sentence_starts) > 1 for document in documents)
+    cleaned: dict[str, str] = {}
     changed = 0
     for document in documents:
         columns = [document.tokens, *(_feature_column(document, name) for name in names), document.tags(scheme)]
-        cleaned = {cell: _clean(cell) for column in columns for cell in set(column)}
+        cleaned |= {cell: safe_cell(cell) for column in columns for cell in column if cell not in cleaned}
         changed += sum(cleaned[cell] != cell for column in columns for cell in column)
         rows = ["\t".join([cleaned[cell] for cell in row]) + "\n" for row in zip(*columns, strict=True)]
         if marked:
@@ -63,9 +64,10 @@ def _feature_column(document: Document, name: str) -> list[str]:
     return [str(row.get(name, "_")) for row in document.features or [{}] * len(document)]
 
 
-def _clean(cell: str) -> str:
+def safe_cell(cell: str) -> str:
+    """Change as little as it takes for a token to read back as one cell between tabs."""
     cell = _SURROGATE.sub("\ufffd", _BREAKS_A_ROW.sub(" ", cell)).strip(" ") or " "
-    return cell.removeprefix("-") if cell.partition(" ")[0] == DOCUMENT_START else cell
+    return cell.removeprefix("-") if starts_document([cell]) else cell
 
 
 def _warn_of_losses(entries: Sequence[Entry], names: list[str]) -> None:
