@@ -47,7 +47,7 @@ class Validator:
             count += len(spans)
             for index, temperature in enumerate(_TEMPERATURES.tolist()):
                 tempered = Potentials(*(part / temperature for part in lattice))
-                chances = learner.codec._weigh(tempered, batch.sentences, spans)
+                chances = learner.codec.probabilities(tempered, batch.sentences, spans)
                 losses[index] -= np.log(np.maximum(np.where(right, chances, 1 - chances), 1e-6)).sum()
         return float(_TEMPERATURES[losses.argmin()]) if count >= _FEWEST_SPANS_TO_CALIBRATE else 1.0
 
