@@ -1,0 +1,1 @@
+"""segcrf's presets beside CRFsuite: accuracy, speed, training time and memory."""
