@@ -8,6 +8,7 @@ from segcrf.kernels import LabelCodec, Potentials
 from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray
 
 
+@torch.compiler.disable
 def span_loss(
     codec: LabelCodec,
     scores: Tensor,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcrf.errors import SegcrfError
-from segcrf.kernels.counts import log_partition, path_score
+from segcrf.kernels.counts import log_partition, log_ratio, path_score
 from segcrf.kernels.inference import pending, run_exactly
 from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials, Tables, allocate, require_paths
 from segcrf.kernels.ranking import best_paths
@@ -150,9 +150,10 @@ class LabelCodec:
             for start, end, _ in spans[spans[:, 1] - spans[:, 0] > self.max_length]:
                 unknown[start:end], path[start:end] = True, (1, OUTSIDE)
         if unknown is None or not unknown.any():
-            return totals - path_score(potentials, sequences, path, gradient, -1.0)
+            return 0 - log_ratio(path_score(potentials, sequences, path, gradient, -1.0), totals)
         scores = np.where(self._compatible_segments(path, unknown), potentials.scores, -np.inf)
-        return totals - log_partition(potentials._replace(scores=scores), sequences, gradient, -1.0, threads)
+        compatible = log_partition(potentials._replace(scores=scores), sequences, gradient, -1.0, threads)
+        return 0 - log_ratio(compatible, totals)
 
     def _check(self, potentials: Potentials) -> None:
         if potentials.scores.shape[1:] != self.allowed_segments.shape:

@@ -1,6 +1,7 @@
 """Log-partitions and path scores. Their gradients are counts: of how often each potential is expected, or is used."""
 
 import math
+import sys
 
 import numpy as np
 
@@ -52,6 +53,19 @@ def log_partition(
 
     share_out(run, potentials, sequences, threads)
     return totals
+
+
+def log_likelihood(
+    potentials: Potentials, sequences: IntArray, path: IntArray, gradient: Potentials | None = None, threads: int = 1
+) -> FloatArray:
+    """Compute a path's log probability in each sequence: float64 [B]; -inf if it is illegal."""
+    totals = log_partition(potentials, sequences, gradient, -1.0, threads)
+    return log_ratio(path_score(potentials, sequences, path, gradient), totals)
+
+
+def log_ratio(part: FloatArray, whole: FloatArray) -> FloatArray:
+    """The log of the share that some paths have of all. It is at most 0, and -inf when there are no paths at all."""
+    return np.minimum(part - np.maximum(whole, -sys.float_info.max), 0.0)
 
 
 def path_score(

@@ -6,12 +6,11 @@ ended[t, c]   = log Σ over d of exp(entered[t - d - 1, c] + scores[t - d - 1, d
 
 import math
 import sys
-from typing import Any
 
 from segcrf.jit import inlined
 from segcrf.kernels.potentials import BACKWARD, LOGS, FloatArray, Place, Potentials, Tables, stage
 from segcrf.kernels.subroutine import subroutine
-from segcrf.kernels.vector import LANES, exp, load, log, maximum, read, repeat, splat, store, where_positive
+from segcrf.kernels.vector import LANES, Vector, exp, load, log, maximum, read, repeat, splat, store, where_positive
 from segcrf.kernels.viterbi import best_transit
 
 # Maxima start here when they are to be subtracted, since -inf minus -inf is NaN.
@@ -78,7 +77,7 @@ def backward(potentials: Potentials, place: Place, tables: Tables, log_partition
 
 
 @subroutine
-def probability(logs: Any) -> Any:
+def probability(logs: Vector) -> Vector:
     """Exponentiate a vector of log probabilities, which rounding may have left above 0."""
     return exp(where_positive(logs, 0.0, logs))
 

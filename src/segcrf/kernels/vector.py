@@ -29,6 +29,7 @@ _INTEGERS = ir.VectorType(ir.IntType(64), _WIDTH)
 _INDICES = ir.VectorType(_INT32, _WIDTH)
 _FUSE = ("contract",)  # Fused multiply-adds, but no reordering: `exp` depends on the order in which it rounds.
 
+Vector: TypeAlias = Any
 _Emitter: TypeAlias = Callable[..., Any]
 
 
@@ -57,18 +58,18 @@ def _instruction(result: Any) -> Callable[[_Emitter], _Emitter]:
 
 
 def _lower(emit: _Emitter, context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    """Emit an instruction for each part. A number as the result is the largest lane of them all."""
+    """Emit an instruction for each part in turn."""
     # Keep LLVM from unrolling and vectorising what is already vectors: it compiles slower and runs no faster.
     builder.function.attributes.add("optsize")
     columns = [_parts(context, builder, *argument) for argument in zip(call.args, arguments, strict=True)]
+    if call.return_type == types.float64:  # A reduction takes all the parts at once.
+        return emit(builder, *columns)
     parts = [emit(builder, *values) for values in zip(*columns, strict=True)]
-    if call.return_type == types.float64:
-        return _largest_lane(builder, parts)
     return cgutils.pack_array(builder, parts) if call.return_type == _VECTOR else context.get_dummy_value()
 
 
 def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
-    """What each part sees of an argument: a vector, a number, an array, or a tuple of indices with the part's offset."""
+    """What each part sees of an argument: a vector, a number, an array, or indices and its own offset."""
     if kind == _VECTOR:
         return [builder.extract_value(value, part) for part in range(_PARTS)]
     if isinstance(kind, types.Float):
@@ -123,12 +124,12 @@ def _inside(builder: Any, array: Any, index: Any) -> Any:
     return builder.icmp_signed("<", ir.Constant(_INDICES, [*range(offset, offset + _WIDTH)]), _broadcast(builder, room))
 
 
-def _largest_lane(builder: Any, parts: list[Any]) -> Any:
-    peaks = functools.reduce(functools.partial(maximum, builder), parts)
+def _reduce(builder: Any, parts: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
+    lanes = functools.reduce(combine, parts)
     for step in 4, 2, 1:
         partners = ir.Constant(_INDICES, [lane ^ step for lane in range(_WIDTH)])
-        peaks = maximum(builder, peaks, builder.shuffle_vector(peaks, peaks, partners))
-    return builder.extract_element(peaks, _INT32(0))
+        lanes = combine(lanes, builder.shuffle_vector(lanes, lanes, partners))
+    return builder.extract_element(lanes, _INT32(0))
 
 
 @_instruction(_VECTOR)
@@ -196,7 +197,13 @@ def magnitude(builder: Any, scores: Any) -> Any:
 @_instruction(types.float64)
 def largest(builder: Any, vector: Any) -> Any:
     """The largest lane."""
-    return vector
+    return _reduce(builder, vector, functools.partial(maximum, builder))
+
+
+@_instruction(types.float64)
+def sum_lanes(builder: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+    return _reduce(builder, vector, builder.fadd)
 
 
 @_instruction(_VECTOR)

@@ -119,9 +119,9 @@ def trace(potentials: Potentials, place: Place, entered: FloatArray, ended: Floa
             if ended[t, state] + onward >= entered[t, following]:
                 break
             state += 1
-        while (
-            d < min(max_length, t) - 1 and entered[t - d - 1, state] + scores[row - d - 1, d, state] < ended[t, state]
-        ):
+        while d < min(max_length, t) - 1:
+            if entered[t - d - 1, state] + scores[row - d - 1, d, state] >= ended[t, state]:
+                break
             d += 1
         path[row - d - 1, 0], path[row - d - 1, 1] = d + 1, state
         t, following = t - d - 1, state

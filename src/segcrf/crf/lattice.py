@@ -1,0 +1,196 @@
+"""A distribution over labelled segmentations."""
+
+import copy
+from collections.abc import Sequence
+from operator import index
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from segcrf.crf.autograd import differentiate, padded_sequences, to_potentials, to_tensor, without_gradient
+from segcrf.crf.checks import require_shape
+from segcrf.errors import SegcrfError
+from segcrf.kernels.counts import log_likelihood, log_partition, zero_counts
+from segcrf.kernels.potentials import FloatArray, IntArray, Potentials, require_paths
+from segcrf.kernels.ranking import best_paths
+from segcrf.kernels.sampling import entropy, sample_paths
+from segcrf.kernels.viterbi import best_path
+
+
+class Segment(NamedTuple):
+    """A label's index on the tokens [start, end)."""
+
+    start: int
+    end: int
+    label: int
+
+
+class Lattice:
+    """A batch of semi-Markov CRFs: every way to cut B sequences into segments of up to L tokens, with C labels.
+
+    A segmentation's score is the sum of its segments' scores, the transitions between them, and the start and end
+    scores of its first and last labels. -inf forbids. A linear chain is the case L = 1. Whatever lies past an item's
+    length is never read, and gets a zero gradient. An empty item has one segmentation, with a score of 0.
+
+    Tensors come back on the scores' device, in float64 if any input is, and otherwise in float32.
+
+    Args:
+        scores: [B, T, L, C]; `scores[b, t, d, c]` puts label c on the tokens [t, t + d + 1).
+        transitions: [C, C], label i and then j; or [B, T, C, C], by the token at which j starts, so `[b, 0]` is unused.
+        lengths: [B] integers from 0 to T; by default, all T.
+        start: [C] or [B, C]; by default, 0.
+        end: [C] or [B, C]; by default, 0.
+    """
+
+    @torch.compiler.disable
+    def __init__(
+        self,
+        scores: Tensor,
+        transitions: Tensor,
+        lengths: Tensor | Sequence[int] | None = None,
+        *,
+        start: Tensor | None = None,
+        end: Tensor | None = None,
+    ) -> None:
+        require_shape("scores", scores, ("B", "T", "L", "C"))
+        batch, tokens, max_length, labels = scores.shape
+        if max_length == 0 or labels == 0:
+            raise SegcrfError(f"scores has shape {tuple(scores.shape)}; expected (B, T, L, C) with L and C above 0.")
+        self.scores, self.transitions = scores, transitions
+        self.start = scores.new_zeros(labels) if start is None else start
+        self.end = scores.new_zeros(labels) if end is None else end
+        require_shape("transitions", transitions, (labels, labels), (batch, tokens, labels, labels))
+        require_shape("start", self.start, (labels,), (batch, labels))
+        require_shape("end", self.end, (labels,), (batch, labels))
+        self._sequences = padded_sequences(_checked_lengths(lengths, batch, tokens), tokens)
+
+    @torch.compiler.disable
+    def log_partition(self) -> Tensor:
+        """The log of the summed weight of all segmentations: [B], differentiable; -inf where none is legal."""
+
+        def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
+            return log_partition(potentials, self._sequences, gradient, threads=torch.get_num_threads())
+
+        return differentiate(objective, self._sequences, *self._tensors)
+
+    @torch.compiler.disable
+    def log_prob(self, segments: Sequence[Sequence[tuple[int, int, int]]]) -> Tensor:
+        """The log probability of one segmentation for each item, given as `best` returns them: [B], differentiable."""
+        path = self._path_of(segments)
+
+        def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
+            return log_likelihood(potentials, self._sequences, path, gradient, torch.get_num_threads())
+
+        return differentiate(objective, self._sequences, *self._tensors)
+
+    @torch.compiler.disable
+    def marginals(self) -> Tensor:
+        """The probability of each segment, shaped like `scores`; all 0 for an item with no legal segmentation."""
+        potentials = to_potentials(*self._tensors)
+        counts = zero_counts(potentials, self._sequences)
+        totals = log_partition(potentials, self._sequences, counts, threads=torch.get_num_threads())
+        require_paths(np.maximum(totals, 0))
+        marginals = counts.scores.clip(max=1, out=counts.scores).reshape(self.scores.shape)
+        return without_gradient("marginals()", to_tensor(marginals, self.scores.device), *self._tensors)
+
+    @torch.compiler.disable
+    def entropy(self) -> Tensor:
+        """The entropy of each item's segmentations, in nats: [B]."""
+        potentials = to_potentials(*self._tensors)
+        nats = entropy(potentials, self._sequences).astype(potentials.scores.dtype)
+        return without_gradient("entropy()", to_tensor(nats, self.scores.device), *self._tensors)
+
+    @torch.compiler.disable
+    def best(self) -> list[list[Segment]]:
+        """Each item's most probable segmentation. It is an error if an item has no legal one."""
+        path = best_path(to_potentials(*self._tensors), self._sequences, torch.get_num_threads())
+        return [_segments_of(path[first:last]) for first, last in self._sequences.tolist()]
+
+    @torch.compiler.disable
+    def top_k(self, k: int) -> list[list[tuple[float, list[Segment]]]]:
+        """For each item, its k most probable legal segmentations, or all that it has: (log probability, segments)."""
+        potentials = to_potentials(*self._tensors)
+        totals = log_partition(potentials, self._sequences, threads=torch.get_num_threads())
+        require_paths(totals)
+        return [
+            [(min(score - total, 0.0), _segments_of(path)) for score, path in best_paths(*self._item(potentials, b), k)]
+            for b, total in enumerate(totals.tolist())
+        ]
+
+    @torch.compiler.disable
+    def sample(self, n: int, generator: torch.Generator | None = None) -> list[list[list[Segment]]]:
+        """For each item, n independent segmentations, drawn with `generator` or else torch's global one."""
+        if n < 0:
+            raise SegcrfError(f"The number of samples must be 0 or more, not {n}.")
+        potentials = to_potentials(*self._tensors)
+        device = "cpu" if generator is None else generator.device
+        uniforms = torch.rand(n, len(potentials.scores), 2, dtype=torch.float64, generator=generator, device=device)
+        paths = sample_paths(potentials, self._sequences, uniforms.numpy(force=True))
+        return [[_segments_of(path[first:last]) for path in paths] for first, last in self._sequences.tolist()]
+
+    def constrain(self, allowed: Tensor) -> Self:
+        """A lattice with only the segments where `allowed`, which is boolean and shaped like `scores`, is true."""
+        require_shape("allowed", allowed, tuple(self.scores.shape))
+        if allowed.dtype != torch.bool:
+            raise SegcrfError(f"allowed has type {allowed.dtype}; expected torch.bool.")
+        constrained = copy.copy(self)
+        constrained.scores = torch.where(allowed.to(self.scores.device), self.scores, -torch.inf)
+        return constrained
+
+    @property
+    def _tensors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return self.scores, self.transitions, self.start, self.end
+
+    def _item(self, potentials: Potentials, item: int) -> tuple[Potentials, IntArray]:
+        """One item's potentials and range, as a batch of its own."""
+        first, last = self._sequences[item]
+        scores, transitions, start, end = potentials
+        edges = (edge if len(edge) == 1 else edge[item : item + 1] for edge in (start, end))
+        transitions = transitions if len(transitions) == 1 else transitions[first:last]
+        return Potentials(scores[first:last], transitions, *edges), np.array([[0, last - first]])
+
+    def _path_of(self, segments: Sequence[Sequence[tuple[int, int, int]]]) -> IntArray:
+        batch, tokens, max_length, labels = self.scores.shape
+        if len(segments) != batch:
+            raise SegcrfError(f"segments has {len(segments)} items; expected {batch}, a list of segments for each.")
+        lengths, states = [0] * (batch * tokens), [0] * (batch * tokens)
+        for item, (first, last) in enumerate(self._sequences.tolist()):
+            reached = 0
+            for segment in segments[item]:
+                start, end, label = map(index, segment)
+                if not (start == reached < end <= min(start + max_length, last - first) and 0 <= label < labels):
+                    fault = _fault(start, end, label, reached, last - first, max_length, labels)
+                    raise SegcrfError(f"The segment {(start, end, label)} of item {item} {fault}.")
+                lengths[first + start], states[first + start], reached = end - start, label, end
+            if reached < last - first:
+                raise SegcrfError(f"The segments of item {item} cover {reached} of its {last - first} tokens.")
+        return np.array([lengths, states], np.int64).T.copy()
+
+
+def _fault(start: int, end: int, label: int, reached: int, length: int, max_length: int, labels: int) -> str:
+    if not 0 <= label < labels:
+        return f"has a label outside 0 to {labels - 1}"
+    if end - start > max_length:
+        return f"is {end - start} tokens long, but the scores hold segments of up to L = {max_length}"
+    if start != reached:
+        return f"should start at {reached}: segments cover every token once, in order"
+    return "is empty" if end <= start else f"ends after the item's {length} tokens"
+
+
+def _checked_lengths(lengths: Tensor | Sequence[int] | None, batch: int, tokens: int) -> IntArray:
+    if lengths is None:
+        return np.full(batch, tokens)
+    array = lengths.numpy(force=True) if isinstance(lengths, Tensor) else np.asarray(lengths)
+    if array.shape != (batch,):
+        raise SegcrfError(f"lengths has shape {array.shape}; expected {(batch,)}.")
+    if batch and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() > tokens):
+        raise SegcrfError(f"lengths is {array}; expected integers from 0 to T = {tokens}.")
+    return array.astype(np.int64)
+
+
+def _segments_of(path: IntArray) -> list[Segment]:
+    starts = path[:, 0].nonzero()[0]
+    lengths, labels = path[starts].T
+    return list(map(Segment._make, zip(starts.tolist(), (starts + lengths).tolist(), labels.tolist(), strict=True)))

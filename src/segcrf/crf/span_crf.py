@@ -1,0 +1,208 @@
+"""A CRF layer that takes and gives labelled spans."""
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from operator import index
+from typing import Literal, TypeAlias, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from segcrf.crf.autograd import padded_sequences, to_potentials
+from segcrf.crf.checks import require_shape
+from segcrf.crf.lattice import Lattice
+from segcrf.crf.loss import span_loss
+from segcrf.errors import SegcrfError, suggest
+from segcrf.kernels import LabelCodec
+from segcrf.kernels.potentials import BoolArray, IntArray
+from segcrf.nn.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
+from segcrf.spans import LabelledRange
+
+_HEADS: dict[str, type[LowRankHead | FullRankHead | PyramidHead]] = {
+    "low-rank": LowRankHead,
+    "full-rank": FullRankHead,
+    "pyramid": PyramidHead,
+}
+_PYRAMID_LENGTH = 4
+
+_AnnotatedLabels: TypeAlias = Collection[str] | Sequence[Collection[str] | None] | None
+
+
+class SpanCRF(nn.Module):
+    """Finds labelled spans, of any length, over word states. There are no tags to encode or repair.
+
+    Every method takes `words` [B, T, hidden_size] and `mask` [B, T], which is true on each item's words and false on
+    the padding after them; None means no padding. Ranges are half-open, in words.
+
+    Args:
+        hidden_size: The width of a word's state.
+        labels: The names of the kinds of span.
+        head: `low-rank`, a chain with a constant transition matrix; `full-rank`, a chain with transitions computed at
+            each word; or `pyramid`, a semi-Markov CRF over a gated pyramid of segment states.
+        max_length: The pyramid's L, by default 4. A longer span is scored in pieces, so this is no limit on spans.
+    """
+
+    def __init__(
+        self,
+        hidden_size: int,
+        labels: Sequence[str],
+        head: Literal["low-rank", "full-rank", "pyramid"] = "low-rank",
+        max_length: int | None = None,
+    ) -> None:
+        super().__init__()
+        if head not in _HEADS:
+            raise SegcrfError(f"There is no head {head!r}. {suggest(head, _HEADS)}")
+        if max_length is None:
+            max_length = _PYRAMID_LENGTH if head == "pyramid" else 1
+        if head != "pyramid" and max_length != 1:
+            raise SegcrfError(
+                f"max_length={max_length} needs head='pyramid'; a chain already finds spans of any length."
+            )
+        self._codec = LabelCodec(labels, max_length)
+        self._label_indices = {label: number for number, label in enumerate(labels)}
+        self.hidden_size = hidden_size
+        self.labels = self._codec.labels
+        self.head: Head = _HEADS[head](hidden_size, self._codec)
+
+    def extra_repr(self) -> str:
+        return f"hidden_size={self.hidden_size}, labels={list(self.labels)}, max_length={self._codec.max_length}"
+
+    def forward(self, words: Tensor, mask: Tensor | None = None) -> Lattice:
+        """Build the lattice. Its label 0 is O, and 1 + 4k to 4 + 4k are `labels[k]`'s Single, End, Begin, Inside."""
+        lengths = self._lengths(words, mask)
+        scores, transitions, start, end = self._score(words, mask)
+        batch, tokens, _ = words.shape
+
+        def padded(packed: Tensor) -> Tensor:
+            return packed.unflatten(0, (batch, self._stride(words)))[:, :tokens]
+
+        transitions = padded(transitions) if isinstance(self.head, FullRankHead) else transitions[0]
+        return Lattice(padded(scores), transitions, lengths, start=start[0], end=end[0])
+
+    def loss(
+        self,
+        words: Tensor,
+        mask: Tensor | None,
+        spans: Sequence[Sequence[LabelledRange]],
+        annotated_labels: _AnnotatedLabels = None,
+        reduction: Literal["mean", "sum", "none"] = "mean",
+    ) -> Tensor:
+        """Compute the negative log-likelihood of the gold spans.
+
+        Args:
+            words: [B, T, hidden_size].
+            mask: [B, T].
+            spans: For each item, its `(start, end, label)` in any order. They must not overlap.
+            annotated_labels: The labels that were looked for; any other is unknown, not absent, wherever there is no
+                gold span. Give one collection for the batch, or one for each item, where None means all labels.
+            reduction: The `mean` or `sum` over the items, or `none` for [B].
+        """
+        if reduction not in ("mean", "sum", "none"):
+            raise SegcrfError(f"There is no reduction {reduction!r}. {suggest(reduction, ['mean', 'sum', 'none'])}")
+        lengths = self._lengths(words, mask)
+        losses = self._losses(self._score(words, mask), lengths, self._stride(words), spans, annotated_labels)
+        return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
+
+    @torch.no_grad()
+    def decode(
+        self, words: Tensor, mask: Tensor | None = None, threshold: float | None = None
+    ) -> list[list[tuple[int, int, str, float]]]:
+        """Find each item's `(start, end, label, probability)`, the marginal probability of exactly that span.
+
+        These are the spans of the best path or, with a threshold of 0.01 or more, all whose probability reaches it.
+        """
+        lengths = self._lengths(words, mask)
+        return self._decode(self._score(words, mask), lengths, self._stride(words), threshold)
+
+    def _stride(self, words: Tensor) -> int:
+        """The packed rows of an item: its words, then at least one masked row and as many as the head needs."""
+        return words.shape[1] + max(self.head.gap, 1)
+
+    def _score(self, words: Tensor, mask: Tensor | None) -> HeadOutput:
+        gap = self._stride(words) - words.shape[1]
+        present = words.new_ones(words.shape[:2], dtype=torch.bool) if mask is None else mask.to(words.device) != 0
+        states = nn.functional.pad(torch.where(present[..., None], words, 0), (0, 0, 0, gap))
+        weights = nn.functional.pad(present.to(words.dtype), (0, gap))
+        return cast(HeadOutput, self.head(states.flatten(0, 1), weights.flatten()))
+
+    @torch.compiler.disable
+    def _lengths(self, words: Tensor, mask: Tensor | None) -> list[int]:
+        require_shape("words", words, ("B", "T", self.hidden_size))
+        if mask is None:
+            return [words.shape[1]] * len(words)
+        require_shape("mask", mask, tuple(words.shape[:2]))
+        present = (mask != 0).numpy(force=True)
+        holes = (present[:, 1:] & ~present[:, :-1]).any(axis=1)
+        if holes.any():
+            raise SegcrfError(
+                f"The mask of item {holes.argmax()} has a hole: words must come first, and padding after them. "
+                "To turn subword states into word states, use segcrf.crf.pool_words."
+            )
+        return cast(list[int], present.sum(axis=1).tolist())
+
+    @torch.compiler.disable
+    def _losses(
+        self,
+        output: HeadOutput,
+        lengths: list[int],
+        stride: int,
+        spans: Sequence[Sequence[LabelledRange]],
+        annotated_labels: _AnnotatedLabels,
+    ) -> Tensor:
+        if len(spans) != len(lengths):
+            raise SegcrfError(f"spans has {len(spans)} items; expected {len(lengths)}, a list of spans for each.")
+        packed = [
+            (item * stride + start, item * stride + end, label)
+            for item, length in enumerate(lengths)
+            for start, end, label in self._checked_spans(spans[item], item, length)
+        ]
+        unknown = None if annotated_labels is None else self._unknown(annotated_labels, len(lengths)).repeat(stride, 0)
+        gold: IntArray = np.array(packed, np.int64).reshape(-1, 3)
+        return span_loss(self._codec, *output, padded_sequences(np.array(lengths), stride), gold, unknown)
+
+    @torch.compiler.disable
+    def _decode(
+        self, output: HeadOutput, lengths: list[int], stride: int, threshold: float | None
+    ) -> list[list[tuple[int, int, str, float]]]:
+        found = self._codec.decode(to_potentials(*output), padded_sequences(np.array(lengths), stride), threshold)
+        results: list[list[tuple[int, int, str, float]]] = [[] for _ in lengths]
+        for start, end, label, probability in zip(*(column.tolist() for column in found), strict=True):
+            item, word = divmod(start, stride)
+            results[item].append((word, word + end - start, self.labels[label], probability))
+        return results
+
+    def _checked_spans(self, spans: Sequence[LabelledRange], item: int, length: int) -> list[tuple[int, int, int]]:
+        ordered = sorted({(index(start), index(end), label) for start, end, label in spans})
+        for span in ordered:
+            if not 0 <= span[0] < span[1] <= length:
+                raise SegcrfError(
+                    f"The span {span} of item {item} is not a range within its {length} words. "
+                    "Ranges are half-open and count words; if the text was truncated, drop the spans that were cut."
+                )
+        for left, right in pairwise(ordered):
+            if left[1] > right[0]:
+                raise SegcrfError(f"The spans {left} and {right} of item {item} overlap. Keep one of them.")
+        return [(start, end, self._label_index(label)) for start, end, label in ordered]
+
+    def _unknown(self, annotated_labels: Collection[str | Collection[str] | None], batch: int) -> BoolArray:
+        """[B, labels]: true where an item was not annotated for a label."""
+        if isinstance(annotated_labels, str):
+            raise SegcrfError(f"annotated_labels must be a collection, such as [{annotated_labels!r}].")
+        for_all = all(isinstance(entry, str) for entry in annotated_labels)
+        entries = [annotated_labels] * batch if for_all else list(annotated_labels)
+        if len(entries) != batch or any(isinstance(entry, str) for entry in entries):
+            raise SegcrfError(
+                f"annotated_labels is {annotated_labels}; expected labels, or {batch} collections of them."
+            )
+        unknown = np.zeros((batch, len(self.labels)), bool)
+        for item, entry in enumerate(entries):
+            if entry is not None:
+                unknown[item] = True
+                unknown[item, [self._label_index(cast(str, label)) for label in entry]] = False
+        return unknown
+
+    def _label_index(self, label: str) -> int:
+        if label not in self._label_indices:
+            raise SegcrfError(f"The layer has no label {label!r}. {suggest(str(label), self.labels)}")
+        return self._label_indices[label]
