@@ -93,9 +93,7 @@ def test_threshold_and_n_best(tag, tagger):
 def test_score_takes_the_conll_output_as_it_is(cli, tiny_model, data, path):
     scores = json.loads(cli("eval", tiny_model, data / path, "--json").out)
     report = cli("score", stdin=cli("tag", tiny_model, data / path, "--to", "conll").out).out
-    assert f"with {scores['gold']} phrases; found: {scores['predicted']} phrases;" in report
-    if "gmb" not in path:  # Its `per` is the model's `PER` only to `score`.
-        assert f"correct: {scores['correct']}." in report
+    assert f"{scores['gold']} phrases; found: {scores['predicted']} phrases; correct: {scores['correct']}." in report
 
 
 def test_a_failed_run_leaves_the_earlier_output(cli, tiny_model, tmp_path):

@@ -129,6 +129,11 @@ def test_a_column_file_keeps_its_documents(records):
     assert texts(records("Mira B-PER\nran O\n\nOsk B-LOC\n")) == ["Mira ran", "Osk"]
 
 
+def test_sentences_before_the_first_document_mark_are_one_document(records):
+    content = "Mira B-PER\nran O\n\n" * 2000 + "-DOCSTART- O\n\nhi O\n"
+    assert len(records(content)) == len(records(gzip.compress(content.encode()))) == 2
+
+
 @pytest.mark.parametrize("content", ["Mira NNP\nran VBD\n", "Mira NNP B-PER\nran VBD O\n"])
 def test_a_model_remembers_its_columns(records, content):
     [found] = records(content, tagger=NameFinder("token,pos,tag", ("pos",)))

@@ -2,11 +2,11 @@
 
 import json
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from segcrf.corpus.layout import DOCUMENT_START, Layout, is_blank, split_cells, starts_document
+from segcrf.corpus.writing import safe_cell
 from segcrf.document import Document
 from segcrf.records.record import ColumnLines, Record, without_overlaps
 from segcrf.schemes import OUTSIDE, spans_from_tags, tags_from_spans
@@ -14,8 +14,6 @@ from segcrf.tags import TagError, read_tags
 from segcrf.text.offsets import split_at
 
 logger = logging.getLogger(__name__)
-
-_BREAKS = re.compile(r"[^\S ]")
 
 
 class ConllWriter:
@@ -32,7 +30,7 @@ class ConllWriter:
 
     def _lines(self, record: Record) -> Iterator[str]:
         if record.error:
-            yield f"# error = {_BREAKS.sub(' ', record.error)}"
+            yield f"# error = {safe_cell(record.error)}"
         if record.columns is not None:
             yield from record.columns.lines if record.error else self._extended_lines(record, record.columns)
         elif record.document is None:
@@ -99,7 +97,7 @@ def _gold_as_iob2(columns: ColumnLines, sentence_starts: Sequence[int]) -> list[
 
 
 def _cell(text: str) -> str:
-    return text if text.isalnum() else _BREAKS.sub(" ", text).strip() or "_"
+    return text if text.isalnum() else safe_cell(text).strip() or "_"
 
 
 def _without_padding(line: str, layout: Layout) -> str:

@@ -1,24 +1,18 @@
 """Reading JSON Lines: one object a line, with a text or tokens."""
 
-import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from reprlib import repr as brief
 from typing import Any
 
-from segcrf.corpus.context import Context
-from segcrf.corpus.formats import read_file
+from segcrf.corpus.formats import read_record
 from segcrf.corpus.jsonl import input_from_record
 from segcrf.corpus.options import ReadOptions
 from segcrf.corpus.records import SPAN_FIELDS, TAG_FIELDS, parse_json
 from segcrf.corpus.report import Place, Report
-from segcrf.corpus.source import Source
-from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.records.record import Record
 from segcrf.records.stream import check_decoded
-from segcrf.spans import Span
 
 logger = logging.getLogger(__name__)
 
@@ -59,12 +53,14 @@ def _find_field(fields: dict[str, Any], wanted: str, has_tokens: bool) -> str:
 
 def with_gold(records: Iterable[Record], name: str) -> Iterator[Record]:
     """Read the records' own spans too. The first record decides whether there are any, for all rows to be as wide."""
-    has_gold = None
+    report, has_gold = Report(), None
     for record in records:
         if record.document is not None and has_gold is not False:
+            fields = record.fields | {"text": record.document.text}
             try:
-                if has_gold or any(isinstance(record.fields.get(field), list) for field in SPAN_FIELDS + TAG_FIELDS):
-                    record.gold = _read_gold(record.fields, record.document, Place(name, record.line))
+                if has_gold or any(isinstance(fields.get(field), list) for field in SPAN_FIELDS + TAG_FIELDS):
+                    gold = read_record(fields, Place(name, record.line), ReadOptions(), report)
+                    record.gold = () if gold is None else gold.spans
             except SegcrfError as error:
                 if has_gold:
                     record.document, record.error = None, str(error)
@@ -72,18 +68,4 @@ def with_gold(records: Iterable[Record], name: str) -> Iterator[Record]:
                     logger.warning("Writing no gold tags, since they cannot be read: %s", error)
             has_gold = has_gold or record.gold is not None
         yield record
-
-
-def _read_gold(fields: dict[str, Any], document: Document, place: Place) -> Sequence[Span]:
-    """Read one record as a corpus of its own, in whichever JSON format it has."""
-    source = Source(Path("record.jsonl"), json.dumps(fields | {"text": document.text}), "utf-8")
-    try:
-        entries = list(read_file(Context(source, ReadOptions(), _SilentReport())))
-    except SegcrfError as error:
-        raise SegcrfError(f"{place}: {str(error).removeprefix(f'{Place(source.name, 1)}: ')}") from None
-    return [span for entry in entries for span in entry.document.spans]
-
-
-class _SilentReport(Report):
-    def announce(self, file: str, description: str) -> None:
-        """The input has been announced once already."""
+    report.log()

@@ -6,10 +6,10 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, cast
 
 from segcrf.corpus.source import STANDARD_INPUT, display_name
 from segcrf.errors import SegcrfError
@@ -53,16 +53,33 @@ def check_decoded(text: str) -> None:
         raise SegcrfError(f"the byte {ord(match[0]) & 0xFF:#x} does not decode. {_REMEDY}")
 
 
+class _Rewound:
+    """A stream from its start again, though its first block has been read."""
+
+    def __init__(self, first: bytes, read_more: Callable[[int], bytes]) -> None:
+        self._first, self._read_more = io.BytesIO(first), read_more
+
+    def read(self, size: int) -> bytes:
+        data = self._first.read(size)
+        while len(data) < size and (more := self._read_more(size - len(data))):
+            data += more
+        return data
+
+
 def _read_bytes(path: Path) -> Iterator[bytes]:
     name = display_name(path)
     try:
         with ExitStack() as files:
-            file = cast(
-                io.BufferedReader, sys.stdin.buffer if path == STANDARD_INPUT else files.enter_context(path.open("rb"))
-            )
-            stream = files.enter_context(gzip.GzipFile(fileobj=file)) if file.peek(1)[:1] == b"\x1f" else file
-            while block := stream.read1(_BLOCK_BYTES):
+            file = sys.stdin.buffer if path == STANDARD_INPUT else files.enter_context(path.open("rb"))
+            read = cast(io.BufferedIOBase, file).read1
+            # Not `peek`, after which the first block would be only as long as the file's small buffer.
+            block = read(_BLOCK_BYTES)
+            if block.startswith(b"\x1f"):
+                read = files.enter_context(gzip.open(cast(BinaryIO, _Rewound(block, read)))).read
+                block = read(_BLOCK_BYTES)
+            while block:
                 yield block
+                block = read(_BLOCK_BYTES)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise SegcrfError(f"{name}: the gzip data is damaged ({error}). Get the file again.") from error
     except OSError as error:
