@@ -114,8 +114,8 @@ def test_a_graph_cannot_take_weights_from_another_file(tiny_model, tmp_path, mon
     graph = onnx.load_from_string(member.graph)
     (tensor,) = (tensor for tensor in graph.graph.initializer if tensor.name == "temperature")
     tensor.external_data[0].value = location.format(folder=tmp_path)
-    weights = {name: weight for name, weight in member.weights.items() if name != "temperature"}
-    member = replace(member, graph=graph.SerializeToString(), weights=weights)
+    supplied = tuple(name for name in member.graph_weights if name != "temperature")
+    member = replace(member, graph=graph.SerializeToString(), graph_weights=supplied)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SegcrfError, match="refers to another file"):
         segcrf.load(forged(replace(model, members=(member,)), tmp_path / "forged"))

@@ -45,7 +45,7 @@ def test_a_share_of_one_long_document_is_held_out():
 
 def test_an_epoch_has_each_example_once_in_batches_of_the_given_size():
     corpus = people_and_places(95)
-    examples = Examples(corpus, ["LOC", "PER"], frozenset(), resolve_config("grsemi-crf", None))
-    batches = examples.shuffled(np.random.default_rng(0))
+    examples = Examples(corpus, ["LOC", "PER"], resolve_config("grsemi-crf", None))
+    batches = examples.shuffled(1, np.random.default_rng(0))
     assert list(map(len, batches)) == [10] * 9 + [5]
     assert sorted(id(each.document) for batch in batches for each in batch) == sorted(map(id, corpus))

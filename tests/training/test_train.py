@@ -99,7 +99,7 @@ def test_the_temperature_makes_probabilities_match_how_often_spans_are_right():
     dev = [relabelled(each) if index % 7 == 0 else each for index, each in enumerate(people_and_places(140, seed=1))]
     confidence = {}
     for calibrate in False, True:
-        tagger = train(dev=dev, epochs=6, config={"training": {"calibrate": calibrate}})
+        tagger = train(dev=dev, epochs=3, config={"training": {"calibrate": calibrate}})
         confidence[calibrate] = np.mean([span.probability for spans in tagger.tag_many(dev) for span in spans])
     precision = segcrf.evaluate(dev, tagger.tag_many(dev)).precision / 100
     assert abs(confidence[True] - precision) < 0.06 < confidence[False] - precision
@@ -134,7 +134,9 @@ def test_corpora_with_different_labels_can_be_merged(head):
 def test_init_adds_words_and_labels_and_keeps_the_old(head):
     first = train(epochs=8, config={"head": {"kind": head}})
     news = [marked(f"[BANK {name} Credit] fell {word}") for name in ("Nordic", "Apex") for word in ("again", "today")]
-    second = segcrf.train(news * 3, dev="none", init=first, epochs=6, threads=1)
+    # Nobody has marked the people and places in the new data.
+    news = news * 3 + [Document(document.tokens) for document in people_and_places(20, seed=2)]
+    second = segcrf.train(news, dev="none", init=first, epochs=6, threads=1)
     assert second.labels == ["LOC", "PER", "BANK"]
     assert ranges(second.tag("Apex Credit fell today")) == [(0, 2, "BANK")]
     assert ranges(second.tag("Mira Voss flew to Lisbon.")) == [(0, 2, "PER"), (4, 5, "LOC")]

@@ -29,8 +29,9 @@ class _Section(BaseModel):
 
 
 class FeatureConfig(_Section):
-    """What the network is told about a word, beside its identity."""
+    """What the network is told about a word."""
 
+    identity: bool = True
     shape: Literal["characters", "capitals"] = "characters"
     prefixes: tuple[Small, ...] = (1, 2, 3)
     suffixes: tuple[Small, ...] = (1, 2, 3, 4)
@@ -51,7 +52,8 @@ class EmbedderConfig(_Section):
 class EncoderConfig(_Section):
     """How a token's vector comes to depend on its context."""
 
-    kind: Literal["none", "window", "convolutional", "bilstm"] = "convolutional"
+    kind: Literal["none", "window", "convolutional", "bilstm", "transformer"] = "convolutional"
+    name: str = "FacebookAI/roberta-base"
     width: Width = 300
     radius: Radius = 1
     dilations: Annotated[tuple[Small, ...], Field(min_length=1, max_length=32)] = (1, 1, 2)
@@ -90,6 +92,7 @@ class TrainingConfig(_Section):
     optimizer: Literal["adamw", "adagrad"] = "adamw"
     learning_rate: Rate = 0.003
     table_learning_rate: Rate = 0.25
+    pretrained_learning_rate: Rate = 3e-5
     initial_accumulator: Rate = 1e-6
     weight_decay: Share = 0.01
     decay: bool = True
@@ -114,6 +117,11 @@ class Config(_Section):
         if not self.head.long_spans and self.head.kind != "pyramid":
             raise ValueError("head.long_spans = false would hold a chain to spans of one token; set it to true")
         return self
+
+    @property
+    def reads_documents(self) -> bool:
+        """Whether the network looks past the ends of a sentence."""
+        return self.encoder.document_context or self.encoder.kind == "transformer"
 
     @property
     def segment_length(self) -> int:

@@ -39,6 +39,7 @@ class Member:
 
     Attributes:
         graph: The network in ONNX. It names its weights, and does not hold them.
+        graph_weights: The names of those. It may leave some out, such as the merging weights of a one-level pyramid.
         weights: By their names in PyTorch.
         tables: The featuriser's.
         feature_names: The token features that it needs, or None if it takes none.
@@ -46,6 +47,7 @@ class Member:
 
     config: Config
     graph: bytes
+    graph_weights: tuple[str, ...]
     weights: Arrays
     tables: dict[str, Arrays]
     featurizer_version: int

@@ -17,6 +17,7 @@ class _MemberEntry(BaseModel):
 
     config: Config
     graph: str
+    graph_weights: tuple[str, ...]
     weights: str
     tables: dict[str, str]
     featurizer_version: int

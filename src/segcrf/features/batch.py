@@ -18,7 +18,8 @@ class Batch(NamedTuple):
 
     Attributes:
         documents: Each with its tokens settled.
-        characters: Of all their texts.
+        text: All their texts.
+        characters: The same, for compiled code.
         ranges: [tokens, 2]; each token's start and end in `characters`.
         sentence_bounds: [sentences + 1]; the first token of each sentence, then the number of tokens.
         document_bounds: [documents + 1]; the same for documents.
@@ -26,6 +27,7 @@ class Batch(NamedTuple):
     """
 
     documents: Sequence[Document]
+    text: str
     characters: Characters
     ranges: Indices
     sentence_bounds: Indices
@@ -44,7 +46,8 @@ class Batch(NamedTuple):
         text_starts = np.array([0, *accumulate(map(len, texts))], np.int64)
         ranges = _shift_offsets(np.frombuffer(b"".join(offsets), np.intc), document_bounds, text_starts)
         sentence_bounds = np.array([*starts, bounds[-1]], np.int64)
-        return cls(documents, characters_of("".join(texts)), ranges, sentence_bounds, document_bounds, text_starts)
+        text = "".join(texts)
+        return cls(documents, text, characters_of(text), ranges, sentence_bounds, document_bounds, text_starts)
 
     @property
     def sentences(self) -> Indices:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays
@@ -14,6 +15,8 @@ from segcrf.features.gazetteers import MAX_MATCH_TOKENS, Gazetteers
 from segcrf.features.keys import Indices, Keys, extend_each, number_keys
 from segcrf.features.layout import Layout, lay_out
 from segcrf.features.lexicons import Clusters, Vectors
+from segcrf.features.subword_vectors import SubwordVectors
+from segcrf.features.subwords import Subwords
 from segcrf.features.token_features import encode_features
 from segcrf.features.vocabulary import Vocabulary
 from segcrf.features.words import Words, describe_words, spellings
@@ -24,11 +27,13 @@ _TABLES = {
     "words": Vocabulary,
     "features": Vocabulary,
     "vectors": Vectors,
+    "subword_vectors": SubwordVectors,
     "clusters": Clusters,
     "gazetteers": Gazetteers,
+    "subwords": Subwords,
 }
-# A recurrent encoder sees without limit, so for it the windows on a long sentence are an approximation.
-_RECURRENT_OVERLAP = 64
+# These encoders see without limit, so for them the windows on a long sentence are an approximation.
+_UNLIMITED_OVERLAPS = {"bilstm": 64, "transformer": 32}
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class Featurizer:
     | `mentions`, `mention_sizes` | [rows], [groups] | Likewise: the rows of one word in one passage |
     | `forward_rows`, `backward_rows` | [steps, pieces] | For a recurrent encoder: the row to read at each step |
     | `forward_places`, `backward_places` | [rows] | Where each row is in those, flattened |
+    | `subwords`, `subword_mask`, `subword_places` | see `Subwords` | For a transformer |
 
     Attributes:
         feature_names: The token features that every token must have; None for a model that takes no token features.
@@ -59,8 +65,10 @@ class Featurizer:
     words: Vocabulary = field(default_factory=Vocabulary)
     features: Vocabulary = field(default_factory=Vocabulary)
     vectors: Vectors | None = None
+    subword_vectors: SubwordVectors | None = None
     clusters: Clusters | None = None
     gazetteers: Gazetteers | None = None
+    subwords: Subwords | None = None
 
     @classmethod
     def from_tables(
@@ -78,7 +86,8 @@ class Featurizer:
         for batch in batches:
             for layout in lay_out(batch, gap=0, overlap=0):
                 _, words = self._distinct_words(batch, layout, by_passage=True)
-                identities.append(words.identities)
+                if self.config.features.identity:
+                    identities.append(words.identities)
                 features.append(self._word_features(words))
             if self.feature_names is not None:
                 keys, weights = encode_features(batch.documents, self.feature_names)
@@ -97,8 +106,8 @@ class Featurizer:
                 "word_rows": self.words.rows(words.identities),
                 "feature_rows": self.features.rows(self._word_features(words)),
             }
-            if self.vectors:
-                inputs["vectors"] = self.vectors.lookup(words)
+            if self.word_vectors:
+                inputs["vectors"] = self.word_vectors.lookup(words)
             if own:
                 inputs["token_rows"] = self.features.rows(own[0][layout.tokens])
                 inputs["token_weights"] = own[1][layout.tokens]
@@ -108,7 +117,13 @@ class Featurizer:
                 inputs |= _context_inputs(layout, words.folded[numbers], inputs["mask"])
             if self.config.encoder.kind == "bilstm":
                 inputs |= _recurrent_inputs(layout)
+            if self.subwords:
+                inputs |= self.subwords.inputs(batch, layout)
             yield inputs
+
+    @property
+    def word_vectors(self) -> Vectors | SubwordVectors | None:
+        return self.vectors or self.subword_vectors
 
     @property
     def slots(self) -> int:
@@ -124,9 +139,9 @@ class Featurizer:
     @cached_property
     def overlap(self) -> int:
         """Tokens each side of a window: as far as all the layers reach together."""
-        recurrent = _RECURRENT_OVERLAP if self.config.encoder.kind == "bilstm" else 0
+        unlimited = _UNLIMITED_OVERLAPS.get(self.config.encoder.kind, 0)
         matched = MAX_MATCH_TOKENS if self.gazetteers else 0
-        return sum(self._reaches) + self.config.segment_length + recurrent + matched
+        return sum(self._reaches) + self.config.segment_length + unlimited + matched
 
     @property
     def _reaches(self) -> list[int]:
@@ -156,7 +171,7 @@ class Featurizer:
         return inputs
 
 
-def _context_inputs(layout: Layout, folded: Keys, mask: Any) -> Arrays:
+def _context_inputs(layout: Layout, folded: Keys, mask: NDArray[np.float32]) -> Arrays:
     mentions, _ = number_keys(extend_each(folded, layout.passages))
     return {
         "mentions": mentions,

@@ -12,7 +12,7 @@ from segcrf.features.keys import Indices, KeyIndex, Keys, extend_each, key_of
 from segcrf.features.words import LOWER_CASE, TITLE_CASE, UPPER_CASE, Words, describe_words
 
 # The scale of GloVe's 50-dimensional vectors, which the presets' learning rates suit.
-_VECTOR_DEVIATION = 0.6
+VECTOR_DEVIATION = 0.6
 
 
 class _Lexicon:
@@ -22,7 +22,10 @@ class _Lexicon:
         self.arrays = arrays
         self._index = KeyIndex(arrays["keys"])
 
-    def entries(self, words: Words) -> Indices:
+    def covers(self, words: Words) -> NDArray[np.bool_]:
+        return self._entries(words) > 0
+
+    def _entries(self, words: Words) -> Indices:
         """Return [words]: each one's place in the list from 1, or 0."""
         entries = self._index.find(extend_each(words.folded, words.cases))
         for case in TITLE_CASE, LOWER_CASE, UPPER_CASE:
@@ -51,7 +54,7 @@ class Vectors(_Lexicon):
             values[1:][block] = np.rint(vectors[block] / np.where(steps[block], steps[block], 1)[:, None])
         # Measured on the first words, which are the commonest.
         deviation = np.sqrt(np.mean(np.square(vectors[:10_000], dtype=np.float64))) or 1
-        scales = np.concatenate([[0], steps * _VECTOR_DEVIATION / deviation]).astype(np.float32)
+        scales = np.concatenate([[0], steps * VECTOR_DEVIATION / deviation]).astype(np.float32)
         return cls({"keys": cls._keys(words), "values": values, "scales": scales})
 
     @property
@@ -60,7 +63,7 @@ class Vectors(_Lexicon):
 
     def lookup(self, words: Words) -> NDArray[np.float32]:
         """Return [words, width], zero for a word that has no vector."""
-        entries = self.entries(words)
+        entries = self._entries(words)
         vectors: NDArray[np.float32] = self.arrays["values"][entries] * self.arrays["scales"][entries, None]
         return vectors
 
@@ -81,4 +84,4 @@ class Clusters(_Lexicon):
 
     def lookup(self, words: Words) -> Keys:
         """Return [slots, words]. Having no cluster is a feature too."""
-        return self.arrays["features"].take(self.arrays["clusters"][self.entries(words)], axis=1)
+        return self.arrays["features"].take(self.arrays["clusters"][self._entries(words)], axis=1)

@@ -21,12 +21,15 @@ class Words(NamedTuple):
     """Keys for a list of words.
 
     Attributes:
+        characters, ranges: The text, and each word's place in it, [words, 2].
         folded: [words]; the word without its case.
         cases: [words]; the pattern of that case, such as `TITLE_CASE`.
         identities: [words]; the word without its case, and with all digits alike.
         features: [slots, words]; its shape, its prefixes, then its suffixes.
     """
 
+    characters: Characters
+    ranges: Indices
     folded: Keys
     cases: Indices
     identities: Keys
@@ -42,7 +45,7 @@ def describe_words(
 ) -> Words:
     """Describe the words at `ranges` [words, 2]. Without `full_shape`, a word's shape is just its pattern of case."""
     affixes = np.array([*prefixes, *(-length for length in suffixes)], np.int64)
-    return Words(*_describe(characters, ranges, affixes, full_shape))
+    return Words(characters, ranges, *_describe(characters, ranges, affixes, full_shape))
 
 
 @compiled
@@ -105,7 +108,7 @@ def _case(characters: Characters, start: int, end: int) -> int:
 
 @inlined
 def _shape(characters: Characters, start: int, end: int) -> np.uint64:
-    """Hash `McDonald's` as `XxXx'x` and `1996-08` as `dddd-dd`: the length of a run matters only in codes and numbers."""
+    """Hash `McDonald's` as `XxXx'x` and `1996-08` as `dddd-dd`: a run's length matters only in codes and numbers."""
     key, previous, run = extend(SEED, _SHAPE), 0, 0
     for place in range(start, end):
         kind = characters[place] & KIND_MASK

@@ -9,6 +9,7 @@ from torch.nn import functional
 from segcrf.bundle.config import EncoderConfig
 from segcrf.nn.dropout import Dropout
 from segcrf.nn.rows import group_means, windows
+from segcrf.nn.transformer import TransformerLayer
 
 
 class Convolution(nn.Linear):
@@ -93,7 +94,8 @@ class Encoder(nn.Module):
         width: Of the result.
     """
 
-    def __init__(self, config: EncoderConfig, width: int) -> None:
+    def __init__(self, config: EncoderConfig, width: int, architecture: str | None = None) -> None:
+        """`architecture` is a transformer's Hugging Face config, as JSON."""
         super().__init__()
         layers: list[nn.Module] = []
         match config.kind:
@@ -103,10 +105,12 @@ class Encoder(nn.Module):
                 layers, width = [RecurrentLayer(width, config)], config.width // 2 * 2
             case "convolutional":
                 layers = [ResidualLayer(width, config.radius, dilation) for dilation in config.dilations]
+            case "transformer":
+                assert architecture is not None
+                transformer = TransformerLayer(architecture)
+                layers, width = [transformer], transformer.width + width
         if config.document_context:
-            import os
-
-            layers.insert(len(layers) - int(os.environ.get("CTX", 0)), ContextLayer(width))
+            layers.append(ContextLayer(width))
         self.layers = nn.ModuleList(layers)
         self.dropout = Dropout(config.dropout)
         self.width = width

@@ -10,6 +10,7 @@ from segcrf.kernels import LabelCodec
 from segcrf.nn.embedder import Embedder, InputSizes
 from segcrf.nn.encoders import Encoder
 from segcrf.nn.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
+from segcrf.nn.transformer import TransformerLayer
 
 
 class Network(nn.Module):
@@ -21,10 +22,10 @@ class Network(nn.Module):
 
     temperature: Tensor
 
-    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec) -> None:
+    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec, architecture: str | None = None) -> None:
         super().__init__()
         self.embedder = Embedder(config.embedder, sizes)
-        self.encoder = Encoder(config.encoder, self.embedder.width)
+        self.encoder = Encoder(config.encoder, self.embedder.width, architecture)
         self.head = _build_head(config, self.encoder.width, sizes, codec)
         self.register_buffer("temperature", torch.ones(1))
 
@@ -38,6 +39,11 @@ class Network(nn.Module):
         else:  # A chain's head reads one row at a time, so the other rows can be dropped first.
             nodes, lattice = None, self.head(states.index_select(0, kept), inputs["mask"][kept])
         return lattice if self.training else HeadOutput(*(part / self.temperature for part in lattice)), nodes
+
+    @property
+    def transformer(self) -> nn.Module | None:
+        """The part that was pretrained, if any."""
+        return next((layer.transformer for layer in self.encoder.layers if isinstance(layer, TransformerLayer)), None)
 
     def adopt(self, weights: Mapping[str, Tensor]) -> None:
         """Start from the weights of a network with the same config, and fewer words, features or labels."""

@@ -87,12 +87,11 @@ def _distances(nodes: FloatArray, query: FloatArray, metric: str) -> FloatArray:
 
 
 def _nearest_first(batch: Batch, distances: FloatArray) -> Iterator[Neighbour]:
-    text = "".join(document.text for document in batch.documents)
     sentence_ends = np.repeat(batch.sentence_bounds[1:], np.diff(batch.sentence_bounds))
     for place in np.argsort(distances, axis=None, kind="stable"):
         extent, start = divmod(place, distances.shape[1])
         if start + extent < sentence_ends[start]:
-            segment = text[batch.ranges[start, 0] : batch.ranges[start + extent, 1]]
+            segment = batch.text[batch.ranges[start, 0] : batch.ranges[start + extent, 1]]
             yield Neighbour(segment, float(distances[extent, start]))
 
 

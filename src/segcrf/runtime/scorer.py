@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-import onnxruntime
+from onnxruntime import InferenceSession, OrtValue, SessionOptions
 
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays, Member
@@ -44,7 +44,7 @@ class Scorer:
         self.featurizer = Featurizer.from_tables(member.config, member.feature_names, member.tables)
         self._codec = codec
         # The session may point into these for as long as it lives.
-        self._weights = {name: onnxruntime.OrtValue.ortvalue_from_numpy(each) for name, each in member.weights.items()}
+        self._weights = {name: OrtValue.ortvalue_from_numpy(member.weights[name]) for name in member.graph_weights}
         self._session = _open_session(member.graph, self._weights)
         self._input_names = [each.name for each in self._session.get_inputs()]
 
@@ -73,8 +73,8 @@ class Scorer:
         return lattice
 
 
-def _open_session(graph: bytes, weights: dict[str, onnxruntime.OrtValue]) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
+def _open_session(graph: bytes, weights: dict[str, OrtValue]) -> InferenceSession:
+    options = SessionOptions()
     # Threads share out whole batches instead, which scales better and keeps results the same.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # A plan for each size of input would be kept for ever.
@@ -83,4 +83,4 @@ def _open_session(graph: bytes, weights: dict[str, onnxruntime.OrtValue]) -> onn
     # A graph can name files to take weights from. Nothing can lie under this path, and it needs no writable folder.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     options.add_external_initializers(list(weights), list(weights.values()))
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return InferenceSession(graph, options, providers=["CPUExecutionProvider"])

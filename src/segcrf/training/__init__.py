@@ -1,5 +1,11 @@
 """Training a network in PyTorch, and exporting it for the runtime."""
 
-from segcrf.training.api import train
+from segcrf.extras import require
+
+# An install for tagging only lacks these.
+require("torch", None)
+require("onnx", None)
+
+from segcrf.training.api import train  # noqa: E402
 
 __all__ = ["train"]

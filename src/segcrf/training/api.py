@@ -2,9 +2,11 @@
 
 import logging
 import math
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
 from typing import Any
+
+import torch
 
 from segcrf.bundle.config import Config, Settings, resolve_config
 from segcrf.bundle.model import Member, Model
@@ -16,16 +18,18 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.features.mentions import Mentions
 from segcrf.features.token_features import common_names
 from segcrf.files import PathLike, check_writable
-from segcrf.runtime import Tagger
+from segcrf.runtime import Tagger, load
 from segcrf.runtime.batching import group_documents
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.data import Data, Source, fit_length, gather
+from segcrf.training.distillation import read_unlabelled, teach
 from segcrf.training.environment import borrow_torch, find_device
 from segcrf.training.examples import Examples
 from segcrf.training.export import export
 from segcrf.training.initial import inherit_featurizer, open_initial
 from segcrf.training.learner import Learner
 from segcrf.training.loop import Trainer
+from segcrf.training.pretrained import load_subwords, load_weights
 from segcrf.training.resources import add_knowledge
 from segcrf.training.validation import Validator
 
@@ -48,6 +52,9 @@ def train(
     vectors: PathLike | None = None,
     clusters: PathLike | None = None,
     gazetteers: Mapping[str, PathLike] | None = None,
+    encoder: PathLike | None = None,
+    teacher: PathLike | Tagger | None = None,
+    unlabelled: PathLike | Iterable[PathLike] | None = None,
     init: PathLike | Tagger | None = None,
     resume: bool = False,
     **read_options: Any,
@@ -59,7 +66,7 @@ def train(
         dev: The same, to choose the best epoch and fit probabilities on. By default a share of `train` is held out;
             with `"none"`, training uses everything and keeps its last weights.
         output: Where to save the model. A checkpoint lies beside it until then.
-        preset: The settings to start from: `default`, `fast`, or a paper's.
+        preset: The settings to start from: `default`, `fast`, `transformer`, or a paper's.
         config: Changes to the preset, as a TOML file or a nested dict.
         epochs: Passes over the data. By default the number suits its size.
         max_time: Seconds for those passes; the schedule shrinks to fit.
@@ -67,28 +74,41 @@ def train(
         threads: For PyTorch; by default up to four.
         device: Where the network trains, such as `cuda`.
         tokenizer: How raw text is cut: `words`, `whitespace` or `chars`.
-        vectors: A GloVe, word2vec or fastText file.
+        vectors: A GloVe, word2vec or fastText file, or a Hugging Face model whose subword embeddings to use.
         clusters: A Brown `paths` file.
         gazetteers: For each name, a file with one phrase a line.
+        encoder: A Hugging Face encoder's name or folder, to fine-tune. It makes `transformer` the default preset.
+        teacher: A stronger model, whose spans in `unlabelled` are learnt too.
+        unlabelled: Files or folders with one sentence a line, and a blank line after each document.
         init: A model to go on from, with new data, words or labels.
         resume: Go on from the checkpoint of an unfinished run with the same arguments.
         **read_options: As for `read`.
     """
     _check_arguments(seed, threads, max_time, output, resume)
+    if (teacher is None) != (unlabelled is None):
+        raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
     place = find_device(device)
     initial = open_initial(init, has_knowledge=bool(vectors or clusters or gazetteers))
-    settings = _settings(preset, config, epochs, tokenizer, initial)
+    settings = _settings(preset, config, epochs, tokenizer, encoder, initial)
     reading = _read_options(read_options)
     data = gather(train, dev, reading, settings, initial)
-    featurizer = inherit_featurizer(_plain_featurizer(settings, data), initial)
+    featurizer = _featurizer(settings, data, initial)
     featurizer = add_knowledge(featurizer, data.train, vectors, clusters, gazetteers or {})
-    featurizer = featurizer.fitted(map(Batch.of, group_documents(data.train)))
-    checkpoint = Checkpoint(output, featurizer, data.train + data.dev, seed) if output else None
+    examples = Examples(data.train, data.labels, featurizer.config)
+    if teacher is not None and unlabelled is not None:
+        if featurizer.feature_names is not None:
+            raise SegcrfError("Unlabelled text has no token features, so a student cannot use them. Check --columns.")
+        texts = read_unlabelled(unlabelled, data.tokenizer)
+        teacher = teacher if isinstance(teacher, Tagger) else load(teacher, threads or 1)
+        examples.taught = teach(teacher, texts, data.labels, examples.limit)
+    documents = data.train + [example.document for example in examples.taught]
+    featurizer = featurizer.fitted(map(Batch.of, group_documents(documents)))
+    checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed) if output else None
     with borrow_torch(seed, threads, place):
-        learner = Learner(featurizer, data.labels, place)
-        if initial:
-            learner.adopt(initial.model)
-        member = _fit(learner, data, checkpoint, resume, seed, max_time or math.inf)
+        learner = _learner(featurizer, data, initial, place)
+        validator = Validator(data.dev, data.tokenizer) if data.dev else None
+        trainer = Trainer(learner, examples, validator, checkpoint, seed, max_time or math.inf)
+        member = export(learner, data.train[0], trainer.run(resume))
     tagger = Tagger(_assemble(member, data, reading, initial))
     if output and checkpoint:
         tagger.save(output)
@@ -118,8 +138,14 @@ def _settings(
     config: PathLike | Settings | None,
     epochs: int | None,
     tokenizer: str | None,
+    encoder: PathLike | None,
     initial: Tagger | None,
 ) -> Config:
+    if encoder is not None:
+        settings = _settings(preset or "transformer", config, epochs, tokenizer, None, initial)
+        if settings.encoder.kind != "transformer":
+            raise SegcrfError(f"--encoder needs --preset transformer, not {settings.preset}.")
+        return settings.override({"encoder": {"name": str(encoder)}})
     settings = resolve_config(preset, config, initial.config if initial else None)
     if epochs is not None:
         settings = settings.override({"training": {"epochs": epochs}}, "the options")
@@ -133,31 +159,25 @@ def _read_options(options: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(**options)
 
 
-def _plain_featurizer(config: Config, data: Data) -> Featurizer:
+def _featurizer(config: Config, data: Data, initial: Tagger | None) -> Featurizer:
     names = common_names(data.train)
     if missing := [name for name in config.features.expected_columns if name not in (names or ())]:
         logger.warning("The paper behind %s also used %s. Name it in --columns.", config.preset, ", ".join(missing))
-    return Featurizer(fit_length(config, data.train), names)
-
-
-def _fit(
-    learner: Learner, data: Data, checkpoint: Checkpoint | None, resume: bool, seed: int, max_time: float
-) -> Member:
-    examples = Examples(data.train, data.labels, data.unmarked, learner.config)
-    validator = Validator(data.dev, data.tokenizer) if data.dev else None
-    trainer = Trainer(learner, examples, validator, checkpoint, seed, max_time)
-    if resume and checkpoint:
-        trainer.resume(checkpoint.load())
-    logger.info(
-        "Training %s on %s sentences, %s tokens and %d labels.",
-        *(learner.config.preset, f"{examples.sentences:,}", f"{examples.tokens:,}", len(data.labels)),
+    plain = Featurizer(fit_length(config, data.train), names)
+    if initial:
+        return inherit_featurizer(plain, initial)
+    return (
+        replace(plain, subwords=load_subwords(config.encoder.name)) if config.encoder.kind == "transformer" else plain
     )
-    summary = trainer.run()
-    if summary.dev_f1 is not None:
-        logger.info("Keeping epoch %d, with dev F1 %.2f (%s).", summary.best_epoch, summary.dev_f1, summary.stopped)
-    if validator and learner.config.training.calibrate:
-        learner.network.temperature.fill_(validator.temperature(learner))
-    return export(learner, data.train[0], summary)
+
+
+def _learner(featurizer: Featurizer, data: Data, initial: Tagger | None, device: torch.device) -> Learner:
+    learner = Learner(featurizer, data.labels, device)
+    if initial:
+        learner.adopt(initial.model)
+    elif transformer := learner.network.transformer:
+        transformer.load_state_dict(load_weights(learner.config.encoder.name))
+    return learner
 
 
 def _assemble(member: Member, data: Data, reading: ReadOptions, initial: Tagger | None) -> Model:

@@ -16,6 +16,7 @@ from segcrf.files import PathLike
 from segcrf.runtime import Tagger
 from segcrf.text import Tokenizer
 from segcrf.training.examples import hold_out
+from segcrf.training.initial import mark_old_labels
 
 logger = logging.getLogger(__name__)
 
@@ -31,14 +32,12 @@ class Data(NamedTuple):
 
     Attributes:
         train: With their tokens settled, and none empty.
-        unmarked: The labels of an initial model that the training data never has.
     """
 
     train: list[Document]
     dev: list[Document]
     tokenizer: Tokenizer
     labels: tuple[str, ...]
-    unmarked: frozenset[str]
 
 
 def gather(train: Source, dev: Source | None, reading: ReadOptions, config: Config, initial: Tagger | None) -> Data:
@@ -56,14 +55,14 @@ def gather(train: Source, dev: Source | None, reading: ReadOptions, config: Conf
     labels = (*inherited, *sorted(marked.difference(inherited)))
     if len(labels) > MAX_LABELS:
         raise SegcrfError(f"There are {len(labels):,} labels, and the limit is {MAX_LABELS}. Check --columns.")
-    looked_for = marked.union(*(document.annotated_labels or () for document in documents))
-    if unmarked := frozenset(inherited) - looked_for:
-        logger.info("The data never has %s, so the model is not taught to drop it.", ", ".join(sorted(unmarked)))
+    if initial:
+        documents = mark_old_labels(documents, initial, "training")
+        dev_documents = mark_old_labels(dev_documents, initial, "dev")
     if dev is None:
         documents, dev_documents = hold_out(documents)
     elif dev != "none":
         _check_dev(dev_documents, labels)
-    return Data(documents, dev_documents, tokenizer, labels, unmarked)
+    return Data(documents, dev_documents, tokenizer, labels)
 
 
 def fit_length(config: Config, documents: Sequence[Document]) -> Config:

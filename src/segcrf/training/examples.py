@@ -55,36 +55,38 @@ class Examples:
         batch_size: In the config's unit. By default the square root of the whole, so that more data means both larger
             batches and more of them.
         epochs: By default, as many as make the config's number of steps.
+        limit: The tokens in an example, roughly at most.
+        taught: A teacher's examples. The last third of the epochs leave them out, so the real labels have the last word.
     """
 
-    def __init__(
-        self, documents: Sequence[Document], labels: Sequence[str], unmarked: frozenset[str], config: Config
-    ) -> None:
-        """`unmarked` are the labels that no document was annotated for."""
+    def __init__(self, documents: Sequence[Document], labels: Sequence[str], config: Config) -> None:
         training = config.training
         by_tokens = training.batch_unit == "tokens"
         self.tokens = sum(map(len, documents))
         self.sentences = sum(len(document.sentence_starts) for document in documents)
         total = self.tokens if by_tokens else self.sentences
         self.batch_size = math.isqrt(total) if training.batch_size == "auto" else training.batch_size
-        if not (by_tokens and config.encoder.document_context):
+        if not (by_tokens and config.reads_documents):
             documents = [sentence for document in documents for sentence in document.sentences()]
-        limit = min(max(self.batch_size, _SHORTEST_LIMIT), PASSAGE_TOKENS) if by_tokens else PASSAGE_TOKENS
+        self.limit = min(max(self.batch_size, _SHORTEST_LIMIT), PASSAGE_TOKENS) if by_tokens else PASSAGE_TOKENS
         numbers = {label: number for number, label in enumerate(labels)}
-        self._examples = [_example(part, numbers, unmarked) for each in documents for part in cut_down(each, limit)]
-        self._sizes = np.array([len(example.document) if by_tokens else 1 for example in self._examples])
+        self._examples = [_example(part, numbers) for each in documents for part in cut_down(each, self.limit)]
+        self._by_tokens = by_tokens
+        self.taught: list[Example] = []
         self._label_count = len(labels)
-        self.batch_count = min(math.ceil(total / self.batch_size), len(self._examples))
-        automatic = min(max(round(training.steps / self.batch_count), _FEWEST_EPOCHS), _MOST_EPOCHS)
+        batch_count = min(math.ceil(total / self.batch_size), len(self._examples))
+        automatic = min(max(round(training.steps / batch_count), _FEWEST_EPOCHS), _MOST_EPOCHS)
         self.epochs = automatic if training.epochs == "auto" else training.epochs
 
-    def shuffled(self, random: np.random.Generator) -> list[list[Example]]:
-        """Draw the batches of one epoch."""
-        order = random.permutation(len(self._examples))
-        sizes = self._sizes[order]
+    def shuffled(self, epoch: int, random: np.random.Generator) -> list[list[Example]]:
+        """Draw the batches of an epoch, counted from 1."""
+        examples = self._examples + (self.taught if epoch <= self.epochs - self.epochs // 3 else [])
+        order = random.permutation(len(examples))
+        documents = [examples[index].document for index in order]
+        sizes = np.array([len(each) if self._by_tokens else len(each.sentence_starts) for each in documents])
         groups = (sizes.cumsum() - sizes) // self.batch_size
         batches = np.split(order, np.flatnonzero(np.diff(groups)) + 1)
-        return [[self._examples[index] for index in batch] for batch in batches]
+        return [[examples[index] for index in batch] for batch in batches]
 
     def join(self, examples: Sequence[Example]) -> TrainingBatch:
         batch = Batch.of([example.document for example in examples])
@@ -131,7 +133,7 @@ def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Docume
 
 
 def cut_down(document: Document, limit: int) -> Iterator[Document]:
-    """Cut a document into even parts of about `limit` tokens at most: between sentences if possible, never in a span."""
+    """Cut a document into even parts of about `limit` tokens: between sentences if possible, never in a span."""
     if len(document) <= limit:
         yield document
         return
@@ -163,8 +165,8 @@ def _cuts(document: Document, limit: int) -> Iterator[int]:
     yield from dict.fromkeys([place, len(document)])
 
 
-def _example(document: Document, numbers: dict[str, int], unmarked: frozenset[str]) -> Example:
+def _example(document: Document, numbers: dict[str, int]) -> Example:
     spans = np.array([(start, end, numbers[label]) for start, end, label in document.ranges], np.int64).reshape(-1, 3)
     looked_for = document.annotated_labels
-    unknown = [label in unmarked or (looked_for is not None and label not in looked_for) for label in numbers]
+    unknown = [looked_for is not None and label not in looked_for for label in numbers]
     return Example(document, spans, np.broadcast_to(unknown, (len(document), len(numbers))) if any(unknown) else None)

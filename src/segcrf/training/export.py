@@ -27,9 +27,12 @@ def export(learner: Learner, sample: Document, summary: TrainingSummary) -> Memb
     network = learner.network.cpu().eval()
     weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
     probes = list(_probes(sample, learner.codec.max_length))
+    graph = _trace(network, next(learner.featurizer.passes(probes[0])))
+    _declare_weights(graph.graph, weights)
     member = Member(
         config=learner.config,
-        graph=_trace(network, next(learner.featurizer.passes(probes[0]))),
+        graph=graph.SerializeToString(),
+        graph_weights=tuple(tensor.name for tensor in graph.graph.initializer),
         weights=weights,
         tables=learner.featurizer.tables(),
         featurizer_version=featurizer.VERSION,
@@ -69,7 +72,7 @@ class _Positional(nn.Module):
         return tuple(lattice) if nodes is None else (*lattice, nodes)
 
 
-def _trace(network: Network, inputs: Arrays) -> bytes:
+def _trace(network: Network, inputs: Arrays) -> onnx.ModelProto:
     outputs = [*Potentials._fields, *([NODES] if hasattr(network.head, "pyramid") else [])]
     # The rank is all that is fixed, apart from the widths that later shapes are worked out from.
     fixed = {"vectors": 1, "flags": 1, "feature_rows": 0}
@@ -92,19 +95,18 @@ def _trace(network: Network, inputs: Arrays) -> bytes:
             do_constant_folding=False,
             dynamo=False,
         )
-    return _declare_weights(onnx.load_from_string(file.getvalue()), network)
+    return onnx.load_from_string(file.getvalue())
 
 
-def _declare_weights(model: onnx.ModelProto, network: Network) -> bytes:
+def _declare_weights(graph: onnx.GraphProto, weights: Arrays) -> None:
     """Turn the weights from inputs into constants that the runtime supplies, so the file holds each only once."""
-    graph, weights = model.graph, network.state_dict()
     inputs = [each for each in graph.input if each.name.removeprefix(_PREFIX) not in weights]
     del graph.input[:]
     graph.input.extend(inputs)
     for node in graph.node:
         node.input[:] = [name.removeprefix(_PREFIX) for name in node.input]
-    for name, weight in weights.items():
-        tensor = graph.initializer.add(name=name, dims=weight.shape, data_type=onnx.TensorProto.FLOAT)
+    for name in sorted(weights.keys() & {name for node in graph.node for name in node.input}):
+        kind = onnx.helper.np_dtype_to_tensor_dtype(weights[name].dtype)
+        tensor = graph.initializer.add(name=name, dims=weights[name].shape, data_type=kind)
         tensor.data_location = onnx.TensorProto.EXTERNAL
         tensor.external_data.add(key="location", value="weights")
-    return model.SerializeToString()

@@ -1,10 +1,17 @@
 """Going on from a trained model."""
 
+import logging
+from bisect import bisect_left
+
 from segcrf.bundle.config import Config
+from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
 from segcrf.files import PathLike
 from segcrf.runtime import Tagger, load
+from segcrf.spans import Span
+
+logger = logging.getLogger(__name__)
 
 
 def open_initial(source: PathLike | Tagger | None, has_knowledge: bool) -> Tagger | None:
@@ -18,10 +25,8 @@ def open_initial(source: PathLike | Tagger | None, has_knowledge: bool) -> Tagge
     return tagger
 
 
-def inherit_featurizer(plain: Featurizer, initial: Tagger | None) -> Featurizer:
+def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
     """Give a new featuriser the initial model's tables, once it is clear that the two networks have one shape."""
-    if initial is None:
-        return plain
     member = initial.model.members[0]
     before, after = _architecture(member.config), _architecture(plain.config)
     for name in before:
@@ -36,6 +41,41 @@ def inherit_featurizer(plain: Featurizer, initial: Tagger | None) -> Featurizer:
             "and the new data must match. Check --columns."
         )
     return Featurizer.from_tables(plain.config, plain.feature_names, member.tables)
+
+
+def mark_old_labels(documents: list[Document], initial: Tagger, role: str) -> list[Document]:
+    """Have the initial model mark those of its labels that the new data never has, so that it does not unlearn them.
+
+    Leaving them unknown instead would let it give them to any word, since nothing would ever count against that.
+    """
+    missing = set(initial.labels)
+    for document in documents:
+        missing -= {label for _, _, label in document.ranges} | (document.annotated_labels or set())
+    if not missing or not documents:
+        return documents
+    logger.info("The %s data never has %s, so the initial model marks those in it.", role, ", ".join(sorted(missing)))
+    return [
+        _with_spans(document, [span for span in found if span.label in missing], missing)
+        for document, found in zip(documents, initial.tag_many(documents), strict=True)
+    ]
+
+
+def _with_spans(document: Document, found: list[Span], labels: set[str]) -> Document:
+    """Add the spans that overlap none of the document's own."""
+    own = document.spans
+    befores = (bisect_left(own, span.end, key=lambda each: each.start) for span in found)
+    apart = [
+        span for span, before in zip(found, befores, strict=True) if not before or own[before - 1].end <= span.start
+    ]
+    given = document.has_tokens
+    return Document.from_text(
+        document.text,
+        [*own, *apart],
+        annotated_labels=None if document.annotated_labels is None else document.annotated_labels | labels,
+        tokens=document.tokens if given else None,
+        sentence_starts=document.sentence_starts if given else (),
+        features=document.features,
+    )
 
 
 def _architecture(config: Config) -> dict[str, object]:

@@ -27,7 +27,8 @@ class Learner:
         self.config = featurizer.config
         self.featurizer = featurizer
         self.codec = build_codec(labels, self.config)
-        self.network = Network(self.config, _input_sizes(featurizer), self.codec).to(device)
+        architecture = featurizer.subwords.architecture if featurizer.subwords else None
+        self.network = Network(self.config, _input_sizes(featurizer), self.codec, architecture).to(device)
         self._noise = Noise(self.config.noise, featurizer)
 
     def adopt(self, model: Model) -> None:
@@ -71,7 +72,7 @@ def _input_sizes(featurizer: Featurizer) -> InputSizes:
         features=len(featurizer.features),
         slots=featurizer.slots,
         token_features=featurizer.feature_names is not None,
-        vector_width=featurizer.vectors.width if featurizer.vectors else 0,
+        vector_width=featurizer.word_vectors.width if featurizer.word_vectors else 0,
         flag_width=lists * FLAGS_PER_LIST * featurizer.config.features.gazetteer_flags,
         segment_width=lists,
     )

@@ -57,35 +57,46 @@ class Trainer:
         self._earlier_seconds = 0.0
         self._best: _Best | None = None
 
-    def resume(self, state: dict[str, Any]) -> None:
+    def run(self, resume: bool) -> TrainingSummary:
+        config, examples = self.learner.config, self.examples
+        if resume and self.checkpoint:
+            self._resume(self.checkpoint.load())
+        sizes = f"{examples.sentences:,} sentences, {examples.tokens:,} tokens, {len(self.learner.codec.labels)} labels"
+        logger.info("Training the %s preset on %s.", config.preset, sizes)
+        stopped = self._train_epochs()
+        if self._best:
+            self.learner.network.load_state_dict(self._best.weights)
+            logger.info("Keeping epoch %d, with dev F1 %.2f (%s).", self._best.epoch, self._best.f1, stopped)
+        if self.validator and config.training.calibrate:
+            self.learner.network.temperature.fill_(self.validator.temperature(self.learner))
+        return TrainingSummary(
+            seed=self.seed,
+            sentences=examples.sentences,
+            tokens=examples.tokens,
+            epochs=self._epoch,
+            best_epoch=self._best.epoch if self._best else self._epoch,
+            dev_f1=self._best.f1 if self._best else None,
+            stopped=stopped,
+        )
+
+    def _resume(self, state: dict[str, Any]) -> None:
         self.learner.network.load_state_dict(state["network"])
         self._optimizer.load_state_dict(state["optimizer"])
         self._epoch, self._earlier_seconds = state["epoch"], state["seconds"]
         self._best = _Best(*state["best"]) if state["best"] else None
         logger.info("Resuming after epoch %d.", self._epoch)
 
-    def run(self) -> TrainingSummary:
+    def _train_epochs(self) -> Stop:
         self._started = time.monotonic() - self._earlier_seconds
-        stopped: Stop | None
         try:
             with progress_bar() as show:
                 while not (stopped := self._reason_to_stop()):
                     self._epoch += 1
                     self._close_epoch(self._train_epoch(show))
         except KeyboardInterrupt:
-            stopped = "interrupted"
             logger.warning("Interrupted in epoch %d. Keeping the best model so far.", self._epoch)
-        if self._best:
-            self.learner.network.load_state_dict(self._best.weights)
-        return TrainingSummary(
-            seed=self.seed,
-            sentences=self.examples.sentences,
-            tokens=self.examples.tokens,
-            epochs=self._epoch,
-            best_epoch=self._best.epoch if self._best else self._epoch,
-            dev_f1=self._best.f1 if self._best else None,
-            stopped=stopped,
-        )
+            return "interrupted"
+        return stopped
 
     @property
     def _seconds(self) -> float:
@@ -106,7 +117,7 @@ class Trainer:
         random = np.random.default_rng([self.seed, self._epoch])
         torch.manual_seed(random.integers(1 << 63))
         self.learner.network.train()
-        batches = self.examples.shuffled(random)
+        batches = self.examples.shuffled(self._epoch, random)
         total, tokens = 0.0, 0
         for step, examples in enumerate(batches):
             share = max((self._epoch - 1 + step / len(batches)) / self.examples.epochs, self._seconds / self.max_time)

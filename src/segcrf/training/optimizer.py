@@ -3,19 +3,24 @@
 from typing import Any
 
 import torch
-from torch import nn
 
 from segcrf.bundle.config import TrainingConfig
+from segcrf.nn.network import Network
 
 _WARM_UP_SHARE = 0.02
+# Longer, so that an untrained head does not undo the pretraining.
+_PRETRAINED_WARM_UP_SHARE = 0.1
 
 
 class Optimizer:
     """Adagrad on the rows of the embedding tables that a batch touched, and the config's optimiser on the rest."""
 
-    def __init__(self, network: nn.Module, config: TrainingConfig) -> None:
-        tables = [module.weight for module in network.modules() if isinstance(module, nn.Embedding)]
-        dense = [weight for weight in network.parameters() if all(weight is not table for table in tables)]
+    def __init__(self, network: Network, config: TrainingConfig) -> None:
+        tables = [network.embedder.words.weight, network.embedder.features.weight]
+        self._pretrained = list(network.transformer.parameters()) if network.transformer else []
+        apart = set(map(id, tables + self._pretrained))
+        own = [weight for weight in network.parameters() if id(weight) not in apart]
+        dense = [{"params": own}, {"params": self._pretrained}]
         self._config = config
         self._tables = tables
         self._squares = [torch.full_like(table, config.initial_accumulator) for table in tables]
@@ -28,11 +33,18 @@ class Optimizer:
 
     def step(self, progress: float) -> None:
         """Apply and clear the gradients, at the rates for a share `progress` of the way through training."""
-        scale = min(0.1 + progress / _WARM_UP_SHARE, 1 - progress) if self._config.decay else 1.0
-        self._dense.param_groups[0]["lr"] = self._config.learning_rate * scale
+        own, pretrained = self._dense.param_groups
+        scale = self._scale(progress, _WARM_UP_SHARE)
+        own["lr"] = self._config.learning_rate * scale
+        if self._pretrained:
+            pretrained["lr"] = self._config.pretrained_learning_rate * self._scale(progress, _PRETRAINED_WARM_UP_SHARE)
+            torch.nn.utils.clip_grad_norm_(self._pretrained, 1.0)
         self._dense.step()
         self._dense.zero_grad()
         self._step_tables(self._config.table_learning_rate * scale)
+
+    def _scale(self, progress: float, warm_up: float) -> float:
+        return min(0.1 + progress / warm_up, 1 - progress) if self._config.decay else 1.0
 
     @torch.no_grad()
     def _step_tables(self, rate: float) -> None:

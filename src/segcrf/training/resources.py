@@ -3,22 +3,26 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.gazetteers import Gazetteers
 from segcrf.features.lexicons import Clusters, Vectors
+from segcrf.features.subword_vectors import SubwordVectors
 from segcrf.features.words import describe_words
 from segcrf.files import PathLike
 from segcrf.knowledge.clusters import read_clusters
 from segcrf.knowledge.gazetteers import read_gazetteer
 from segcrf.knowledge.vectors import read_vectors
 from segcrf.runtime.batching import group_documents
+from segcrf.training.pretrained import load_subword_vectors
 
 logger = logging.getLogger(__name__)
 
 _LOW_COVERAGE = 0.7
+_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".zip")
 
 
 def add_knowledge(
@@ -29,7 +33,11 @@ def add_knowledge(
     gazetteers: Mapping[str, PathLike],
 ) -> Featurizer:
     """Read the files that are given, and report how much of the training data each covers."""
-    if vectors is not None:
+    if vectors is not None and _names_a_model(vectors):
+        pieces = load_subword_vectors(str(vectors))
+        _report_coverage(vectors, pieces, documents)
+        featurizer = replace(featurizer, subword_vectors=pieces)
+    elif vectors is not None:
         table = Vectors.build(*read_vectors(vectors))
         _report_coverage(vectors, table, documents)
         featurizer = replace(featurizer, vectors=table)
@@ -44,9 +52,18 @@ def add_knowledge(
     return featurizer
 
 
-def _report_coverage(path: PathLike, lexicon: Vectors | Clusters, documents: Sequence[Document]) -> None:
+def _names_a_model(vectors: PathLike) -> bool:
+    """Whether this is a folder or a hub name, such as `google-bert/bert-base-cased`. A mistyped file is neither."""
+    path = Path(vectors)
+    looks_like_a_file = path.is_absolute() or path.suffix.lower() in _FILE_SUFFIXES or len(path.parts) > 2
+    return path.is_dir() or not (path.exists() or looks_like_a_file)
+
+
+def _report_coverage(
+    path: PathLike, lexicon: Vectors | SubwordVectors | Clusters, documents: Sequence[Document]
+) -> None:
     batches = map(Batch.of, group_documents(documents))
-    found = sum((lexicon.entries(describe_words(batch.characters, batch.ranges)) > 0).sum() for batch in batches)
+    found = sum(lexicon.covers(describe_words(batch.characters, batch.ranges)).sum() for batch in batches)
     share = found / sum(map(len, documents))
     if share < _LOW_COVERAGE:
         logger.warning("%s covers only %.1f%% of the training tokens. Check its language.", path, 100 * share)

@@ -14,7 +14,7 @@ from segcrf.spans import Span
 from segcrf.text import Tokenizer
 from segcrf.training.learner import Learner
 
-_TEMPERATURES = np.geomspace(0.5, 4, 25)
+_TEMPERATURES = np.geomspace(0.5, 8, 33)
 # A temperature fitted to fewer would be mostly noise.
 _FEWEST_SPANS_TO_CALIBRATE = 50
 
@@ -35,7 +35,7 @@ class Validator:
         return evaluate(self._gold, predicted).f1
 
     def temperature(self, learner: Learner) -> float:
-        """Find the temperature under which the predicted spans' probabilities best tell right from wrong, by log loss."""
+        """Find the temperature at which predicted spans' probabilities best tell right from wrong, by log loss."""
         losses, count, documents = np.zeros(len(_TEMPERATURES)), 0, iter(self._gold)
         for batch in self._batches:
             lattice = learner.score(batch)

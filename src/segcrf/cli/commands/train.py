@@ -26,7 +26,9 @@ def command(
     ] = None,
     preset: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="default, fast, grsemi-crf, neurocrf-low-rank or neurocrf-full-rank."),
+        typer.Option(
+            metavar="NAME", help="default, fast, transformer, grsemi-crf, neurocrf-low-rank or neurocrf-full-rank."
+        ),
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings that change the preset's.")] = None,
     epochs: Annotated[
@@ -39,10 +41,19 @@ def command(
     tokenizer: Annotated[
         str | None, typer.Option(metavar="words|whitespace|chars", help="How raw text is cut.")
     ] = None,
-    vectors: Annotated[Path | None, typer.Option(metavar="FILE", help="GloVe, word2vec or fastText vectors.")] = None,
+    vectors: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Word vectors, or a Hugging Face model's subword embeddings.")
+    ] = None,
     clusters: Annotated[Path | None, typer.Option(metavar="FILE", help="Brown clusters, as a paths file.")] = None,
     gazetteer: Annotated[
         list[str] | None, typer.Option(metavar="NAME=FILE", help="A list with one phrase a line. Repeat for more.")
+    ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="HUB_NAME_OR_FOLDER", help="The Hugging Face encoder to fine-tune.")
+    ] = None,
+    teacher: Annotated[Path | None, typer.Option(metavar="MODEL", help="Also learn this model's spans.")] = None,
+    unlabelled: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Text for the teacher, one sentence a line. Repeatable.")
     ] = None,
     init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Go on from this model.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")] = False,
@@ -65,6 +76,9 @@ def command(
         vectors=vectors,
         clusters=clusters,
         gazetteers=_named_files(gazetteer or []),
+        encoder=encoder,
+        teacher=teacher,
+        unlabelled=unlabelled or None,
         init=init,
         resume=resume,
         **vars(reading),

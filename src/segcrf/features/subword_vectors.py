@@ -1,0 +1,111 @@
+"""Word vectors made from a pretrained table of subwords, so that every word has one."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segcrf.bundle.model import Arrays
+from segcrf.features.characters import KIND_BITS, Characters, pack_strings
+from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot
+from segcrf.features.lexicons import VECTOR_DEVIATION
+from segcrf.features.words import Words
+from segcrf.jit import compiled
+
+# Principal components kept. The network reads them for each distinct word, so their number bounds the cost.
+_WIDTH = 192
+_LONGEST_PIECE = 24
+_MOST_CHARACTERS = 100
+
+
+class SubwordVectors:
+    """Cuts a word greedily into the longest known pieces, and adds up their vectors.
+
+    For WordPiece that is the tokeniser's own cut. For others it is near enough, since training sees the same cut, and
+    it needs no tokeniser at tagging time.
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self._index = KeyIndex(arrays["keys"])
+        self._values = arrays["values"].astype(np.float32)
+        # An uncased table is matched without the bits that hold a character's case.
+        self._ignored_bits = 0 if arrays["cased"][0] else KIND_BITS
+
+    @classmethod
+    def build(cls, pieces: Sequence[str], vectors: NDArray[np.float32], cased: bool) -> Self:
+        """Store `vectors` [pieces, width]. A piece that starts a word begins with a space."""
+        centred = vectors - vectors.mean(axis=0)
+        _, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
+        values = centred @ directions[:, -_WIDTH:].astype(np.float32)
+        initial = np.array([piece.startswith(" ") for piece in pieces], np.int64)
+        keys = _hash_pieces(*pack_strings([piece.strip() for piece in pieces]), initial, 0 if cased else KIND_BITS)
+        values = (values * VECTOR_DEVIATION / values.std()).astype(np.float16, order="C")
+        return cls({"keys": keys, "values": values, "cased": np.array([cased])})
+
+    @property
+    def width(self) -> int:
+        return int(self._values.shape[1])
+
+    def lookup(self, words: Words) -> NDArray[np.float32]:
+        """Return [words, width], zero for a word with no known piece."""
+        index = self._index
+        return _add_pieces(words.characters, words.ranges, self._ignored_bits, index.slots, index.keys, self._values)
+
+    def covers(self, words: Words) -> NDArray[np.bool_]:
+        return np.asarray(self.lookup(words).any(axis=1))
+
+
+@compiled
+def _hash_pieces(characters: Characters, ranges: Indices, initial: Indices, ignored_bits: int) -> Keys:
+    keys = np.empty(len(ranges), np.uint64)
+    for piece in range(len(ranges)):
+        key = extend(SEED, initial[piece])
+        for place in range(ranges[piece, 0], ranges[piece, 1]):
+            key = extend(key, characters[place] >> ignored_bits)
+        keys[piece] = key
+    return keys
+
+
+@compiled
+def _add_pieces(
+    characters: Characters,
+    ranges: Indices,
+    ignored_bits: int,
+    slots: NDArray[np.int32],
+    keys: Keys,
+    values: NDArray[np.float32],
+) -> NDArray[np.float32]:
+    vectors = np.zeros((len(ranges), values.shape[1]), np.float32)
+    for word in range(len(ranges)):
+        start = ranges[word, 0]
+        end = min(ranges[word, 1], start + _MOST_CHARACTERS)
+        place, count = start, 0
+        while place < end:
+            piece, after = _longest_piece(characters, place, end, place == start, ignored_bits, slots, keys)
+            if not piece:  # Such as a hyphen, which WordPiece only ever has as the start of a word.
+                piece, after = _longest_piece(characters, place, end, place != start, ignored_bits, slots, keys)
+            if piece:
+                count += 1
+                for dimension in range(values.shape[1]):
+                    vectors[word, dimension] += values[piece - 1, dimension]
+            place = after
+        # Unrelated vectors add up to this much, so every word's vector has about the same length.
+        scale = np.float32(max(count, 1) ** -0.5)
+        for dimension in range(values.shape[1]):
+            vectors[word, dimension] *= scale
+    return vectors
+
+
+@compiled
+def _longest_piece(
+    characters: Characters, start: int, end: int, initial: bool, ignored_bits: int, slots: NDArray[np.int32], keys: Keys
+) -> tuple[int, int]:
+    """Return 1 + the piece and the place after it, or 0 and the next place."""
+    key, piece, after = extend(SEED, int(initial)), 0, start + 1
+    for place in range(start, min(end, start + _LONGEST_PIECE)):
+        key = extend(key, characters[place] >> ignored_bits)
+        if found := slots[find_slot(slots, keys, key)]:
+            piece, after = found, place + 1
+    return piece, after

@@ -1,0 +1,30 @@
+"""A pretrained Hugging Face encoder as a token encoder."""
+
+import json
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from segcrf.extras import require
+
+
+class TransformerLayer(nn.Module):
+    """Puts the transformer's state for each word's first subword beside the word's own features.
+
+    Attributes:
+        transformer: Random until training loads the pretrained weights into it.
+        width: What it adds to each row.
+    """
+
+    def __init__(self, architecture: str) -> None:
+        super().__init__()
+        transformers = require("transformers", "transformer")
+        config = transformers.AutoConfig.for_model(**json.loads(architecture))
+        # The fused kinds of attention choose their path by looking at the mask, which a traced graph cannot do.
+        self.transformer = transformers.AutoModel.from_config(config, attn_implementation="eager", dtype=torch.float32)
+        self.width = config.hidden_size
+
+    def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+        hidden = self.transformer(input_ids=inputs["subwords"], attention_mask=inputs["subword_mask"])[0]
+        return torch.cat([hidden.flatten(0, 1).index_select(0, inputs["subword_places"]), states], dim=1)

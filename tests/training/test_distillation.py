@@ -1,0 +1,52 @@
+import pytest
+
+import segcrf
+from segcrf import Document, SegcrfError
+from segcrf.text import Tokenizer
+from segcrf.training.distillation import read_unlabelled, teach
+from tests.corpora import marked, people_and_places, write_columns
+
+FEW = [marked("[PER Mira] ran"), marked("Visit [LOC Tarn]")] * 10
+
+
+def test_a_student_learns_the_spans_that_only_its_teacher_knew(cli, tiny_model, tmp_path):
+    (tmp_path / "texts").mkdir()
+    for seed in 1, 2:
+        (tmp_path / "texts" / f"{seed}.txt").write_text("\n\n".join(each.text for each in people_and_places(30, seed)))
+    shared = ["train", write_columns(tmp_path / "few", FEW), "--dev", "none", "--preset", "fast", "--epochs", 5]
+    cli(*shared, "-o", tmp_path / "alone")
+    cli(*shared, "-o", tmp_path / "taught", "--teacher", tiny_model, "--unlabelled", tmp_path / "texts")
+    test = people_and_places(40, seed=3)
+    alone, taught = (
+        segcrf.evaluate(test, segcrf.load(tmp_path / name).tag_many(test)).f1 for name in ("alone", "taught")
+    )
+    assert alone < 60 < 85 < taught
+
+
+def test_a_line_is_a_sentence_and_a_blank_line_ends_a_document(tmp_path):
+    (tmp_path / "text").write_bytes(b"\xef\xbb\xbfMira ran.\r\nShe fell\r\n \r\n\r\nTarn, froze")
+    assert read_unlabelled(tmp_path / "text", Tokenizer()) == [
+        Document(["Mira", "ran", ".", "She", "fell"], sentence_starts=[0, 3]),
+        Document(["Tarn", ",", "froze"]),
+    ]
+
+
+def test_what_the_teacher_doubts_or_cannot_label_is_unknown(tiny_model):
+    teacher = segcrf.load(tiny_model)
+    document = Document(["Mira", "Voss", "flew", "to", "Lisbon", ".", "Qux", "Harbour", "Ekdal", "Osk"], (), [0, 6])
+    (example,) = teach(teacher, [document], ["PER", "ORG", "LOC"], limit=100)
+    doubtful = [span.token_span for span in teacher.tag(document, threshold=0.1) if span.probability < 0.8]
+    assert doubtful
+    assert example.spans.tolist()[:2] == [[0, 2, 0], [4, 5, 2]]
+    assert example.unknown[:, 1].all()
+    assert example.unknown[:, 0].tolist() == [
+        any(start <= token < end for start, end in doubtful) for token in range(10)
+    ]
+
+
+def test_a_teacher_that_cannot_help_is_refused(tiny_model, tmp_path):
+    (tmp_path / "text").write_text("Mira ran\n")
+    with pytest.raises(SegcrfError, match="give both"):
+        segcrf.train(FEW, teacher=tiny_model)
+    with pytest.raises(SegcrfError, match="none in common"):
+        segcrf.train([marked("[ORG Apex] fell")], teacher=tiny_model, unlabelled=tmp_path / "text")

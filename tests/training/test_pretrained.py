@@ -1,0 +1,147 @@
+"""Hugging Face models, on tiny random ones that are built here, so that no test needs the network."""
+
+import itertools
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+
+import segcrf
+from segcrf import Document, SegcrfError
+from segcrf.features.batch import Batch
+from segcrf.features.characters import pack_strings
+from segcrf.features.layout import lay_out
+from segcrf.features.words import describe_words
+from segcrf.training import pretrained
+from tests.corpora import assert_same_spans, people_and_places, ranges, write_columns
+
+CORPUS = people_and_places(40)
+SPECIAL = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+QUICK = {"training": {"pretrained_learning_rate": 0.005, "learning_rate": 0.01}}
+
+
+def build(folder, family):
+    """Save a model with windows of 32 subwords: a WordPiece BERT, or a byte-level RoBERTa."""
+    options = {"vocab_size": 120, "special_tokens": list(SPECIAL.values()), "show_progress": False}
+    if family == "bert":
+        tokenizer, trainer = Tokenizer(models.WordPiece(unk_token="[UNK]")), trainers.WordPieceTrainer(**options)
+        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
+        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.BertPreTokenizer(), decoders.WordPiece()
+    else:
+        tokenizer, trainer = Tokenizer(models.BPE()), trainers.BpeTrainer(**options)
+        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
+    tokenizer.train_from_iterator([*(document.text for document in CORPUS), "a A"], trainer)
+    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", None, [("[CLS]", 2), ("[SEP]", 3)])
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIAL).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    config = transformers.AutoConfig.for_model(
+        family, vocab_size=120, max_position_embeddings=34, pad_token_id=0, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module", params=["bert", "roberta"])
+def encoder(request, tmp_path_factory):
+    return build(tmp_path_factory.mktemp(request.param), request.param)
+
+
+@pytest.fixture(scope="module")
+def model(encoder, tmp_path_factory):
+    """A model whose encoder's folder has gone."""
+    folder = tmp_path_factory.mktemp("model")
+    copy = shutil.copytree(encoder, folder / "encoder")
+    segcrf.train(CORPUS, dev="none", encoder=copy, config=QUICK, epochs=12, threads=1, output=folder / "model")
+    shutil.rmtree(copy)
+    return folder / "model"
+
+
+def test_a_transformer_learns_and_tags_the_same_batched_or_alone(model):
+    tagger = segcrf.load(model)
+    assert segcrf.evaluate(CORPUS, tagger.tag_many(CORPUS)).f1 > 95
+    texts = [*CORPUS[:5], " ".join(document.text for document in CORPUS * 8)]
+    for text, batched in zip(texts, tagger.tag_many(texts), strict=True):
+        assert_same_spans(batched, tagger.tag(text))
+    assert batched[-1].start > len(texts[-1]) - 30
+
+
+def test_a_transformer_tags_without_torch_or_transformers(model):
+    program = (
+        "import segcrf, sys; segcrf.load(sys.argv[1]).tag('Mira'); print({'torch', 'transformers'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, model], text=True) == "set()\n"
+
+
+def test_init_rebuilds_a_transformer_from_the_model_file(model):
+    tagger = segcrf.train(CORPUS[:4], dev="none", init=model, epochs=1, threads=1, max_time=1e-3)
+    assert segcrf.evaluate(CORPUS, tagger.tag_many(CORPUS)).f1 > 90
+
+
+def test_training_starts_from_the_pretrained_weights(cli, encoder, tmp_path):
+    corpus = write_columns(tmp_path / "corpus", CORPUS[:4])
+    assert cli("train", corpus, "-o", tmp_path / "model", "--encoder", encoder, "--epochs", 1).status == 0
+    weights = segcrf.load(tmp_path / "model").model.members[0].weights
+    for name, weight in transformers.AutoModel.from_pretrained(encoder).state_dict().items():
+        np.testing.assert_allclose(weights[f"encoder.layers.0.transformer.{name}"], weight, atol=1e-3)
+
+
+@pytest.mark.parametrize("length", [1, 14, 30, 31, 54, 55, 200])
+def test_each_token_takes_its_own_first_subword_whatever_the_length(encoder, length):
+    odd = ["\u200b", "\ud800", "[SEP]", "x" * 5000, " "]
+    tokens = list(
+        itertools.islice(itertools.cycle(["Mira", *odd, "Okafor", "ran"] if length == 200 else "ab."), length)
+    )
+    batch = Batch.of([Document(["Tarn"]), Document(tokens)])
+    (layout,) = lay_out(batch, gap=1, overlap=0)
+    inputs = pretrained.load_subwords(str(encoder)).inputs(batch, layout)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, split_special_tokens=True)
+    encoded = (
+        tokenizer.encode(" " + token[:200].replace("\ud800", "?"), add_special_tokens=False)
+        for token in ["Tarn", *tokens]
+    )
+    assert inputs["subwords"].ravel()[inputs["subword_places"][layout.kept]].tolist() == [
+        (ids or [1])[0] for ids in encoded
+    ]
+    assert inputs["subwords"].shape[1] <= 32
+    assert (inputs["subwords"] == 3).sum() == len(inputs["subwords"])
+
+
+def test_a_model_too_large_for_the_file_is_refused_before_its_weights_are_read(encoder, tmp_path):
+    folder = shutil.copytree(encoder, tmp_path / "large")
+    transformers.AutoConfig.from_pretrained(folder, vocab_size=20_000_000).save_pretrained(folder)
+    with pytest.raises(SegcrfError, match="parameters, and a model file holds"):
+        segcrf.train(CORPUS, encoder=folder)
+
+
+def test_a_folder_that_is_no_model_and_a_preset_with_no_transformer_are_clear_errors(tmp_path):
+    with pytest.raises(SegcrfError, match=r"Cannot load .* as a Hugging Face model"):
+        segcrf.train(CORPUS, encoder=tmp_path)
+    with pytest.raises(SegcrfError, match="needs --preset transformer"):
+        segcrf.train(CORPUS, encoder=tmp_path, preset="fast")
+    with pytest.raises(SegcrfError, match=r"Cannot read absent\.txt"):
+        segcrf.train(CORPUS, vectors="absent.txt")
+
+
+def test_subword_vectors_keep_the_geometry_of_the_table(encoder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    table = transformers.AutoModel.from_pretrained(encoder).get_input_embeddings().weight.detach().numpy()
+    table = table - table[len(SPECIAL) : len(tokenizer)].mean(axis=0)
+    words = ["Mira", "Tarn", "the", "Miras", "Tarned"]
+    pieces = [tokenizer.encode(f" {word}", add_special_tokens=False) for word in words]
+    expected = np.stack([table[numbers].sum(axis=0) / len(numbers) ** 0.5 for numbers in pieces])
+    found = pretrained.load_subword_vectors(str(encoder)).lookup(describe_words(*pack_strings(words)))
+    products, expected_products = found @ found.T, expected @ expected.T
+    np.testing.assert_allclose(products / products[0, 0], expected_products / expected_products[0, 0], atol=0.01)
+
+
+def test_subword_vectors_travel_in_the_model(encoder, tmp_path):
+    segcrf.train(CORPUS, dev="none", preset="fast", epochs=8, vectors=encoder, threads=1, output=tmp_path / "model")
+    tagger = segcrf.load(tmp_path / "model")
+    assert tagger.describe()["knowledge"] == ["subword_vectors"]
+    assert ranges(tagger.tag("Mira Voss flew to Lisbon.")) == [(0, 2, "PER"), (4, 5, "LOC")]
