@@ -162,6 +162,7 @@ def test_csv_keeps_every_token_as_text(read, separator, quote):
         ("word,tag\nMira,B-PER\nran,\n", 3),
         ("Mira B-PER\nran O\nOsk LOC\n", 3),
         ("Mira B-PER\nran O\nOsk B-\n", 3),
+        ("Mira B-PER\nran O\nOsk B-" + "L" * 199, 3),
         ("Mira\tB-PER\nran\tO\nto Osk\tO B-LOC\n", 3),
         ("Mira B-PER\nran O\nOsk B-LOC|B-ORG\n", 3),
     ],

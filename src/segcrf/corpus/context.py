@@ -15,6 +15,7 @@ from segcrf.errors import SegcrfError
 from segcrf.spans import LabelledRange
 from segcrf.tags import TagError, read_tags
 
+MAX_TAG_LENGTH = 200
 _SEVERAL_TAGS = re.compile(r"\S[\s,;|]+['\"]?([BI]-\w|O([\s,'\"]|$))")
 
 
@@ -61,6 +62,8 @@ class Context:
         written = {tag: self._name_tag(tag, names, place_of) if names else tag for tag in counts}
         named: dict[str, int] = dict.fromkeys(written.values(), 0)
         for tag, count in counts.items():
+            if len(tag) > MAX_TAG_LENGTH:
+                raise SegcrfError(f"{place_of(tag)}: the tag {brief(tag)} is over {MAX_TAG_LENGTH} characters long.")
             if _SEVERAL_TAGS.search(tag):
                 raise SegcrfError(f"{place_of(tag)}: {brief(tag)} is several tags. Give one tag a token.")
             named[written[tag]] += count

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 @with_read_options
 def command(
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Files or folders; by default standard input.")
+        list[Path] | None, typer.Argument(metavar="FILE", help="Files or folders; by default standard input.")
     ] = None,
     to: Annotated[str, typer.Option(metavar="jsonl|conll", help="The format to write.")] = "jsonl",
     output: Annotated[

@@ -24,7 +24,7 @@ _CONFLICTS_SHOWN = 10
 def command(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="A model, or a corpus's files or folders; by default standard input."),
+        typer.Argument(metavar="FILE", help="A model, or a corpus's files or folders; by default standard input."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     config: Annotated[
