@@ -1,0 +1,183 @@
+"""`segcrf serve` under load on the loopback: whether its answers are right, its memory flat, and its speed.
+
+python -m benchmarks.service MODEL [--requests 20000] [--clients 64] [--threads 1]
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import quantiles
+from typing import Any
+
+import psutil
+
+import segcrf
+from benchmarks.workload import RESULTS, news, report, same_spans
+from segcrf import Tagger
+
+SENTENCES_A_REQUEST = 64
+ROUNDS = 10
+DEADLINE_SECONDS = 120
+MEGABYTE = 1_000_000
+_LETTERS = str.maketrans("0123456789", "abdeiklmor")
+
+
+@contextmanager
+def service(model: Path, threads: int) -> Iterator[tuple[int, psutil.Process]]:
+    """Run the command on a free port of 127.0.0.1."""
+    command = [sys.executable, "-m", "segcrf", "serve", str(model), "--port=0", f"--threads={threads}"]
+    environment = {name: value for name, value in os.environ.items() if name != "SEGCRF_TOKEN"}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            if not (address := re.search(r"127\.0\.0\.1:(\d+)", notice := process.stderr.readline())):
+                raise SystemExit(notice)
+            yield int(address[1]), psutil.Process(process.pid)
+            process.terminate()
+            sys.stderr.write(process.communicate(timeout=DEADLINE_SECONDS)[1])
+        finally:
+            process.kill()
+
+
+def encode(texts: list[str]) -> bytes:
+    body = json.dumps({"texts": texts}).encode()
+    return b"POST /tag HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+
+
+async def send_all(port: int, requests: list[bytes], clients: int) -> dict[int, tuple[bytes, float]]:
+    """Give the body and the seconds of each request that got status 200.
+
+    The client is bare streams, since a full one would take as much of the machine as the service does.
+    """
+    answers = {}
+    queue = enumerate(requests)
+
+    async def client() -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        with suppress(OSError, EOFError):  # Its request then counts as lost.
+            for index, request in queue:
+                start = time.perf_counter()
+                async with asyncio.timeout(DEADLINE_SECONDS):
+                    writer.write(request)
+                    head = await reader.readuntil(b"\r\n\r\n")
+                    body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+                if head.startswith(b"HTTP/1.1 200"):
+                    answers[index] = body, time.perf_counter() - start
+        writer.close()
+
+    await asyncio.gather(*(client() for _ in range(clients)))
+    return answers
+
+
+def texts_of(number: int, sentences: list[str]) -> list[str]:
+    """Each request has a word of its own, so that a cache would grow, and a swapped answer would show."""
+    texts = [sentences[(number * SENTENCES_A_REQUEST + index) % len(sentences)] for index in range(SENTENCES_A_REQUEST)]
+    return [f"Z{str(number).translate(_LETTERS)} {texts[0]}", *texts[1:]]
+
+
+def run_round(port: int, tagger: Tagger, requests: list[list[str]], clients: int) -> dict[str, Any]:
+    """Time the library and then the service on the same texts. Answers are checked once the clock has stopped."""
+    texts, encoded = [text for request in requests for text in request], list(map(encode, requests))
+    start = time.perf_counter()
+    for _ in tagger.tag_many(texts):  # Keeping the results would charge the library for the cycle collector.
+        pass
+    middle = time.perf_counter()
+    answers = asyncio.run(send_all(port, encoded, clients))
+    end = time.perf_counter()
+    wrong = tokens = 0
+    for index, (body, _) in answers.items():
+        records = json.loads(body)["results"]
+        tokens += sum(len(record["tokens"]) for record in records)
+        wrong += [record["text"] for record in records] != requests[index] or not all(
+            map(same_spans, (record["spans"] for record in records), tagger.tag_many(requests[index]))
+        )
+    return {
+        "library": middle - start,
+        "service": end - middle,
+        "tokens": tokens,
+        "wrong": wrong,
+        "latencies": [seconds for _, seconds in answers.values()],
+    }
+
+
+async def probe_health(port: int, text: str) -> tuple[float, float]:
+    """Give the seconds that one long text takes, and the most that `/health` takes meanwhile."""
+    tagging = asyncio.create_task(send_all(port, [encode([text])], 1))
+    slowest = 0.0
+    while not tagging.done():
+        answers = await send_all(port, [b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"], 1)
+        slowest = max(slowest, answers[0][1])
+        await asyncio.sleep(0.01)
+    return tagging.result()[0][1], slowest
+
+
+def measure(model: Path, count: int, clients: int, threads: int) -> dict[str, Any]:
+    sentences, tagger = news(by_sentence=True), segcrf.load(model)
+    tagger.tag(sentences[0])
+    rounds, memory = [], []
+    with service(model, threads) as (port, process):
+        for first in range(ROUNDS):  # Turn about, so that a change in the machine's speed meets both alike.
+            requests = [texts_of(number, sentences) for number in range(first, count, ROUNDS)]
+            rounds.append(run_round(port, tagger, requests, clients))
+            memory.append(round(process.memory_info().rss / MEGABYTE, 1))
+        long_text, health = asyncio.run(probe_health(port, " ".join(sentences * 20)[: 3 * MEGABYTE]))
+    total = {name: sum(each[name] for each in rounds) for name in ("library", "service", "tokens", "wrong")}
+    latencies = [seconds for each in rounds for seconds in each["latencies"]]
+    percentiles = quantiles(latencies, n=100, method="inclusive")
+    return {
+        "model": model.name,
+        "requests": count,
+        "clients": clients,
+        "threads": threads,
+        "lost": count - len(latencies),
+        "wrong": total["wrong"],
+        "requests_a_second": round(len(latencies) / total["service"]),
+        "service_tokens_a_second": round(total["tokens"] / total["service"]),
+        "library_tokens_a_second": round(total["tokens"] / total["library"]),
+        "ratio": round(total["library"] / total["service"], 2),
+        "milliseconds": {"median": round(1000 * percentiles[49]), "p99": round(1000 * percentiles[98])},
+        "megabytes_after_each_round": memory,
+        "long_text_seconds": round(long_text, 2),
+        "slowest_health_seconds": round(health, 2),
+    }
+
+
+def table(results: dict[str, Any]) -> list[tuple[str, str]]:
+    rows = [
+        ("Measure", "Result"),
+        ("Requests sent, by {clients} clients", "{requests:,}"),
+        ("Lost or refused; unlike the library's answer", "{lost}; {wrong}"),
+        ("Requests a second", "{requests_a_second:,}"),
+        ("Tokens a second: service; `tag_many`", "{service_tokens_a_second:,}; {library_tokens_a_second:,}"),
+        ("Share of the library's speed", "{ratio}"),
+        ("Latency with the queue: median; 99th percentile", "{milliseconds[median]} ms; {milliseconds[p99]} ms"),
+        ("Memory after a tenth of the requests; after all", "{memory[0]:.0f} MB; {last:.0f} MB"),
+        ("One text of 3 MB; slowest `/health` meanwhile", "{long_text_seconds} s; {slowest_health_seconds} s"),
+    ]
+    values = {**results, "memory": (memory := results["megabytes_after_each_round"]), "last": memory[-1]}
+    return [(name.format_map(values), value.format_map(values)) for name, value in rows]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="a model that needs no extra columns")
+    parser.add_argument("--requests", type=int, default=20_000)
+    parser.add_argument("--clients", type=int, default=64)
+    parser.add_argument("--threads", type=int, default=1, help="the service's; the library always has one")
+    parser.add_argument("--output", type=Path, default=RESULTS / "service.json")
+    arguments = parser.parse_args()
+    results = measure(arguments.model, arguments.requests, arguments.clients, arguments.threads)
+    report(results, arguments.output, table(results))
+    if results["lost"] or results["wrong"]:
+        raise SystemExit("Some answers were lost or wrong.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""`tag_column` on one and on two workers of a local cluster, and what a billion documents would cost.
+
+python -m benchmarks.spark MODEL [--documents 100000]
+"""
+
+import argparse
+import time
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+from pyspark.sql import SparkSession
+
+import segcrf
+from benchmarks.local_spark import local_cluster
+from benchmarks.workload import RESULTS, news, report, same_spans
+from segcrf import Document, Span, Tagger
+from segcrf.integrations.spark import tag_column
+
+FILES = 4
+WARM_UP_DOCUMENTS = 2000
+# The hours that a billion documents take at one a second.
+BILLION_HOURS = 1e9 / 3600
+
+
+def write_table(folder: Path, texts: list[str], count: int) -> Path:
+    """Write `count` rows, in which row i has the text i modulo their number."""
+    folder.mkdir()
+    for first in range(FILES):
+        ids = range(first, count, FILES)
+        table = pa.table({"id": ids, "text": [texts[index % len(texts)] for index in ids]})
+        parquet.write_table(table, folder / f"{first}.parquet")
+    return folder
+
+
+def job_seconds(spark: SparkSession, tagger: Tagger, source: Path, target: Path, workers: int) -> float:
+    """Time a job from Parquet to Parquet. A worker has one core, so one partition keeps one worker busy."""
+    start = time.perf_counter()
+    frame = spark.read.parquet(str(source)).coalesce(workers)
+    tag_column(frame, tagger).write.mode("overwrite").parquet(str(target))
+    seconds = time.perf_counter() - start
+    if len(list(target.glob("*.parquet"))) != workers:
+        raise SystemExit(f"The job did not run as {workers} tasks.")
+    return seconds
+
+
+def count_faults(target: Path, expected: list[list[Span]], count: int) -> int:
+    """Count the rows that are missing, doubled, or unlike the library's."""
+    right, rows = set(), 0
+    for file in target.glob("*.parquet"):
+        for batch in parquet.ParquetFile(file).iter_batches(1000, columns=["id", "spans"]):
+            for row in batch.to_pylist():
+                rows += 1
+                if same_spans(row["spans"], expected[row["id"] % len(expected)]):
+                    right.add(row["id"])
+    return max(count, rows) - len(right)
+
+
+def library_seconds(tagger: Tagger, texts: list[str], count: int) -> float:
+    start = time.perf_counter()
+    for _ in tagger.tag_many(islice(cycle(texts), count)):
+        pass
+    return time.perf_counter() - start
+
+
+def measure(model: Path, count: int) -> dict[str, Any]:
+    texts, tagger = news(by_sentence=False), segcrf.load(model)
+    expected = list(tagger.tag_many(texts))
+    tokens = mean(len(Document.from_text(text).cut(tagger.tokenizer, keep_spans=False)) for text in texts)
+
+    def speed(seconds: float, cores: int) -> dict[str, float]:
+        return {
+            "documents_a_second": round(count / seconds),
+            "tokens_a_second": round(tokens * count / seconds),
+            "core_hours_a_billion": round(BILLION_HOURS * cores * seconds / count),
+        }
+
+    runs, faults = {"`tag_many`, one thread": speed(library_seconds(tagger, texts, count), 1)}, 0
+    with TemporaryDirectory() as folder, local_cluster() as spark:
+        source, target = write_table(Path(folder, "in"), texts, count), Path(folder, "out")
+        # Starts the Python workers and lets the JVMs compile, which a long job does only once.
+        job_seconds(spark, tagger, write_table(Path(folder, "few"), texts, min(count, WARM_UP_DOCUMENTS)), target, 2)
+        for workers, name in ((1, "Spark, one worker"), (2, "Spark, two workers")):
+            runs[name] = speed(job_seconds(spark, tagger, source, target, workers), workers)
+            faults += count_faults(target, expected, count)
+    return {"model": model.name, "documents": count, "tokens_a_document": round(tokens), "faults": faults, "runs": runs}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="a model that needs no extra columns")
+    parser.add_argument("--documents", type=int, default=100_000)
+    parser.add_argument("--output", type=Path, default=RESULTS / "spark.json")
+    arguments = parser.parse_args()
+    results = measure(arguments.model, arguments.documents)
+    head = f"Documents of {results['tokens_a_document']} tokens", "Documents a second", "Tokens a second"
+    rows = [(name, *(f"{value:,}" for value in run.values())) for name, run in results["runs"].items()]
+    report(results, arguments.output, [(*head, "Core-hours for a billion"), *rows])
+    if results["faults"]:
+        raise SystemExit("Some rows were lost, doubled or wrong.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""A spaCy pipeline component: `nlp.add_pipe("segcrf", config={"model": "ner.segcrf"})`.
+
+spaCy imports this module, by its entry point, for every pipeline that it makes. So the runtime is imported late.
+"""
+
+# ruff: noqa: E402 - the extra is checked before it is imported.
+
+import io
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, cast
+
+import segcrf
+from segcrf.extras import require
+from segcrf.files import PathLike
+
+require("spacy", "spacy")
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span, SpanGroup
+from spacy.util import minibatch
+
+if TYPE_CHECKING:
+    from segcrf.runtime import Tagger
+
+_FILE_NAME = "model.segcrf"
+
+
+class SpanTagger:
+    """Tags `doc.text` with the model's own tokeniser, and widens each span to whole spaCy tokens.
+
+    All spans go to `doc.spans[spans_key]`, with their probabilities in its `attrs["scores"]`.
+    """
+
+    def __init__(self, model: PathLike, threshold: float | None, spans_key: str, overwrite_ents: bool) -> None:
+        self._path = model
+        self._threshold = threshold
+        self._spans_key = spans_key
+        self._overwrite_ents = overwrite_ents
+
+    @cached_property
+    def tagger(self) -> "Tagger":
+        """Loaded on first use: `spacy.load` builds the component from a config whose path may be long gone."""
+        return segcrf.load(self._path)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        try:
+            return tuple(self.tagger.labels)
+        except segcrf.SegcrfError:  # `spacy.load` asks before it calls `from_disk`.
+            return ()
+
+    def __call__(self, doc: Doc) -> Doc:
+        return self._annotate(doc, self.tagger.tag(doc.text, self._threshold))
+
+    def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
+            yield from map(self._annotate, batch, self.tagger.tag_many([doc.text for doc in batch], self._threshold))
+
+    def to_disk(self, path: PathLike, *, exclude: Iterable[str] = ()) -> None:
+        Path(path).mkdir(parents=True, exist_ok=True)
+        self.tagger.save(Path(path, _FILE_NAME))
+
+    def from_disk(self, path: PathLike, *, exclude: Iterable[str] = ()) -> Self:
+        self.tagger = segcrf.load(Path(path, _FILE_NAME))
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        from segcrf.bundle.storage import write_model
+
+        write_model(self.tagger.model, file := io.BytesIO())
+        return file.getvalue()
+
+    def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        from segcrf.bundle.storage import read_model
+
+        self.tagger = segcrf.Tagger(read_model(io.BytesIO(content), "The pipeline's model"))
+        return self
+
+    def _annotate(self, doc: Doc, found: list[segcrf.Span]) -> Doc:
+        widened = [doc.char_span(span.start, span.end, span.label, alignment_mode="expand") for span in found]
+        spans = cast(list[Span], widened)  # None is only for a range that touches no token.
+        scores = [span.probability for span in found]
+        doc.spans[self._spans_key] = SpanGroup(doc, name=self._spans_key, attrs={"scores": scores}, spans=spans)
+        likeliest = [spans[index] for index in sorted(range(len(spans)), key=lambda index: -scores[index])]
+        doc.set_ents(_apart([*likeliest, *doc.ents] if self._overwrite_ents else [*doc.ents, *likeliest]))
+        return doc
+
+
+def _apart(spans: list[Span]) -> list[Span]:
+    """Drop each span that overlaps one kept before it."""
+    taken: set[int] = set()
+    kept = []
+    for span in spans:
+        if taken.isdisjoint(tokens := range(span.start, span.end)):
+            taken.update(tokens)
+            kept.append(span)
+    return kept
+
+
+@Language.factory(
+    "segcrf",
+    default_config={"threshold": None, "spans_key": "segcrf", "overwrite_ents": False},
+    assigns=["doc.spans", "doc.ents", "token.ent_iob", "token.ent_type"],
+)
+def make_span_tagger(
+    nlp: Language, name: str, model: str, threshold: float | None, spans_key: str, overwrite_ents: bool
+) -> SpanTagger:
+    return SpanTagger(model, threshold, spans_key, overwrite_ents)

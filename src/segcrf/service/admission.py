@@ -1,0 +1,123 @@
+"""Deciding, on as little of a request as possible, whether to take it on."""
+
+import asyncio
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from reprlib import repr as brief
+
+from fastapi import HTTPException, Request
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from segcrf.service.limits import Limits
+from segcrf.service.schema import TagRequest
+
+_LOCAL_HOST = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_LINGER_SECONDS = 5
+
+
+def check_token(given: str, token: str) -> None:
+    if not secrets.compare_digest(given.strip().encode(), token.encode()):
+        detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+async def check_local(request: Request) -> None:
+    """Keep out a web site that has pointed its own name at 127.0.0.1, to reach the model from a visitor's browser."""
+    if not _LOCAL_HOST.fullmatch(request.headers.get("host", "localhost")):
+        raise HTTPException(403, "Ask for localhost or 127.0.0.1, or start the service with a token or --no-token.")
+
+
+class Places:
+    """Counts the requests in hand. Only the event loop uses it, so it needs no lock."""
+
+    def __init__(self, count: int) -> None:
+        self._free = count
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        if not self._free:
+            raise HTTPException(503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
+        self._free -= 1
+        try:
+            yield
+        finally:
+            self._free += 1
+
+
+async def read_body(request: Request, limits: Limits) -> bytearray:
+    """Read no further than the limit, and nothing at all if the declared length is past it."""
+    _check_length(int(request.headers.get("content-length", 0)), limits)
+    body = bytearray()
+    try:
+        async with asyncio.timeout(limits.body_seconds):
+            async for chunk in request.stream():
+                body += chunk
+                _check_length(len(body), limits)
+    except (TimeoutError, ClientDisconnect):
+        detail = f"The body did not arrive within {limits.body_seconds:g} seconds. Send it again."
+        raise HTTPException(408, detail, {"Connection": "close"}) from None
+    return body
+
+
+def _check_length(length: int, limits: Limits) -> None:
+    if length > limits.body_bytes:
+        raise HTTPException(413, f"A body may have {limits.body_bytes:,} bytes. Send fewer or shorter texts at a time.")
+
+
+def parse(body: bytearray, limits: Limits) -> TagRequest:
+    """Read JSON whatever the declared type, since `curl -d` calls it a form."""
+    try:
+        # Not pydantic's parser, which refuses the lone surrogate that is left where a client has cut an emoji in two.
+        asked = TagRequest.model_validate(json.loads(body))
+    except ValidationError as error:
+        raise HTTPException(422, _explain(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(422, f'The body is not valid JSON: {error}. Send {{"texts": ["..."]}} in UTF-8.') from None
+    if len(asked.texts) > limits.texts:
+        raise HTTPException(422, f"A request may have {limits.texts:,} texts, not {len(asked.texts):,}. Split it.")
+    if (asked.n_best or 0) * sum(map(len, asked.texts)) > limits.body_bytes:
+        detail = f"n_best times the number of characters may be {limits.body_bytes:,}. Ask for fewer, or send less."
+        raise HTTPException(422, detail)
+    return asked
+
+
+def _explain(error: ValidationError) -> str:
+    fault = error.errors(include_input=False)[0]
+    cause = f"At {brief('.'.join(map(str, fault['loc'])))}: {fault['msg']}. " if fault["loc"] else ""
+    return f'{cause}Send an object such as {{"texts": ["..."]}}, optionally with "threshold" and "n_best".'
+
+
+class Lingering:
+    """Middleware: after an answer that came before the body's end, discard for a while what is still arriving.
+
+    Closing a socket with data unread resets it, and a client that writes before it reads would never see the refusal.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        arriving = scope.get("method") == "POST"
+
+        async def watched_receive() -> Message:
+            nonlocal arriving
+            message = await receive()
+            arriving = message.get("more_body", False)
+            return message
+
+        async def lingering_send(message: Message) -> None:
+            if arriving and message["type"] == "http.response.body" and not message.get("more_body"):
+                await send({**message, "more_body": True})
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LINGER_SECONDS):
+                        while arriving:
+                            await watched_receive()
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        await self._app(scope, watched_receive, lingering_send)

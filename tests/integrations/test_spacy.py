@@ -1,0 +1,86 @@
+import pickle
+import shutil
+import subprocess
+import sys
+
+import pytest
+import spacy
+from spacy.tokens import Doc, DocBin
+
+import segcrf
+from segcrf import SegcrfError
+
+TEXT = "🙂 Mira Voss flew to Lisbon."
+ENTITIES = [("Mira Voss", "PER"), ("Lisbon", "LOC")]
+
+
+def pipeline(model, **config):
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("segcrf", config={"model": str(model), **config})
+    return nlp
+
+
+def named(spans):
+    return [(span.text, span.label_) for span in spans]
+
+
+def test_spans_entities_and_scores_are_the_librarys(tiny_model):
+    nlp, tagger = pipeline(tiny_model), segcrf.load(tiny_model)
+    texts = [TEXT, "", "  ", "Tomas  ran\n"]
+    assert named(nlp(TEXT).ents) == ENTITIES
+    assert nlp.pipe_labels["segcrf"] == tagger.labels
+    for docs in (map(nlp, texts), nlp.pipe(texts, batch_size=3)):
+        for doc, spans in zip(docs, tagger.tag_many(texts), strict=True):
+            group = doc.spans["segcrf"]
+            assert [(span.start_char, span.end_char, span.label_) for span in group] == [span[:3] for span in spans]
+            assert group.attrs["scores"] == pytest.approx([span.probability for span in spans], abs=1e-4)
+            assert list(doc.ents) == list(group)
+
+
+def test_a_span_widens_to_spacys_tokens(tiny_model):
+    nlp = pipeline(tiny_model)
+    doc = nlp(Doc(nlp.vocab, ["In", "Lisbon, Mira", "met", "Tomas."]))
+    assert named(doc.spans["segcrf"]) == [("Lisbon, Mira", "LOC"), ("Lisbon, Mira", "PER"), ("Tomas.", "PER")]
+    assert [entity.text for entity in doc.ents] == ["Lisbon, Mira", "Tomas."]
+
+
+def test_of_overlapping_spans_the_likeliest_is_the_entity(tiny_model, monkeypatch):
+    nlp = pipeline(tiny_model, threshold=0.2, spans_key="sc")
+    found = [segcrf.Span(0, 4, "LOC", "Tarn", (0, 1), 0.7), segcrf.Span(0, 9, "ORG", "Tarn Bank", (0, 2), 0.2)]
+    monkeypatch.setattr(nlp.get_pipe("segcrf").tagger, "tag", lambda text, threshold: {0.2: found}[threshold])
+    doc = nlp("Tarn Bank")
+    assert named(doc.spans["sc"]) == [("Tarn", "LOC"), ("Tarn Bank", "ORG")]
+    assert named(doc.ents) == [("Tarn", "LOC")]
+
+
+@pytest.mark.parametrize(("overwrite", "first"), [(False, ("Voss", "BRAND")), (True, ("Mira Voss", "PER"))])
+def test_earlier_entities_win_unless_overwritten(tiny_model, overwrite, first):
+    nlp = pipeline(tiny_model, overwrite_ents=overwrite)
+    patterns = [{"label": "BRAND", "pattern": "Voss"}, {"label": "ACT", "pattern": "flew"}]
+    nlp.add_pipe("entity_ruler", first=True).add_patterns(patterns)
+    doc = nlp(TEXT)
+    assert named(doc.ents) == [first, ("flew", "ACT"), ("Lisbon", "LOC")]
+    assert named(doc.spans["segcrf"]) == ENTITIES
+
+
+def test_a_saved_pipeline_needs_neither_the_model_file_nor_an_import(tiny_model, tmp_path):
+    model = shutil.copy(tiny_model, tmp_path / "gone.segcrf")
+    pipeline(model).to_disk(tmp_path / "pipeline")
+    model.unlink()
+    script = f"import spacy; print([(e.text, e.label_) for e in spacy.load('pipeline')({TEXT!a}).ents])"
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout == f"{ENTITIES}\n", run.stderr
+
+
+def test_pipelines_and_docs_survive_bytes_and_pickle(tiny_model):
+    nlp = pipeline(tiny_model)
+    for copy in (pipeline("absent.segcrf").from_bytes(nlp.to_bytes()), pickle.loads(pickle.dumps(nlp))):
+        doc = copy(TEXT)
+        (stored,) = DocBin().from_bytes(DocBin(docs=[doc]).to_bytes()).get_docs(nlp.vocab)
+        assert named(stored.spans["segcrf"]) == ENTITIES
+        assert list(stored.spans["segcrf"].attrs["scores"]) == doc.spans["segcrf"].attrs["scores"]
+
+
+def test_a_missing_model_is_named():
+    with pytest.raises(SegcrfError, match=r"absent\.segcrf"):
+        pipeline("absent.segcrf")(TEXT)
