@@ -1,6 +1,7 @@
 import io
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,15 @@ def tiny_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "tiny.segcrf"
     segcrf.train(people_and_places(), dev="none", preset="fast", epochs=8, threads=1, output=path)
     return path
+
+
+@pytest.fixture(scope="session")
+def unsure_tagger(tiny_model):
+    """The same model at a high temperature, which leaves room for other readings."""
+    model = segcrf.load(tiny_model).model
+    (member,) = model.members
+    weights = member.weights | {"temperature": member.weights["temperature"] * 4}
+    return segcrf.Tagger(replace(model, members=(replace(member, weights=weights),)))
 
 
 class Outcome(NamedTuple):

@@ -58,7 +58,8 @@ def test_no_span_crosses_a_sentence_start(tagger):
     assert all(end - start == 1 for start, end, _ in ranges(tagger.tag(Document(["Mira", "Voss"], (), [0, 1]), 0.01)))
 
 
-def test_a_threshold_gives_every_span_that_reaches_it(tagger):
+def test_a_threshold_gives_every_span_that_reaches_it(unsure_tagger):
+    tagger = unsure_tagger
     best, likely = tagger.tag(UNSURE), tagger.tag(UNSURE, threshold=0.01)
     assert set(ranges(best)) < set(ranges(likely))
     assert tagger.tag(UNSURE, threshold=0.3) == [span for span in likely if span.probability >= 0.3]
@@ -67,7 +68,8 @@ def test_a_threshold_gives_every_span_that_reaches_it(tagger):
             tagger.tag_many([], threshold=threshold)
 
 
-def test_the_readings_of_a_text_add_up_to_its_spans_probabilities(tagger):
+def test_the_readings_of_a_text_add_up_to_its_spans_probabilities(unsure_tagger):
+    tagger = unsure_tagger
     readings = tagger.alternatives("Osk met Ekdal", k=100)
     chances = [chance for chance, _ in readings]
     assert len(readings) == 41  # Every set of spans on three tokens, with two labels.

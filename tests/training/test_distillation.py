@@ -31,13 +31,15 @@ def test_a_line_is_a_sentence_and_a_blank_line_ends_a_document(tmp_path):
     ]
 
 
-def test_what_the_teacher_doubts_or_cannot_label_is_unknown(tiny_model):
-    teacher = segcrf.load(tiny_model)
+def test_what_the_teacher_doubts_or_cannot_label_is_unknown(unsure_tagger):
+    teacher = unsure_tagger
     document = Document(["Mira", "Voss", "flew", "to", "Lisbon", ".", "Qux", "Harbour", "Ekdal", "Osk"], (), [0, 6])
     (example,) = teach(teacher, [document], ["PER", "ORG", "LOC"], limit=100)
     doubtful = [span.token_span for span in teacher.tag(document, threshold=0.1) if span.probability < 0.8]
+    sure = [[*span.token_span, {"PER": 0, "LOC": 2}[span.label]] for span in teacher.tag(document, threshold=0.8)]
     assert doubtful
-    assert example.spans.tolist()[:2] == [[0, 2, 0], [4, 5, 2]]
+    assert sure
+    assert example.spans.tolist() == sure
     assert example.unknown[:, 1].all()
     assert example.unknown[:, 0].tolist() == [
         any(start <= token < end for start, end in doubtful) for token in range(10)

@@ -103,9 +103,10 @@ def _longest_piece(
     characters: Characters, start: int, end: int, initial: bool, ignored_bits: int, slots: NDArray[np.int32], keys: Keys
 ) -> tuple[int, int]:
     """Return 1 + the piece and the place after it, or 0 and the next place."""
-    key, piece, after = extend(SEED, int(initial)), 0, start + 1
+    key, piece, after = extend(SEED, 1 if initial else 0), 0, start + 1
     for place in range(start, min(end, start + _LONGEST_PIECE)):
         key = extend(key, characters[place] >> ignored_bits)
-        if found := slots[find_slot(slots, keys, key)]:
-            piece, after = found, place + 1
+        slot = find_slot(slots, keys, key)
+        if slots[slot]:
+            piece, after = slots[slot], place + 1
     return piece, after

@@ -18,7 +18,7 @@ def common_names(documents: Sequence[Document]) -> tuple[str, ...] | None:
     described = sum(document.features is not None for document in documents)
     if 0 < described < len(documents):
         raise SegcrfError(
-            f"Only {described:,} of {len(documents):,} training documents have token features. Give them for all or none."
+            f"Only {described:,} of {len(documents):,} training documents have token features. Give all or none."
         )
     names = {frozenset(token) for document in documents for token in document.features or ()}
     return tuple(sorted(frozenset.intersection(*names))) if any(names) else None

@@ -56,7 +56,7 @@ class Examples:
             batches and more of them.
         epochs: By default, as many as make the config's number of steps.
         limit: The tokens in an example, roughly at most.
-        taught: A teacher's examples. The last third of the epochs leave them out, so the real labels have the last word.
+        taught: A teacher's examples. The last third of the epochs leave them out, to end on the real labels.
     """
 
     def __init__(self, documents: Sequence[Document], labels: Sequence[str], config: Config) -> None:
