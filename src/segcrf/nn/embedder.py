@@ -53,7 +53,7 @@ class Embedder(nn.Module):
         if "vectors" in inputs:
             words = words + self.vectors(inputs["vectors"])
         features = self.features(inputs["feature_rows"])
-        words = self._combine([words, features.sum(0) if self.summed else features.transpose(0, 1).flatten(1)])
+        words = self._combine([words, _sum_slots(features) if self.summed else features.transpose(0, 1).flatten(1)])
         parts = [words.index_select(0, inputs["words"])]
         if "token_rows" in inputs:
             parts.append((self.features(inputs["token_rows"]) * inputs["token_weights"][:, :, None]).sum(1))
@@ -67,6 +67,12 @@ class Embedder(nn.Module):
 
     def _combine(self, parts: list[Tensor]) -> Tensor:
         return sum(parts[1:], start=parts[0]) if self.summed else torch.cat(parts, dim=1)
+
+
+def _sum_slots(features: Tensor) -> Tensor:
+    """`features.sum(0)`, as a product, which ONNX Runtime computes several times as fast."""
+    slots, width = int(features.shape[0]), int(features.shape[2])
+    return (features.new_ones(1, slots) @ features.view(slots, -1)).view(-1, width)
 
 
 def _table(rows: int, width: int, deviation: float) -> nn.Embedding:
