@@ -86,7 +86,8 @@ class Document:
         if not isinstance(text, str):
             raise TypeError(f"The text must be a string: got {brief(text)}. For tokens use Document(tokens).")
         check_size(characters=len(text))
-        if spans is _EMPTY and sentence_starts is _EMPTY and tokens is features is annotated_labels is None:
+        is_bare = spans is _EMPTY and sentence_starts is _EMPTY and annotated_labels is None
+        if is_bare and tokens is None and features is None:  # Text to tag, which needs no more checks.
             return cls.__new__(cls)._fill(text, None, (), None, None, None)
         marks = checks.check_ranges(spans, len(text), in_tokens=False)
         labels = checks.check_labels(annotated_labels)
