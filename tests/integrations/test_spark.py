@@ -12,7 +12,10 @@ from segcrf.integrations.spark import tag_column
 from tests.corpora import assert_same_spans, people_and_places
 from tests.integrations.watched import WatchedTagger
 
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = [
+    pytest.mark.xdist_group("spark"),
+    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
+]
 
 TEXTS = [document.text for document in people_and_places(200, seed=1)]
 
@@ -59,6 +62,7 @@ def test_other_columns_pass_through_and_bad_bytes_do_not_end_the_job(spark, tagg
         "CAST(concat(X'FF', CAST(' Mira ran' AS BINARY)) AS STRING) AS `the body`"
     )
     tagged = tag_column(frame, tagger, "the body", "names")
+    assert tagged.columns == ["unit.price", "day", "tags", "the body", "names"]
     assert tagged.schema["names"].dataType.simpleString() == (
         "array<struct<start:int,end:int,label:string,text:string,token_span:array<int>,probability:double>>"
     )

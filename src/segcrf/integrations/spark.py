@@ -56,8 +56,11 @@ def tag_column(
     tagger.tag("raw text", threshold)  # A mistake shows now, rather than in every task.
     # Spark sends a broadcast to each executor once, and a Python worker keeps its value from task to task.
     shipped = frame.sparkSession.sparkContext.broadcast(tagger)
-    schema = StructType([*frame.schema, StructField(output_column, from_arrow_type(pa.list_(_SPAN)))])
-    return frame.mapInArrow(partial(_tag_batches, shipped, index, output_column, threshold), schema)
+    # `mapInArrow` looks columns up by name, which fails for one that has a dot or is there twice.
+    numbered = frame.toDF(*(f"_{place}" for place in range(len(frame.columns))))
+    schema = StructType([*numbered.schema, StructField("spans", from_arrow_type(pa.list_(_SPAN)))])
+    tagged = numbered.mapInArrow(partial(_tag_batches, shipped, index, threshold), schema)
+    return tagged.toDF(*frame.columns, output_column)
 
 
 def _find_input(schema: StructType, name: str) -> int:
@@ -71,11 +74,11 @@ def _find_input(schema: StructType, name: str) -> int:
 
 
 def _tag_batches(
-    shipped: "Broadcast[Tagger]", index: int, name: str, threshold: float | None, batches: Iterator[pa.RecordBatch]
+    shipped: "Broadcast[Tagger]", index: int, threshold: float | None, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         # Spark does not check that a string is UTF-8, and one bad byte should not end a job.
         cells = batch.column(index).cast(pa.large_binary()).to_pylist()
         found = shipped.value.tag_many((cell.decode(errors="replace") for cell in cells if cell is not None), threshold)
         spans = [None if cell is None else next(found) for cell in cells]
-        yield batch.append_column(name, pa.array(spans, pa.list_(_SPAN)))
+        yield batch.append_column("spans", pa.array(spans, pa.list_(_SPAN)))
