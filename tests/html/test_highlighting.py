@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from segcrf import SegcrfError, Span
-from segcrf.html import highlight, highlight_page
+from segcrf.html import highlight
+from segcrf.html.markup import page as whole_page
 from tests.scoring.scripted import span
 
 
@@ -15,19 +16,27 @@ def parse(fragment):
 
 def test_labels_and_probabilities_show_after_an_emoji(show):
     text = "🙂🙂 Mira saw\nOsk"
-    page = show(highlight_page([(text, [span(text, "Mira", "PER", 0.984), span(text, "Osk", "LOC", 0.5)]), ("", [])]))
+    page = show(whole_page("", [highlight(text, [span(text, "Mira", "PER", 0.984), span(text, "Osk", "LOC", 0.5)])]))
     assert page.locator("mark").all_inner_texts() == ["MiraPER 0.98", "OskLOC 0.50"]
-    assert page.locator(".segcrf-text").count() == 2
     colours = page.locator("mark").evaluate_all("marks => marks.map(mark => getComputedStyle(mark).backgroundColor)")
     assert len(set(colours)) == 2
 
 
 def test_markup_shows_as_text(show):
     text = '<b>Mira</b> &amp; </div> \ud83d"'
-    page = show(highlight_page([(text, [span(text, "<b>Mira", '"><i>')])], title="</title><u>"))
+    page = show(whole_page("</title><u>", [highlight(text, [span(text, "<b>Mira", '"><i>')])]))
     assert page.locator(".segcrf-text").inner_text() == '<b>Mira"><i> 1.00</b> &amp; </div> \ufffd"'
     assert page.title() == "</title><u>"
     assert page.locator("b, i, u").count() == 0
+
+
+def test_tag_writes_a_page_with_every_record(show, cli, tiny_model):
+    lines = '{"text": "<b>hi</b> . Mira Voss ran"}\n{"text": ""}\n{<i>broken\n'
+    page = show([cli("tag", tiny_model, "--to", "html", "--on-error", "keep", stdin=lines).out])
+    assert page.locator(".segcrf-text").count() == 3
+    assert page.locator("mark").last.inner_text().startswith("Mira VossPER")
+    assert "line 3" in page.locator("p").inner_text()
+    assert page.locator("b, i").count() == 0
 
 
 def test_a_span_that_overlaps_a_likelier_one_follows_it():
@@ -60,14 +69,6 @@ def test_given_labels_keep_their_colours():
 
 def test_a_notebook_gets_markup_with_its_styles():
     assert highlight("Mira", [span("Mira", "Mira", "PER")])._repr_html_().startswith("<style>.segcrf-text")
-
-
-def test_a_page_is_streamed():
-    items = iter([("first", []), ("second", [])])
-    pieces = highlight_page(items)
-    assert "<h1>" in next(pieces)
-    assert "first" in next(pieces)
-    assert list(items) == [("second", [])]
 
 
 def test_spans_of_another_text_are_refused():

@@ -12,6 +12,7 @@ class NameFinder:
     """Tags two known names, so that a test of reading and writing depends on no training run."""
 
     tokenizer = Tokenizer()
+    labels = ("LOC", "PER")
 
     def __init__(self, columns=None, feature_names=()):
         self.columns, self.feature_names = columns, feature_names

@@ -1,10 +1,10 @@
 """A text with its spans highlighted."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from segcrf.errors import SegcrfError
-from segcrf.html.markup import Html, asset, element, join, page
+from segcrf.html.markup import Html, asset, element, join
 from segcrf.spans import Span
 
 _GOLDEN_ANGLE = 137.5
@@ -30,14 +30,6 @@ def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = ()) -
         labels: Such as `tagger.labels`, so that a label has the same colour in every text.
     """
     return join(element("style", asset("spans.css")), marked_text(text, spans, Palette(labels)))
-
-
-def highlight_page(
-    items: Iterable[tuple[str, Iterable[Span]]], *, labels: Iterable[str] = (), title: str = "Tagged text"
-) -> Iterator[str]:
-    """Yield a whole page in pieces: its head, then one piece as soon as each `(text, spans)` arrives, then its end."""
-    palette = Palette(labels)
-    return page(title, (marked_text(text, spans, palette) for text, spans in items))
 
 
 def marked_text(text: str, spans: Iterable[Span], palette: Palette, *, probabilities: bool = True) -> Html:

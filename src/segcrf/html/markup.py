@@ -47,7 +47,16 @@ def asset(name: str) -> Html:
 
 
 def page(title: str, body: Iterable[Html], styles: Iterable[str] = (), script: str | None = None) -> Iterator[str]:
-    """Yield a page piece by piece, with the named assets inside it. It may load nothing, and run only `script`."""
+    """Yield a page piece by piece."""
+    opening, closing = page_frame(title, styles, script)
+    yield opening
+    for part in body:
+        yield f"{part}\n"
+    yield closing
+
+
+def page_frame(title: str, styles: Iterable[str] = (), script: str | None = None) -> tuple[str, str]:
+    """Give what goes around a body, with the named assets. The page may load nothing, and run only `script`."""
     policy = "default-src 'none'; style-src 'unsafe-inline'"
     if script:
         policy += f"; script-src 'sha256-{base64.b64encode(hashlib.sha256(asset(script).encode()).digest()).decode()}'"
@@ -59,10 +68,10 @@ def page(title: str, body: Iterable[Html], styles: Iterable[str] = (), script: s
         element("title", title),
         element("style", map(asset, ("page.css", "spans.css", *styles))),
     )
-    yield f'<!doctype html>\n<html lang="en">{head}<body><main>{element("h1", title)}\n'
-    for part in body:
-        yield f"{part}\n"
-    yield f"</main>{element('script', asset(script)) if script else ''}</body></html>\n"
+    return (
+        f'<!doctype html>\n<html lang="en">{head}<body><main>{element("h1", title)}\n',
+        f"</main>{element('script', asset(script)) if script else ''}</body></html>\n",
+    )
 
 
 def _escape(text: str) -> str:

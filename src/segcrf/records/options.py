@@ -7,7 +7,7 @@ from segcrf.errors import SegcrfError, suggest
 _CHOICES = {
     "format": ("text", "jsonl", "csv", "conll"),
     "unit": ("line", "paragraph", "file"),
-    "to": ("jsonl", "conll", "doccano", "label-studio"),
+    "to": ("jsonl", "conll", "html", "doccano", "label-studio"),
     "on_error": ("fail", "keep"),
 }
 

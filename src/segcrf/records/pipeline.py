@@ -35,7 +35,7 @@ def tag_stream(tagger: "Tagger", path: Path, write: Callable[[bytes], object], o
     name = display_name(path)
     if options.n_best is not None:
         tagger.alternatives("", k=options.n_best)  # A bad number is the user's fault, not each record's.
-    writer = make_writer(options)
+    writer = make_writer(options, tagger.labels)
     pending: list[Record] = []
     errors = 0
 

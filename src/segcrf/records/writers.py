@@ -1,14 +1,13 @@
-"""Writing tagged records as JSON Lines, or as pre-annotations for Doccano and Label Studio."""
+"""Writing tagged records as JSON Lines, as a page, or as pre-annotations for Doccano and Label Studio."""
 
-import json
 import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from pydantic_core import to_json
-
-from segcrf.corpus.jsonl import span_records
+from segcrf.corpus.jsonl import dump_line, span_records
 from segcrf.corpus.offsets import to_utf16
+from segcrf.html.highlighting import Palette, marked_text
+from segcrf.html.markup import element, page_frame
 from segcrf.records.conll import ConllWriter
 from segcrf.records.options import TagOptions
 from segcrf.records.record import Record, add_fields, without_overlaps
@@ -24,7 +23,9 @@ class Writer(Protocol):
         """Give whatever follows the last record."""
 
 
-def make_writer(options: TagOptions) -> Writer:
+def make_writer(options: TagOptions, labels: Sequence[str]) -> Writer:
+    if options.to == "html":
+        return HtmlWriter(labels)
     if options.to == "conll":
         return ConllWriter()
     if options.to == "doccano":
@@ -36,7 +37,7 @@ def make_writer(options: TagOptions) -> Writer:
 
 class JsonLinesWriter:
     def encode(self, records: Sequence[Record]) -> bytes:
-        return _dump_lines([self._fields(record) for record in _not_padding(records)])
+        return b"".join([dump_line(self._fields(record)) for record in _not_padding(records)])
 
     def finish(self) -> bytes:
         return b""
@@ -55,6 +56,25 @@ class JsonLinesWriter:
         return add_fields(record.fields, found)
 
 
+class HtmlWriter:
+    """One self-contained page, with each record's text highlighted."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._palette = Palette(labels)
+        self._unwritten, self._closing = page_frame("Tagged text")
+
+    def encode(self, records: Sequence[Record]) -> bytes:
+        parts, self._unwritten = [self._unwritten], ""
+        for record in _not_padding(records):
+            parts += marked_text(record.text, record.spans, self._palette), "\n"
+            if record.error:
+                parts.append(element("p", element("strong", "Not tagged: "), record.error))
+        return "".join(parts).encode()
+
+    def finish(self) -> bytes:
+        return (self._unwritten + self._closing).encode()
+
+
 class DoccanoWriter:
     """JSON Lines of `text` and `label`, in UTF-16 units. Doccano keeps any other field as metadata."""
 
@@ -71,7 +91,7 @@ class DoccanoWriter:
             edges = iter(to_utf16(text, [edge for span in spans for edge in (span.start, span.end)]))
             found = {"text": text, "label": [[next(edges), next(edges), span.label] for span in spans]}
             lines.append(add_fields(record.fields, found | _error_field(record)))
-        return _dump_lines(lines)
+        return b"".join(map(dump_line, lines))
 
     def finish(self) -> bytes:
         if self._empty:
@@ -89,7 +109,7 @@ class LabelStudioWriter:
     def encode(self, records: Sequence[Record]) -> bytes:
         pieces = []
         for record in _not_padding(records):
-            pieces += [b",\n" if self._started else b"[\n", _dump(self._task(record))]
+            pieces += [b",\n" if self._started else b"[\n", dump_line(self._task(record)).rstrip()]
             self._started = True
         return b"".join(pieces)
 
@@ -114,22 +134,6 @@ class LabelStudioWriter:
             "data": add_fields(record.fields, {"text": record.text} | _error_field(record)),
             "predictions": [] if record.error else [prediction],
         }
-
-
-def _dump_lines(records: Sequence[dict[str, Any]]) -> bytes:
-    """Write JSON Lines with pydantic's encoder, which is five times as fast as the standard one."""
-    lines = b"\n".join([*map(_dump, records), b""])
-    if not lines.isascii():
-        for character in "\x85\u2028\u2029":  # Some readers of lines would break at these.
-            lines = lines.replace(character.encode(), b"\\u%04x" % ord(character))
-    return lines
-
-
-def _dump(record: dict[str, Any]) -> bytes:
-    try:
-        return to_json(record)
-    except ValueError:  # A lone surrogate, which only the standard encoder can write.
-        return json.dumps(record, separators=(",", ":")).encode()
 
 
 def _not_padding(records: Iterable[Record]) -> list[Record]:

@@ -17,7 +17,7 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
     ] = None,
-    to: Annotated[str, typer.Option(metavar="jsonl|conll|doccano|label-studio", help="The output format.")] = "jsonl",
+    to: Annotated[str, typer.Option(metavar="FORMAT", help="jsonl, conll, html, doccano or label-studio.")] = "jsonl",
     unit: Annotated[str, typer.Option(metavar="line|paragraph|file", help="One record of plain text.")] = "line",
     text_field: Annotated[str, typer.Option(metavar="NAME", help="The JSON field or CSV column to tag.")] = "text",
     on_error: Annotated[
