@@ -7,9 +7,9 @@ import torch
 import torchcrf
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from segcrf.compat import CRF
 
 from segcrf import SegcrfError
+from segcrf.compat import CRF
 
 
 @settings(max_examples=120)

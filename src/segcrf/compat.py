@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from segcrf.crf.autograd import differentiate, padded_sequences, to_potentials
+from segcrf.crf.autograd import differentiate, eager, to_potentials
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError
+from segcrf.kernels.compiling import kernel
 from segcrf.kernels.counts import log_likelihood
 from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials
 from segcrf.kernels.viterbi import best_path
@@ -42,7 +43,7 @@ class CRF(nn.Module):
     def extra_repr(self) -> str:
         return f"num_tags={self.num_tags}"
 
-    @torch.compiler.disable
+    @eager
     def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "sum") -> Tensor:
         """Compute the log-likelihood of the tags. Negate it for a loss.
 
@@ -51,61 +52,90 @@ class CRF(nn.Module):
         if reduction not in _REDUCTIONS:
             raise SegcrfError(f"invalid reduction: {reduction}; expected one of {', '.join(_REDUCTIONS)}.")
         scores, sequences, present = self._pack(emissions, mask)
-        require_shape("tags", tags, tuple(emissions.shape[:2]))
-        path = self._path_of(tags, present, packed=scores.dim() == 3)
+        path = self._path_of(tags, present, emissions.shape[:2])
+        if scores.dim() == 2:
+            path = path[present.ravel()]
 
         def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
             return log_likelihood(potentials, sequences, path, gradient, torch.get_num_threads())
 
-        values = differentiate(objective, sequences, scores, *self._parameters_in_order())
-        if reduction == "token_mean":
-            return values.sum() / max(int(present.sum()), 1)
-        return values if reduction == "none" else values.sum() if reduction == "sum" else values.mean()
+        terms = np.count_nonzero(present) if reduction == "token_mean" else len(present) if reduction == "mean" else 1
+        divisor = None if reduction == "none" else max(int(terms), 1)
+        return differentiate(objective, self._with_parameters(scores), 1, sequences, divisor)
 
-    @torch.compiler.disable
+    @eager
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """Find each item's best tags, one for each unmasked position."""
-        scores, sequences, _ = self._pack(emissions.detach(), mask)
-        path = best_path(to_potentials(scores, *self._parameters_in_order()), sequences, torch.get_num_threads())
+        scores, sequences, _ = self._pack(emissions, mask)
+        path = best_path(to_potentials(self._with_parameters(scores), 1), sequences, torch.get_num_threads())
         tags = path[:, 1].tolist()
         return [tags[first:last] for first, last in sequences.tolist()]
 
-    def _parameters_in_order(self) -> tuple[Tensor, Tensor, Tensor]:
-        return self.transitions, self.start_transitions, self.end_transitions
+    def _with_parameters(self, scores: Tensor) -> tuple[Tensor, ...]:
+        return scores, self.transitions, self.start_transitions, self.end_transitions
 
     def _pack(self, emissions: Tensor, mask: Tensor | None) -> tuple[Tensor, IntArray, BoolArray]:
         """Return the lattice's scores, its sequences, and the mask as [B, T].
 
-        The scores are a view, [B, T, 1, C], unless the mask has holes: then they are its positions, [rows, 1, C].
+        The scores are [B, T, C], unless the mask has holes: then they are only its positions, [rows, C].
         """
         require_shape("emissions", emissions, (*("BT" if self.batch_first else "TB"), self.num_tags))
-        scores = (emissions if self.batch_first else emissions.transpose(0, 1)).unsqueeze(2)
+        scores = emissions if self.batch_first else emissions.transpose(0, 1)
         if mask is None:
             present = np.ones(scores.shape[:2], bool)
         else:
-            require_shape("mask", mask, tuple(emissions.shape[:2]))
-            present = self._by_item(mask.bool())
-        lengths = present.sum(axis=1)
-        if (present[:, 1:] <= present[:, :-1]).all():
-            return scores, padded_sequences(lengths, present.shape[1]), present
+            require_shape("mask", mask, emissions.shape[:2])
+            present = self._by_item(mask, torch.bool)
+        sequences = np.empty((len(present), 2), np.int64)
+        if not _find_sequences(present, sequences):
+            return scores, sequences, present
+        lengths = sequences[:, 1] - sequences[:, 0]
         ends = lengths.cumsum()
         return scores[torch.as_tensor(present, device=scores.device)], np.stack([ends - lengths, ends], 1), present
 
-    def _by_item(self, tensor: Tensor) -> np.ndarray:
-        array = tensor.numpy(force=True)
-        return array if self.batch_first else array.T
+    def _by_item(self, tensor: Tensor, kind: torch.dtype) -> np.ndarray:
+        array = (tensor if tensor.dtype == kind else tensor.to(kind)).numpy(force=True)
+        return np.ascontiguousarray(array if self.batch_first else array.T)
 
-    def _path_of(self, tags: Tensor, present: BoolArray, packed: bool) -> IntArray:
-        if tags.is_floating_point():
+    def _path_of(self, tags: Tensor, present: BoolArray, shape: torch.Size) -> IntArray:
+        require_shape("tags", tags, shape)
+        if tags.dtype.is_floating_point:
             raise SegcrfError(f"tags has type {tags.dtype}; expected integers.")
-        given = self._by_item(tags)
-        states = given[present] if packed else (given * present).ravel()
-        wrong = (states < 0) | (states >= self.num_tags)
-        if wrong.any():
+        path = np.empty((present.size, 2), np.int64)
+        wrong = _write_tags(self._by_item(tags, torch.int64), present, self.num_tags, path)
+        if wrong:
             raise SegcrfError(
-                f"tags has {states[wrong][0]} at an unmasked position; expected 0 to {self.num_tags - 1}. "
+                f"tags has {wrong} at an unmasked position; expected 0 to {self.num_tags - 1}. "
                 "To skip positions, mask them, as in `mask=tags != -100`."
             )
-        path = np.ones((len(states), 2), np.int64)
-        path[:, 1] = states
         return path
+
+
+# These two are compiled because, on a batch of sentences, the twenty NumPy calls they replace outlast the forward pass.
+
+
+@kernel
+def _find_sequences(present: BoolArray, sequences: IntArray) -> bool:
+    """Write each item's range of rows as if its mask had no hole, and return whether any has."""
+    batch, tokens = present.shape
+    holes = False
+    for item in range(batch):
+        length = 0
+        for t in range(tokens):
+            holes |= present[item, t] and length < t
+            length += present[item, t]
+        sequences[item, 0], sequences[item, 1] = item * tokens, item * tokens + length
+    return holes
+
+
+@kernel
+def _write_tags(tags: IntArray, present: BoolArray, tag_count: int, path: IntArray) -> int:
+    """Write tags as a path; return the first unmasked tag that is out of range, or 0."""
+    batch, tokens = tags.shape
+    for item in range(batch):
+        for t in range(tokens):
+            tag: int = tags[item, t]
+            if present[item, t] and not 0 <= tag < tag_count:
+                return tag
+            path[item * tokens + t, 0], path[item * tokens + t, 1] = 1, tag
+    return 0

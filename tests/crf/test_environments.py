@@ -4,10 +4,10 @@ import copy
 
 import pytest
 import torch
-from segcrf.compat import CRF
 from torch import nn
 from torch.utils.data import DataLoader
 
+from segcrf.compat import CRF
 from segcrf.crf import Lattice, SpanCRF, pool_words
 
 

@@ -1,31 +1,39 @@
 """The bridge from tensors to the kernels. Nothing is traced: a kernel returns its gradient along with its value.
 
-The four tensors are always scores [..., L, C], transitions [..., C, C], start [..., C] and end [..., C]. Their leading
-axes are flattened to the packed form of `Potentials`. They may be on any device; the kernels run on the CPU.
+The four tensors are always scores, transitions, start and end, in any shapes that flatten to those of `Potentials`.
+They may be on any device; the kernels run on the CPU. On a batch of sentences each call to torch costs about as much
+as a pass over a hundred tokens, so reshaping and reducing happen in NumPy, inside one autograd node.
 """
 
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from segcrf.jit import Function
 from segcrf.kernels.counts import zero_counts
 from segcrf.kernels.potentials import FloatArray, IntArray, Potentials
 
 # Returns a value for each sequence and, if it is given zeroed counts, adds the value's gradient to them.
 Objective: TypeAlias = Callable[[Potentials, Potentials | None], FloatArray]
 
+_CPU = torch.device("cpu")
 
-def to_potentials(*tensors: Tensor) -> Potentials:
+
+def eager(function: Function) -> Function:
+    """Keep `torch.compile` out of a function. It would trace into Numba's compiler, and crash there."""
+    return cast(Function, torch.compiler.disable(function))
+
+
+def to_potentials(tensors: Sequence[Tensor], max_length: int) -> Potentials:
     """View the four tensors as arrays. They are copied only if they must be; half precision is widened to float32."""
     kind = torch.float64 if torch.float64 in [tensor.dtype for tensor in tensors] else torch.float32
-    scores, transitions, start, end = (
-        np.ascontiguousarray((tensor if tensor.dtype == kind else tensor.to(kind)).numpy(force=True))
-        for tensor in tensors
-    )
-    max_length, states = scores.shape[-2:]
+    scores, transitions, start, end = [
+        (tensor if tensor.dtype == kind else tensor.to(kind)).numpy(force=True).ravel() for tensor in tensors
+    ]
+    states = tensors[0].shape[-1]
     return Potentials(
         scores.reshape(-1, max_length, states),
         transitions.reshape(-1, states, states),
@@ -36,7 +44,7 @@ def to_potentials(*tensors: Tensor) -> Potentials:
 
 def to_tensor(array: FloatArray, device: torch.device) -> Tensor:
     tensor = torch.from_numpy(array)
-    return tensor if device.type == "cpu" else tensor.to(device)
+    return tensor if device == _CPU else tensor.to(device)
 
 
 def padded_sequences(lengths: IntArray, stride: int) -> IntArray:
@@ -47,17 +55,25 @@ def padded_sequences(lengths: IntArray, stride: int) -> IntArray:
     return sequences
 
 
-def differentiate(objective: Objective, sequences: IntArray, *tensors: Tensor) -> Tensor:
-    """Evaluate an objective on the four tensors: [B], on the scores' device, and differentiable once."""
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-        return _Differentiated.apply(objective, sequences, *tensors)  # type: ignore[no-any-return]
-    potentials = to_potentials(*tensors)
-    return to_tensor(objective(potentials, None).astype(potentials.scores.dtype), tensors[0].device)
+def differentiate(
+    objective: Objective, tensors: Sequence[Tensor], max_length: int, sequences: IntArray, divisor: int | None = None
+) -> Tensor:
+    """Evaluate an objective on the four tensors, differentiably: [B] or, given a divisor, their sum over it."""
+    potentials = to_potentials(tensors, max_length)
+    wanted = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    counts = zero_counts(potentials, sequences) if wanted else None
+    values = objective(potentials, counts)
+    result = np.asarray(values if divisor is None else values.sum() / divisor, potentials.scores.dtype)
+    if counts is None:
+        return to_tensor(result, tensors[0].device)
+    shared = False, len(potentials.transitions) == 1, len(potentials.start) == 1, len(potentials.end) == 1
+    evaluation = _Evaluation(result, counts, shared, sequences.copy(), divisor)
+    return _Differentiated.apply(evaluation, *tensors)  # type: ignore[no-any-return, no-untyped-call]
 
 
 def without_gradient(name: str, result: Tensor, *sources: Tensor) -> Tensor:
     """Tie a result to its sources, so that a backward pass through it raises. Detached, it would add a silent zero."""
-    return _Undifferentiated.apply(name, [result], *sources)  # type: ignore[no-any-return]
+    return _Undifferentiated.apply(name, [result], *sources)  # type: ignore[no-any-return, no-untyped-call]
 
 
 class _Undifferentiated(torch.autograd.Function):
@@ -74,36 +90,46 @@ class _Undifferentiated(torch.autograd.Function):
         )
 
 
+class _Evaluation(NamedTuple):
+    """A result, and what its gradients are made from. `shared` tells which counts to sum over the batch."""
+
+    result: FloatArray
+    counts: Potentials
+    shared: tuple[bool, ...]
+    sequences: IntArray
+    divisor: int | None
+
+    def gradients(self, upstream: Tensor) -> list[FloatArray]:
+        pairs = zip(self.counts, self.shared, strict=True)
+        if self.divisor is not None:
+            weight = upstream.item() / self.divisor
+            return [weight * (np.add.reduce(count) if shared else count) for count, shared in pairs]
+        weights = upstream.numpy(force=True)
+        by_row = _spread(weights, self.sequences, len(self.counts.scores))[:, None, None]
+        return [
+            np.einsum("b,b...", weights, count) if shared else count * (by_row if count.ndim == 3 else weights[:, None])
+            for count, shared in pairs
+        ]
+
+
 class _Differentiated(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, objective: Objective, sequences: IntArray, *tensors: Tensor) -> Tensor:
-        potentials = to_potentials(*tensors)
-        counts = zero_counts(potentials, sequences)
-        values = objective(potentials, counts)
-        context.save_for_backward(*map(torch.from_numpy, counts), *tensors)
-        context.sequences = sequences.copy()
-        context.shared = [False, *(len(array) == 1 for array in potentials[1:])]
-        return to_tensor(values.astype(potentials.scores.dtype), tensors[0].device)
+    def forward(context: Any, evaluation: _Evaluation, *tensors: Tensor) -> Tensor:
+        context.save_for_backward(*tensors)
+        context.evaluation = evaluation
+        return to_tensor(evaluation.result, tensors[0].device)
 
     @staticmethod
-    @torch.compiler.disable
+    @eager
     def backward(context: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        saved = context.saved_tensors
-        counts, tensors = [tensor.numpy() for tensor in saved[:4]], saved[4:]
-        by_sequence = upstream.numpy(force=True)
-        by_row = _spread(by_sequence, context.sequences, len(counts[0]))[:, None, None]
-        gradients: list[Tensor | None] = [None] * 4
-        for index, (count, tensor) in enumerate(zip(counts, tensors, strict=True)):
-            if context.needs_input_grad[2 + index]:
-                if context.shared[index]:
-                    weighted = np.einsum("b,b...->...", by_sequence, count)
-                else:
-                    weighted = count * (by_row if count.ndim == 3 else by_sequence[:, None])
-                gradient = to_tensor(weighted.reshape(tensor.shape), tensor.device)
-                if torch.is_grad_enabled():  # The caller asked for a graph of the gradient.
-                    gradient = without_gradient("A CRF's gradient", gradient, upstream, *tensors)
-                gradients[index] = gradient
-        return None, None, *gradients
+        tensors = context.saved_tensors
+        gradients = [
+            to_tensor(array.reshape(tensor.shape), tensor.device)
+            for array, tensor in zip(context.evaluation.gradients(upstream), tensors, strict=True)
+        ]
+        if torch.is_grad_enabled():  # The caller asked for a graph of the gradients.
+            gradients = [without_gradient("A CRF's gradient", each, upstream, *tensors) for each in gradients]
+        return None, *gradients
 
 
 def _spread(by_sequence: FloatArray, sequences: IntArray, rows: int) -> FloatArray:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from segcrf.crf.autograd import differentiate, padded_sequences, to_potentials, to_tensor, without_gradient
+from segcrf.crf.autograd import differentiate, eager, padded_sequences, to_potentials, to_tensor, without_gradient
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError
 from segcrf.kernels.counts import log_likelihood, log_partition, zero_counts
@@ -44,7 +44,7 @@ class Lattice:
         end: [C] or [B, C]; by default, 0.
     """
 
-    @torch.compiler.disable
+    @eager
     def __init__(
         self,
         scores: Tensor,
@@ -66,16 +66,16 @@ class Lattice:
         require_shape("end", self.end, (labels,), (batch, labels))
         self._sequences = padded_sequences(_checked_lengths(lengths, batch, tokens), tokens)
 
-    @torch.compiler.disable
+    @eager
     def log_partition(self) -> Tensor:
         """The log of the summed weight of all segmentations: [B], differentiable; -inf where none is legal."""
 
         def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
             return log_partition(potentials, self._sequences, gradient, threads=torch.get_num_threads())
 
-        return differentiate(objective, self._sequences, *self._tensors)
+        return differentiate(objective, self._tensors, self.scores.shape[2], self._sequences)
 
-    @torch.compiler.disable
+    @eager
     def log_prob(self, segments: Sequence[Sequence[tuple[int, int, int]]]) -> Tensor:
         """The log probability of one segmentation for each item, given as `best` returns them: [B], differentiable."""
         path = self._path_of(segments)
@@ -83,35 +83,35 @@ class Lattice:
         def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
             return log_likelihood(potentials, self._sequences, path, gradient, torch.get_num_threads())
 
-        return differentiate(objective, self._sequences, *self._tensors)
+        return differentiate(objective, self._tensors, self.scores.shape[2], self._sequences)
 
-    @torch.compiler.disable
+    @eager
     def marginals(self) -> Tensor:
         """The probability of each segment, shaped like `scores`; all 0 for an item with no legal segmentation."""
-        potentials = to_potentials(*self._tensors)
+        potentials = self._potentials()
         counts = zero_counts(potentials, self._sequences)
         totals = log_partition(potentials, self._sequences, counts, threads=torch.get_num_threads())
         require_paths(np.maximum(totals, 0))
         marginals = counts.scores.clip(max=1, out=counts.scores).reshape(self.scores.shape)
         return without_gradient("marginals()", to_tensor(marginals, self.scores.device), *self._tensors)
 
-    @torch.compiler.disable
+    @eager
     def entropy(self) -> Tensor:
         """The entropy of each item's segmentations, in nats: [B]."""
-        potentials = to_potentials(*self._tensors)
+        potentials = self._potentials()
         nats = entropy(potentials, self._sequences).astype(potentials.scores.dtype)
         return without_gradient("entropy()", to_tensor(nats, self.scores.device), *self._tensors)
 
-    @torch.compiler.disable
+    @eager
     def best(self) -> list[list[Segment]]:
         """Each item's most probable segmentation. It is an error if an item has no legal one."""
-        path = best_path(to_potentials(*self._tensors), self._sequences, torch.get_num_threads())
+        path = best_path(self._potentials(), self._sequences, torch.get_num_threads())
         return [_segments_of(path[first:last]) for first, last in self._sequences.tolist()]
 
-    @torch.compiler.disable
+    @eager
     def top_k(self, k: int) -> list[list[tuple[float, list[Segment]]]]:
         """For each item, its k most probable legal segmentations, or all that it has: (log probability, segments)."""
-        potentials = to_potentials(*self._tensors)
+        potentials = self._potentials()
         totals = log_partition(potentials, self._sequences, threads=torch.get_num_threads())
         require_paths(totals)
         return [
@@ -119,12 +119,12 @@ class Lattice:
             for b, total in enumerate(totals.tolist())
         ]
 
-    @torch.compiler.disable
+    @eager
     def sample(self, n: int, generator: torch.Generator | None = None) -> list[list[list[Segment]]]:
         """For each item, n independent segmentations, drawn with `generator` or else torch's global one."""
         if n < 0:
             raise SegcrfError(f"The number of samples must be 0 or more, not {n}.")
-        potentials = to_potentials(*self._tensors)
+        potentials = self._potentials()
         device = "cpu" if generator is None else generator.device
         uniforms = torch.rand(n, len(potentials.scores), 2, dtype=torch.float64, generator=generator, device=device)
         paths = sample_paths(potentials, self._sequences, uniforms.numpy(force=True))
@@ -142,6 +142,9 @@ class Lattice:
     @property
     def _tensors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.scores, self.transitions, self.start, self.end
+
+    def _potentials(self) -> Potentials:
+        return to_potentials(self._tensors, self.scores.shape[2])
 
     def _item(self, potentials: Potentials, item: int) -> tuple[Potentials, IntArray]:
         """One item's potentials and range, as a batch of its own."""

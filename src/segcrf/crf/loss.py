@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from segcrf.crf.autograd import differentiate
+from segcrf.crf.autograd import differentiate, eager
 from segcrf.kernels import LabelCodec, Potentials
 from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray
 
 
-@torch.compiler.disable
+@eager
 def span_loss(
     codec: LabelCodec,
     scores: Tensor,
@@ -27,4 +27,4 @@ def span_loss(
     def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
         return codec.loss(potentials, sequences, spans, unknown, gradient, torch.get_num_threads())
 
-    return differentiate(objective, sequences, scores, transitions, start, end)
+    return differentiate(objective, (scores, transitions, start, end), scores.shape[1], sequences)

@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from segcrf.crf.autograd import eager
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError, suggest
 from segcrf.kernels.potentials import IntArray
 
 
-@torch.compiler.disable
+@eager
 def pool_words(
     hidden: Tensor, word_ids: Tensor | Sequence[Sequence[int | None]], pooling: Literal["first", "mean"] = "first"
 ) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from segcrf.crf.autograd import padded_sequences, to_potentials
+from segcrf.crf.autograd import eager, padded_sequences, to_potentials
 from segcrf.crf.checks import require_shape
 from segcrf.crf.lattice import Lattice
 from segcrf.crf.loss import span_loss
@@ -126,7 +126,7 @@ class SpanCRF(nn.Module):
         weights = nn.functional.pad(present.to(words.dtype), (0, gap))
         return cast(HeadOutput, self.head(states.flatten(0, 1), weights.flatten()))
 
-    @torch.compiler.disable
+    @eager
     def _lengths(self, words: Tensor, mask: Tensor | None) -> list[int]:
         require_shape("words", words, ("B", "T", self.hidden_size))
         if mask is None:
@@ -141,7 +141,7 @@ class SpanCRF(nn.Module):
             )
         return cast(list[int], present.sum(axis=1).tolist())
 
-    @torch.compiler.disable
+    @eager
     def _losses(
         self,
         output: HeadOutput,
@@ -161,11 +161,12 @@ class SpanCRF(nn.Module):
         gold: IntArray = np.array(packed, np.int64).reshape(-1, 3)
         return span_loss(self._codec, *output, padded_sequences(np.array(lengths), stride), gold, unknown)
 
-    @torch.compiler.disable
+    @eager
     def _decode(
         self, output: HeadOutput, lengths: list[int], stride: int, threshold: float | None
     ) -> list[list[tuple[int, int, str, float]]]:
-        found = self._codec.decode(to_potentials(*output), padded_sequences(np.array(lengths), stride), threshold)
+        potentials = to_potentials(output, self._codec.max_length)
+        found = self._codec.decode(potentials, padded_sequences(np.array(lengths), stride), threshold)
         results: list[list[tuple[int, int, str, float]]] = [[] for _ in lengths]
         for start, end, label, probability in zip(*(column.tolist() for column in found), strict=True):
             item, word = divmod(start, stride)

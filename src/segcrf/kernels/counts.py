@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 
-from segcrf.jit import compiled
 from segcrf.kernels import logspace
+from segcrf.kernels.compiling import kernel, subroutine
 from segcrf.kernels.inference import Logs, infer, pending, run_exactly
 from segcrf.kernels.potentials import (
     WEIGHTS,
@@ -18,7 +18,6 @@ from segcrf.kernels.potentials import (
     allocate,
     locate,
 )
-from segcrf.kernels.subroutine import subroutine
 from segcrf.kernels.threads import share_out
 from segcrf.kernels.vector import LANES, exp, load, read, repeat, splat, write
 
@@ -80,7 +79,7 @@ def path_score(
     return totals
 
 
-@compiled
+@kernel
 def _sum_paths(
     logs: Logs,
     potentials: Potentials,
@@ -139,7 +138,7 @@ def _count_transitions(
                 write(counts, (slot, i, j), read(counts, (slot, i, j)) + sign * total)
 
 
-@compiled
+@kernel
 def _score_path(
     potentials: Potentials, sequences: IntArray, path: IntArray, counts: Potentials, sign: float, totals: FloatArray
 ) -> None:

@@ -8,8 +8,8 @@ import math
 import sys
 
 from segcrf.jit import inlined
+from segcrf.kernels.compiling import subroutine
 from segcrf.kernels.potentials import BACKWARD, LOGS, FloatArray, Place, Potentials, Tables, stage
-from segcrf.kernels.subroutine import subroutine
 from segcrf.kernels.vector import LANES, Vector, exp, load, log, maximum, read, repeat, splat, store, where_positive
 from segcrf.kernels.viterbi import best_transit
 

@@ -6,20 +6,23 @@ outside every sequence, and segments that overrun their sequence, are never read
 A path is int64 [rows, 2]: the length and state of the segment that starts at each row, and zeros where none does.
 """
 
+import functools
 import math
+import threading
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.errors import SegcrfError
-from segcrf.jit import compiled
-from segcrf.kernels.subroutine import subroutine
+from segcrf.kernels.compiling import kernel, subroutine
 from segcrf.kernels.vector import LANES, exp, largest, magnitude, maximum, read, splat, store
 
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.int64]
 BoolArray: TypeAlias = NDArray[np.bool_]
+
+_KEPT_ITEMS = 1 << 15
 
 
 class Potentials(NamedTuple):
@@ -74,20 +77,38 @@ class Tables(NamedTuple):
 
 
 def allocate(potentials: Potentials, sequences: IntArray) -> Tables:
-    """Make tables for the longest sequence, with shared transitions staged; passes stage any others as they go."""
+    """Get tables for the longest sequence, with shared transitions staged; passes stage any others as they go.
+
+    Small tables are reused, since making them takes longer than tagging a sentence. So a thread may use only the
+    tables that it got last.
+    """
     size = _longest(potentials, sequences) + 1
     _, max_length, states = potentials.scores.shape
     width = -(-states // LANES) * LANES
-    block = np.empty((4 * width + (4 + max_length) * size + 1) * width)
-    skip = -block.ctypes.data % 64  # A vector that straddles two cache lines loads at half the speed.
-    matrices = np.ndarray((4, width, width), buffer=block, offset=skip)
-    passes = np.ndarray((4, size, width), buffer=block, offset=skip + matrices.nbytes)
-    marginals = np.ndarray((size, max_length, width), buffer=block, offset=skip + matrices.nbytes + passes.nbytes)
-    reaches = np.empty(4)
+    if (4 * width + (4 + max_length) * size) * width <= _KEPT_ITEMS:
+        tables = _kept_tables(threading.get_ident(), 1 << (size - 1).bit_length(), max_length, width)
+    else:
+        tables = _new_tables(size, max_length, width)
     if len(potentials.transitions) == 1:
-        for form in range(4):
-            stage(potentials.transitions, 0, form, matrices, reaches)
-    return Tables(matrices, reaches, passes[0], passes[1], passes[2], passes[3], marginals, np.empty(size))
+        _stage_all(potentials.transitions, tables.matrices, tables.reaches)
+    return tables
+
+
+@functools.lru_cache(maxsize=32)
+def _kept_tables(thread: int, size: int, max_length: int, width: int) -> Tables:
+    return _new_tables(size, max_length, width)
+
+
+def _new_tables(size: int, max_length: int, width: int) -> Tables:
+    entered, ended, leaving, after = _aligned(4, size, width)
+    matrices, marginals = _aligned(4, width, width), _aligned(size, max_length, width)
+    return Tables(matrices, np.empty(4), entered, ended, leaving, after, marginals, np.empty(size))
+
+
+def _aligned(*shape: int) -> FloatArray:
+    """Like `numpy.empty`, but on a cache line: a vector that straddles two loads at half the speed."""
+    block = np.empty(math.prod(shape) + 8)
+    return np.ndarray(shape, buffer=block, offset=-block.ctypes.data % 64)
 
 
 def _longest(potentials: Potentials, sequences: IntArray) -> int:
@@ -109,7 +130,7 @@ def _longest(potentials: Potentials, sequences: IntArray) -> int:
     return longest
 
 
-@compiled
+@kernel
 def _measure(sequences: IntArray, rows: int) -> int:
     longest = reached = 0
     for item in range(len(sequences)):
@@ -128,11 +149,17 @@ def locate(potentials: Potentials, sequences: IntArray, item: int) -> Place:
     return Place(first, sequences[item, 1] - first, start, end)
 
 
-# The forms of a transition matrix. Add them for a backward pass over weights.
+# The forms of a transition matrix. Add the last two for a backward pass over weights.
 LOGS, WEIGHTS, BACKWARD = 0, 1, 2
 
 
-@compiled
+@kernel
+def _stage_all(transitions: FloatArray, matrices: FloatArray, reaches: FloatArray) -> None:
+    for form in range(4):
+        stage(transitions, 0, form, matrices, reaches)
+
+
+@subroutine
 def stage(transitions: FloatArray, row: int, form: int, matrices: FloatArray, reaches: FloatArray) -> None:
     """Copy a row's transitions to `matrices[form]`: padded, and exponentiated or transposed as the form asks."""
     _, states, _ = transitions.shape

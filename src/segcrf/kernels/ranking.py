@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from segcrf.errors import SegcrfError
-from segcrf.jit import compiled
 from segcrf.kernels import viterbi
+from segcrf.kernels.compiling import kernel
 from segcrf.kernels.potentials import FloatArray, IntArray, Potentials, allocate, locate, require_paths
 
 
@@ -76,7 +76,7 @@ def _detour_costs(
     return costs
 
 
-@compiled
+@kernel
 def _complete(
     potentials: Potentials,
     sequences: IntArray,
@@ -91,7 +91,7 @@ def _complete(
     viterbi.trace(potentials, place, entered[place.first :], ended[place.first :], row - place.first, path)
 
 
-@compiled
+@kernel
 def _price(potentials: Potentials, sequences: IntArray, entered: FloatArray, path: IntArray, costs: FloatArray) -> None:
     scores, transitions, _, closing = potentials
     for item in range(len(sequences)):

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from segcrf.jit import compiled
 from segcrf.kernels import logspace
+from segcrf.kernels.compiling import kernel, subroutine
 from segcrf.kernels.potentials import (
     FloatArray,
     IntArray,
@@ -20,7 +20,6 @@ from segcrf.kernels.potentials import (
     locate,
     require_paths,
 )
-from segcrf.kernels.subroutine import subroutine
 from segcrf.kernels.vector import LANES, Vector, load, read, repeat, splat, sum_lanes, where_positive
 
 
@@ -43,7 +42,7 @@ def entropy(potentials: Potentials, sequences: IntArray) -> FloatArray:
     return entropies
 
 
-@compiled
+@kernel
 def _sample(
     potentials: Potentials,
     sequences: IntArray,
@@ -88,7 +87,7 @@ def _draw(
         total = entered[t, state]
 
 
-@compiled
+@kernel
 def _sum_entropies(
     potentials: Potentials, sequences: IntArray, tables: Tables, entropies: FloatArray, totals: FloatArray
 ) -> None:

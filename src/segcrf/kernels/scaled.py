@@ -14,8 +14,8 @@ import math
 import numpy as np
 
 from segcrf.jit import inlined
+from segcrf.kernels.compiling import subroutine
 from segcrf.kernels.potentials import BACKWARD, WEIGHTS, FloatArray, Place, Potentials, Tables, stage
-from segcrf.kernels.subroutine import subroutine
 from segcrf.kernels.vector import (
     LANES,
     exp,

@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcrf.jit import compiled
+from segcrf.kernels.compiling import kernel, subroutine
 from segcrf.kernels.inference import Logs, infer
 from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables, locate
-from segcrf.kernels.subroutine import subroutine
 
 OUTSIDE = 0
 SINGLE, END, BEGIN, INSIDE = range(4)
@@ -34,7 +33,7 @@ def state_of(role: int, label: int, roles: int) -> int:
     return 1 + label * roles + role
 
 
-@compiled
+@kernel
 def write_path(spans: IntArray, sequences: IntArray, labels: int, roles: int, max_length: int, path: IntArray) -> int:
     """Fill a zeroed path. Return how many spans fitted: all, if they are sorted, apart and each within a sequence."""
     index = 0
@@ -57,7 +56,7 @@ def write_path(spans: IntArray, sequences: IntArray, labels: int, roles: int, ma
     return index
 
 
-@compiled
+@kernel
 def read_path(path: IntArray, roles: int, spans: IntArray) -> int:
     """Write a legal path's spans, and return their number."""
     count = start = 0
@@ -72,7 +71,7 @@ def read_path(path: IntArray, roles: int, spans: IntArray) -> int:
     return count
 
 
-@compiled
+@kernel
 def weigh_spans(
     logs: Logs,
     potentials: Potentials,
@@ -105,7 +104,7 @@ def weigh_spans(
             probabilities[index] = min(probability * tables.marginals[t, end - t - 1, state], 1.0)
 
 
-@compiled
+@kernel
 def find_likely_spans(
     logs: Logs,
     potentials: Potentials,

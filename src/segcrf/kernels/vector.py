@@ -10,12 +10,12 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from inspect import signature
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 # A vector is three parts of eight lanes. Their sums are independent, which hides the latency of each addition, and
@@ -33,7 +33,15 @@ Vector: TypeAlias = Any
 _Emitter: TypeAlias = Callable[..., Any]
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _Place(NamedTuple):
+    """A pointer to a vector's first item, a part's offset from that, and the items left on the last axis."""
+
+    first: Any
+    offset: int
+    room: Any
+
+
+class _VectorType(types.Type):
     pass
 
 
@@ -42,15 +50,19 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 
 
 def _instruction(result: Any) -> Callable[[_Emitter], _Emitter]:
-    """Turn `emit(builder, *values)`, which writes LLVM code for one part, into `emit(*values)` for compiled code."""
+    """Turn `emit(builder, *values)`, which writes LLVM code for one part, into `emit(*values)` for compiled code.
+
+    Where `emit` takes a place, its caller passes a contiguous array and a tuple of indices.
+    """
 
     def register(emit: _Emitter) -> _Emitter:
-        def typer(*_: Any) -> Any:
-            return result
+        class Typing(AbstractTemplate):
+            key = staticmethod(emit)
 
-        _, *parameters = signature(emit).parameters.values()
-        typer.__signature__ = signature(emit).replace(parameters=parameters)  # type: ignore[attr-defined]
-        type_callable(emit)(lambda _: typer)
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                return result(*arguments)
+
+        infer_global(emit, types.Function(Typing))
         lower_builtin(emit, types.VarArg(types.Any))(functools.partial(_lower, emit))
         return emit
 
@@ -61,7 +73,11 @@ def _lower(emit: _Emitter, context: Any, builder: Any, call: Any, arguments: Any
     """Emit an instruction for each part in turn."""
     # Keep LLVM from unrolling and vectorising what is already vectors: it compiles slower and runs no faster.
     builder.function.attributes.add("optsize")
-    columns = [_parts(context, builder, *argument) for argument in zip(call.args, arguments, strict=True)]
+    given = list(zip(call.args, arguments, strict=True))
+    columns: list[list[Any]] = []
+    if isinstance(call.args[0], types.Array):
+        columns, given = [_places(context, builder, call.args[0], *arguments[:2])], given[2:]
+    columns += [_parts(context, builder, kind, value) for kind, value in given]
     if call.return_type == types.float64:  # A reduction takes all the parts at once.
         return emit(builder, *columns)
     parts = [emit(builder, *values) for values in zip(*columns, strict=True)]
@@ -69,14 +85,22 @@ def _lower(emit: _Emitter, context: Any, builder: Any, call: Any, arguments: Any
 
 
 def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
-    """What each part sees of an argument: a vector, a number, an array, or indices and its own offset."""
+    """What each part sees of a vector or a number."""
     if kind == _VECTOR:
         return [builder.extract_value(value, part) for part in range(_PARTS)]
-    if isinstance(kind, types.Float):
-        return [_broadcast(builder, context.cast(builder, value, kind, types.float64))] * _PARTS
-    if isinstance(kind, types.Array):
-        return [context.make_array(kind)(context, builder, value)] * _PARTS
-    return [(cgutils.unpack_tuple(builder, value), offset) for offset in range(0, LANES, _WIDTH)]
+    return [_broadcast(builder, context.cast(builder, value, kind, types.float64))] * _PARTS
+
+
+def _places(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> list[_Place]:
+    """What each part sees of a contiguous array and a tuple of indices."""
+    model = context.data_model_manager[kind]
+    shape, indices = (cgutils.unpack_tuple(builder, each) for each in (model.get(builder, array, "shape"), index))
+    position = indices[0]
+    for size, along in zip(shape[1:], indices[1:], strict=True):
+        position = builder.add(builder.mul(position, size), along)
+    first = builder.gep(model.get(builder, array, "data"), [position])
+    room = builder.trunc(builder.sub(shape[-1], indices[-1]), _INT32)
+    return [_Place(first, offset, room) for offset in range(0, LANES, _WIDTH)]
 
 
 def _register_operator(symbol: Callable[..., Any], name: str) -> None:
@@ -105,23 +129,14 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-def _item(builder: Any, array: Any, indices: Any) -> Any:
-    shape, strides = cgutils.unpack_tuple(builder, array.shape), cgutils.unpack_tuple(builder, array.strides)
-    return cgutils.get_item_pointer2(None, builder, array.data, shape, strides, "C", indices)
+def _address(builder: Any, place: _Place) -> Any:
+    kind = ir.VectorType(place.first.type.pointee, _WIDTH)
+    return builder.bitcast(builder.gep(place.first, [_INT32(place.offset)]), kind.as_pointer())
 
 
-def _address(builder: Any, array: Any, index: Any) -> Any:
-    """Point at one part of the vector that begins at an index of a contiguous array."""
-    indices, offset = index
-    first = builder.gep(_item(builder, array, indices), [_INT32(offset)])
-    return builder.bitcast(first, ir.VectorType(array.data.type.pointee, _WIDTH).as_pointer())
-
-
-def _inside(builder: Any, array: Any, index: Any) -> Any:
-    """Which lanes of that part lie within the array's last axis."""
-    indices, offset = index
-    room = builder.trunc(builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], indices[-1]), _INT32)
-    return builder.icmp_signed("<", ir.Constant(_INDICES, [*range(offset, offset + _WIDTH)]), _broadcast(builder, room))
+def _inside(builder: Any, place: _Place) -> Any:
+    lanes = ir.Constant(_INDICES, [place.offset + lane for lane in range(_WIDTH)])
+    return builder.icmp_signed("<", lanes, _broadcast(builder, place.room))
 
 
 def _reduce(builder: Any, parts: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
@@ -139,39 +154,39 @@ def splat(builder: Any, number: Any) -> Any:
 
 
 @_instruction(_VECTOR)
-def load(builder: Any, table: Any, index: Any) -> Any:
-    """Fetch from a float64 table whose last axis is padded to whole vectors, beginning at a tuple of indices."""
-    return builder.load(_address(builder, table, index), align=8)
+def load(builder: Any, place: _Place) -> Any:
+    """Fetch from a float64 table whose last axis is padded to whole vectors."""
+    return builder.load(_address(builder, place), align=8)
 
 
 @_instruction(_VECTOR)
-def repeat(builder: Any, table: Any, index: Any) -> Any:
+def repeat(builder: Any, place: _Place) -> Any:
     """One item of such a table in every lane, without the test for a negative index that `table[index]` makes."""
-    return _broadcast(builder, builder.load(_item(builder, table, index[0])))
+    return _broadcast(builder, builder.load(place.first))
 
 
 @_instruction(types.none)
-def store(builder: Any, table: Any, index: Any, vector: Any) -> None:
+def store(builder: Any, place: _Place, vector: Any) -> None:
     """The reverse of `load`."""
-    builder.store(vector, _address(builder, table, index), align=8)
+    builder.store(vector, _address(builder, place), align=8)
 
 
 @_instruction(_VECTOR)
-def read(builder: Any, array: Any, index: Any) -> Any:
+def read(builder: Any, place: _Place) -> Any:
     """Fetch from a caller's float32 or float64 array. Lanes past its last axis are -inf, and touch no memory."""
-    kind = ir.VectorType(array.data.type.pointee, _WIDTH)
+    kind = ir.VectorType(place.first.type.pointee, _WIDTH)
     name = f"llvm.masked.load.v{_WIDTH}{kind.element.intrinsic_name}.p0"
-    place, inside = _address(builder, array, index), _inside(builder, array, index)
-    return builder.fpext(_call(builder, name, kind, place, _INT32(4), inside, _constant(-math.inf, kind)), _DOUBLES)
+    address, inside = _address(builder, place), _inside(builder, place)
+    return builder.fpext(_call(builder, name, kind, address, _INT32(4), inside, _constant(-math.inf, kind)), _DOUBLES)
 
 
 @_instruction(types.none)
-def write(builder: Any, array: Any, index: Any, vector: Any) -> None:
+def write(builder: Any, place: _Place, vector: Any) -> None:
     """The reverse of `read`."""
-    kind = ir.VectorType(array.data.type.pointee, _WIDTH)
+    kind = ir.VectorType(place.first.type.pointee, _WIDTH)
     name = f"llvm.masked.store.v{_WIDTH}{kind.element.intrinsic_name}.p0"
-    place, inside = _address(builder, array, index), _inside(builder, array, index)
-    _call(builder, name, ir.VoidType(), builder.fptrunc(vector, kind), place, _INT32(4), inside)
+    address, inside = _address(builder, place), _inside(builder, place)
+    _call(builder, name, ir.VoidType(), builder.fptrunc(vector, kind), address, _INT32(4), inside)
 
 
 @_instruction(_VECTOR)

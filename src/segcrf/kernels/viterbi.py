@@ -10,7 +10,8 @@ import math
 
 import numpy as np
 
-from segcrf.jit import compiled, inlined
+from segcrf.jit import inlined
+from segcrf.kernels.compiling import kernel, subroutine
 from segcrf.kernels.potentials import (
     LOGS,
     FloatArray,
@@ -23,7 +24,6 @@ from segcrf.kernels.potentials import (
     require_paths,
     stage,
 )
-from segcrf.kernels.subroutine import subroutine
 from segcrf.kernels.threads import share_out
 from segcrf.kernels.vector import LANES, largest, load, magnitude, maximum, read, repeat, splat, store
 
@@ -44,7 +44,7 @@ def best_path(potentials: Potentials, sequences: IntArray, threads: int = 1, tab
     return path
 
 
-@compiled
+@kernel
 def decode(
     potentials: Potentials, sequences: IntArray, low: int, high: int, tables: Tables, path: IntArray, totals: FloatArray
 ) -> None:

@@ -1,0 +1,164 @@
+"""The PyTorch layers against pytorch-crf and torch-struct, on one thread in float32, and their growth with length.
+
+python -m benchmarks.layers
+"""
+
+import json
+import multiprocessing
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+
+import torch
+import torch_struct
+import torchcrf
+
+from segcrf.compat import CRF
+from segcrf.crf import Lattice
+
+RESULTS = Path(__file__).parent / "results" / "layers.json"
+CHAIN_SHAPES = [(32, 30, 9), (32, 128, 17), (32, 30, 45), (8, 512, 17)]
+SEMI_MARKOV_SHAPE = (10, 30, 10, 5)
+GROWTH_SHAPES = [(1, 10_000, 10, 17), (1, 100_000, 10, 17)]
+ROUNDS = 7
+ROUND_SECONDS = 0.1
+
+Row = dict[str, Any]
+
+
+def seconds_a_call(work: Callable[[], object]) -> float:
+    calls, start = 0, time.process_time()
+    while (elapsed := time.process_time() - start) < ROUND_SECONDS:
+        work()
+        calls += 1
+    return elapsed / calls
+
+
+def race(work: str, shape: tuple[int, ...], peer: str, theirs: Callable[[], Any], ours: Callable[[], Any]) -> Row:
+    """Check that the two agree, then time them in alternate rounds, so that a busy machine slows both alike."""
+    torch.testing.assert_close(ours(), theirs(), rtol=1e-4, atol=1e-3)
+    rounds = [(seconds_a_call(theirs), seconds_a_call(ours)) for _ in range(ROUNDS)]
+    peer_ms, segcrf_ms = (1000 * median(column) for column in zip(*rounds, strict=True))
+    return {
+        "work": work,
+        "shape": shape,
+        "peer": peer,
+        "peer_ms": peer_ms,
+        "ms": segcrf_ms,
+        "ratio": peer_ms / segcrf_ms,
+    }
+
+
+def race_chain(shape: tuple[int, int, int], work: str, banned: float | None = None) -> Row:
+    """If `banned` is given, one transition has that score, as when users forbid with a large number."""
+    batch, tokens, labels = shape
+    theirs, ours = torchcrf.CRF(labels, batch_first=True), CRF(labels, batch_first=True)
+    if banned is not None:
+        theirs.transitions.data[0, 1] = banned
+    ours.load_state_dict(theirs.state_dict())
+    emissions = torch.randn(shape, requires_grad=True)
+    tags, mask = torch.randint(labels, (batch, tokens)), torch.ones(batch, tokens, dtype=torch.bool)
+
+    def train(crf: torch.nn.Module) -> torch.Tensor:
+        loss = -crf(emissions, tags, mask)
+        loss.backward()
+        return loss
+
+    @torch.no_grad()
+    def decode(crf: Any) -> list[list[int]]:
+        return crf.decode(emissions, mask)
+
+    step = decode if work == "Decode" else train
+    return race(work, shape, "pytorch-crf", lambda: step(theirs), lambda: step(ours))
+
+
+def semi_markov_inputs(shape: tuple[int, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.randn(shape, requires_grad=True), torch.randn(shape[-1], shape[-1], requires_grad=True)
+
+
+def partition_and_gradient(scores: torch.Tensor, transitions: torch.Tensor, **edges: torch.Tensor) -> torch.Tensor:
+    totals = Lattice(scores, transitions, **edges).log_partition()
+    torch.autograd.grad(totals.sum(), [scores, transitions])
+    return totals
+
+
+def race_semi_markov(shape: tuple[int, int, int, int]) -> Row:
+    """torch-struct takes [B, T, L + 1, label, previous label], and sums over a label before the first segment."""
+    scores, transitions = semi_markov_inputs(shape)
+    start = transitions.detach().logsumexp(0)
+    edges = torch.nn.functional.pad(scores[..., None] + transitions.T, (0, 0, 0, 0, 1, 0)).detach().requires_grad_()
+
+    def theirs() -> torch.Tensor:
+        totals = torch_struct.SemiMarkov(torch_struct.LogSemiring).sum(edges)
+        torch.autograd.grad(totals.sum(), edges)
+        return totals
+
+    work = "Semi-Markov partition and backward"
+    return race(work, shape, "torch-struct", theirs, lambda: partition_and_gradient(scores, transitions, start=start))
+
+
+def resident_bytes(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def measure_growth(shape: tuple[int, ...]) -> Row:
+    """Run in a fresh process, so that the peak of resident memory is this work's own."""
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    partition_and_gradient(*semi_markov_inputs((1, 5, *shape[2:])))
+    scores, transitions = semi_markov_inputs(shape)
+    before = resident_bytes("VmRSS")
+    partition_and_gradient(scores, transitions)
+    extra = resident_bytes("VmHWM") - before
+    seconds = median(seconds_a_call(lambda: partition_and_gradient(scores, transitions)) for _ in range(ROUNDS))
+    return {"shape": shape, "ms": 1000 * seconds, "megabytes": extra / 1e6, "times_scores": extra / scores.nbytes}
+
+
+def tables(results: Row) -> str:
+    lines = ["| Work | Shape | Peer | Peer, ms | segcrf, ms | Ratio |", "|---|---|---|--:|--:|--:|"]
+    lines += [
+        "| {work} | {shape} | {peer} | {peer_ms:.1f} | {ms:.2f} | {ratio:.0f}× |".format(**row)
+        for row in results["races"]
+    ]
+    lines += ["", f"The geometric mean for loss and backward is {results['loss_geometric_mean']:.0f}×.", ""]
+    lines += [
+        "| Shape | Partition and backward, ms | Peak extra memory, MB | Over the scores' size |",
+        "|---|--:|--:|--:|",
+    ]
+    lines += [
+        "| {shape} | {ms:.0f} | {megabytes:.0f} | {times_scores:.1f}× |".format(**row) for row in results["growth"]
+    ]
+    return "\n".join([*lines, "", f"Measured on {results['processor']}, with {results['versions']}."])
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    losses = [race_chain(shape, "Loss and backward") for shape in CHAIN_SHAPES]
+    others = [
+        race_chain(CHAIN_SHAPES[1], "The same in log space", banned=-1e4),
+        *(race_chain(shape, "Decode") for shape in CHAIN_SHAPES),
+        race_semi_markov(SEMI_MARKOV_SHAPE),
+    ]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        growth = list(pool.map(measure_growth, GROWTH_SHAPES))
+    results = {
+        "processor": re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0]
+        or "an unnamed processor",
+        "versions": ", ".join(f"{name} {version(name)}" for name in ("torch", "numba", "pytorch-crf", "torch-struct")),
+        "races": losses + others,
+        "loss_geometric_mean": geometric_mean(row["ratio"] for row in losses),
+        "growth": growth,
+    }
+    RESULTS.parent.mkdir(exist_ok=True)
+    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
+    print(tables(results))
+
+
+if __name__ == "__main__":
+    main()
