@@ -1,6 +1,6 @@
 """`tag_column` on one and on two workers of a local cluster, and what a billion documents would cost.
 
-python -m benchmarks.spark MODEL [--documents 100000]
+python -m benchmarks.spark MODEL [--documents 40000]
 """
 
 import argparse
@@ -93,7 +93,7 @@ def measure(model: Path, count: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a model that needs no extra columns")
-    parser.add_argument("--documents", type=int, default=100_000)
+    parser.add_argument("--documents", type=int, default=40_000)
     parser.add_argument("--output", type=Path, default=RESULTS / "spark.json")
     arguments = parser.parse_args()
     results = measure(arguments.model, arguments.documents)
