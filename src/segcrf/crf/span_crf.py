@@ -75,7 +75,7 @@ class SpanCRF(nn.Module):
         batch, tokens, _ = words.shape
 
         def padded(packed: Tensor) -> Tensor:
-            return packed.unflatten(0, (batch, self._stride(words)))[:, :tokens]
+            return torch.unflatten(packed, 0, (batch, self._stride(words)))[:, :tokens]
 
         transitions = padded(transitions) if isinstance(self.head, FullRankHead) else transitions[0]
         return Lattice(padded(scores), transitions, lengths, start=start[0], end=end[0])
