@@ -15,7 +15,7 @@ small_keys = st.lists(st.integers(0, 30) | st.integers(0, 2**64 - 1))
 
 def shared(first, second):
     words = describe_words(*pack_strings([first, second]), prefixes=(2,), suffixes=(2,), full_shape=True)
-    keys = dict(zip(["identity", "shape", "prefix", "suffix"], [words.identities, *words.features], strict=True))
+    keys = dict(zip(["identity", "outline", "shape", "prefix", "suffix"], [words.identities, *words.features], strict=True))
     return {name for name, (one, other) in keys.items() if one == other}
 
 
@@ -23,14 +23,15 @@ def shared(first, second):
     ("first", "second", "expected"),
     [
         ("Lisbon", "LISBON", {"identity", "prefix", "suffix"}),
-        ("Lisbon", "Lyon", {"shape", "suffix"}),
+        ("Lisbon", "Lyon", {"outline", "shape", "suffix"}),
         ("ΟΔΟΣ", "οδος", {"identity", "prefix", "suffix"}),
-        ("1996", "2024", {"identity", "shape", "prefix", "suffix"}),
-        ("1996", "96", {"prefix", "suffix"}),
-        ("n’t", "n't", {"identity", "shape", "prefix", "suffix"}),
-        ("a-b", "c/d", set()),
-        ("Zoe\u0308", "Ann", {"shape"}),
-        ("\ud800", "\udc00", set()),
+        ("1996", "2024", {"identity", "outline", "shape", "prefix", "suffix"}),
+        ("1996", "96", {"outline", "prefix", "suffix"}),
+        ("n’t", "n't", {"identity", "outline", "shape", "prefix", "suffix"}),
+        ("a-b", "c/d", {"outline"}),
+        ("Zoe\u0308", "Ann", {"outline", "shape"}),
+        ("\ud800", "\udc00", {"outline"}),
+        ("🙂", ",", {"outline"}),
     ],
 )
 def test_words_share_what_they_have_in_common(first, second, expected):

@@ -54,6 +54,10 @@ def test_offsets_slice_back_to_the_text(tagger, text):
     assert all(text[span.start : span.end] == span.text for span in tagger.tag(text, threshold=0.01))
 
 
+def test_a_symbol_that_training_never_saw_is_not_taken_for_a_name(tagger):
+    assert [span.text for span in tagger.tag("🙂 Mira Voss 🙂 flew to Lisbon >")] == ["Mira Voss", "Lisbon"]
+
+
 def test_no_span_crosses_a_sentence_start(tagger):
     assert all(end - start == 1 for start, end, _ in ranges(tagger.tag(Document(["Mira", "Voss"], (), [0, 1]), 0.01)))
 

@@ -128,8 +128,14 @@ class Featurizer:
     @property
     def slots(self) -> int:
         """The number of features of a word, apart from its identity."""
+        return int(self.affix_slots.stop) + (self.clusters.slots if self.clusters else 0)
+
+    @property
+    def affix_slots(self) -> slice:
+        """Where a word's affixes are among its features: after its shapes, and before its clusters."""
         features = self.config.features
-        return 1 + len(features.prefixes) + len(features.suffixes) + (self.clusters.slots if self.clusters else 0)
+        shapes = 2 if features.shape == "characters" else 1
+        return slice(shapes, shapes + len(features.prefixes) + len(features.suffixes))
 
     @cached_property
     def gap(self) -> int:

@@ -9,12 +9,11 @@ from segcrf.features.keys import SEED, Indices, Keys, extend
 from segcrf.jit import compiled, inlined
 
 NO_CASE, LOWER_CASE, TITLE_CASE, UPPER_CASE, MIXED_CASE = range(5)
-SHAPE_SLOT = 0
 
 _ZERO = ord("0")
 _LONGEST_RUN = 4
 # Above every code point, so that one kind of feature never has the key of another.
-_SHAPE, _PREFIX, _SUFFIX = 1 << 24, 2 << 24, 3 << 24
+_OUTLINE, _SHAPE, _PREFIX, _SUFFIX = 1 << 24, 2 << 24, 3 << 24, 4 << 24
 
 
 class Words(NamedTuple):
@@ -25,7 +24,7 @@ class Words(NamedTuple):
         folded: [words]; the word without its case.
         cases: [words]; the pattern of that case, such as `TITLE_CASE`.
         identities: [words]; the word without its case, and with all digits alike.
-        features: [slots, words]; its shape, its prefixes, then its suffixes.
+        features: [slots, words]; its shapes, its prefixes, then its suffixes.
     """
 
     characters: Characters
@@ -43,7 +42,12 @@ def describe_words(
     suffixes: tuple[int, ...] = (),
     full_shape: bool = False,
 ) -> Words:
-    """Describe the words at `ranges` [words, 2]. Without `full_shape`, a word's shape is just its pattern of case."""
+    """Describe the words at `ranges` [words, 2].
+
+    Without `full_shape`, a word's one shape is its pattern of case. With it there are two: an outline, which adds the
+    kinds of character that it has, and the full shape. The outline is known even for a symbol that training never saw,
+    which would otherwise look like an unknown name.
+    """
     affixes = np.array([*prefixes, *(-length for length in suffixes)], np.int64)
     return Words(characters, ranges, *_describe(characters, ranges, affixes, full_shape))
 
@@ -66,23 +70,28 @@ def _describe(
 ) -> tuple[Keys, Indices, Keys, Keys]:
     count = len(ranges)
     folded, cases, identities = np.empty(count, np.uint64), np.empty(count, np.int64), np.empty(count, np.uint64)
-    features = np.empty((1 + len(affixes), count), np.uint64)
+    shapes = 2 if full_shape else 1
+    features = np.empty((shapes + len(affixes), count), np.uint64)
     for word in range(count):
         start, end = ranges[word, 0], ranges[word, 1]
-        key = SEED
+        key, kinds = SEED, 0
         for place in range(start, end):
             key = extend(key, characters[place] >> KIND_BITS)
+            kinds |= 1 << (characters[place] & KIND_MASK)
         folded[word] = key
         cases[word] = case = _case(characters, start, end)
         identities[word] = _letters(SEED, characters, start, end)
-        features[SHAPE_SLOT, word] = _shape(characters, start, end) if full_shape else extend(SEED, _SHAPE + case)
+        features[0, word] = extend(SEED, _OUTLINE + case)
+        if full_shape:
+            features[0, word] = extend(features[0, word], kinds & ~(1 << MARK))
+            features[1, word] = _shape(characters, start, end)
         for slot in range(len(affixes)):
             length = abs(affixes[slot])
             if affixes[slot] > 0:
                 salt, first, last = _PREFIX + length, start, min(end, start + length)
             else:
                 salt, first, last = _SUFFIX + length, max(start, end - length), end
-            features[1 + slot, word] = _letters(extend(SEED, salt), characters, first, last)
+            features[shapes + slot, word] = _letters(extend(SEED, salt), characters, first, last)
     return folded, cases, identities, features
 
 

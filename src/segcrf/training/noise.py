@@ -7,7 +7,6 @@ from segcrf.bundle.model import Arrays
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
-from segcrf.features.words import SHAPE_SLOT
 
 # Of a joined batch's sentence starts, those that stay, so that its runs have many lengths.
 _KEPT_BOUNDS = 0.15
@@ -23,7 +22,7 @@ class Noise:
             config.feature_dropout + config.rare_dropout / (config.rare_dropout + np.maximum(vocabulary.counts, 1))
             for vocabulary in (featurizer.words, featurizer.features)
         )
-        self._spelling_slots = 1 + len(featurizer.config.features.prefixes) + len(featurizer.config.features.suffixes)
+        self._affix_slots = featurizer.affix_slots
 
     def regroup(self, batch: Batch, random: np.random.Generator) -> Batch:
         """Sometimes part the sentences, as when they are tagged alone, or run them together, as in raw text."""
@@ -51,5 +50,5 @@ class Noise:
         words[hidden | (random.random(len(words)) < self._word_dropout[words])] = 0
         dropped = random.random(features.shape) < self._feature_dropout[features]
         # A hidden word keeps its shape and its outside knowledge, as an unseen name does.
-        dropped[SHAPE_SLOT + 1 : self._spelling_slots] |= hidden
+        dropped[self._affix_slots] |= hidden
         features[dropped] = 0
