@@ -1,15 +1,30 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
 import os
-import pkgutil
 import sys
 from importlib import import_module
 
 import typer
 
-from segcrf.cli import commands
 from segcrf.cli.terminal import printable, show_logs
 from segcrf.errors import SegcrfError
+
+# In the order of `--help`.
+_COMMANDS = (
+    "demo",
+    "train",
+    "tag",
+    "eval",
+    "serve",
+    "inspect",
+    "convert",
+    "score",
+    "fetch",
+    "clusters",
+    "gazetteer",
+    "ensemble",
+    "neighbours",
+)
 
 app = typer.Typer(
     help="Find labelled spans in text: train a tagger, score it, and run it.",
@@ -18,13 +33,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
-
-
-@app.callback()
-def _group() -> None:
-    pass
+for name in _COMMANDS:
+    app.command(name)(import_module(f"segcrf.cli.commands.{name}").command)
 
 
 def main(arguments: list[str] | None = None) -> None:
