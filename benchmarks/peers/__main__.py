@@ -1,6 +1,6 @@
 """Train and time segcrf beside CRFsuite, and print the tables of docs/benchmarks.md.
 
-python -m benchmarks.peers [--only timings|accuracy|tables] [--corpora A,B] [--systems A,B] [--seeds N]
+python -m benchmarks.peers [--only timings|accuracy|tables] [--corpora A,B] [--systems A,B] [--seeds N] [--models DIR]
 
 The timings need an idle machine. The accuracy runs do not, and those already recorded for today's presets are skipped.
 """
@@ -75,11 +75,12 @@ def main() -> None:
     parser.add_argument("--corpora", default=",".join(CORPORA))
     parser.add_argument("--systems", default=",".join(SYSTEMS))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--models", type=Path, help="a folder to keep the timed models in")
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as folder:
         if arguments.only in (None, "timings"):
-            run_timings(Path(folder))
+            run_timings(arguments.models or Path(folder))
         if arguments.only in (None, "accuracy"):
             run_accuracy(Path(folder), arguments.systems.split(","), arguments.corpora.split(","), arguments.seeds)
     records = list(recorded().values())

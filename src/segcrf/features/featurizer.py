@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays
@@ -50,8 +49,8 @@ class Featurizer:
     | `vectors` | [words, width] | Pretrained vectors |
     | `token_rows`, `token_weights` | [rows, features] | Users' features, in the table of features |
     | `flags`, `segment_inputs` | see `Gazetteers` | Gazetteer matches |
-    | `passages`, `passage_sizes` | [rows], [passages] | For document context |
-    | `mentions`, `mention_sizes` | [rows], [groups] | Likewise: the rows of one word in one passage |
+    | `mentions`, `mention_sizes` | [rows], [groups] | For document context: the rows of one word in one passage |
+    | `mention_passages`, `passage_sizes` | [groups], [passages] | The passage of each group, and the rows of each |
     | `forward_rows`, `backward_rows` | [steps, pieces] | For a recurrent encoder: the row to read at each step |
     | `forward_places`, `backward_places` | [rows] | Where each row is in those, flattened |
     | `subwords`, `subword_mask`, `subword_places` | see `Subwords` | For a transformer |
@@ -114,7 +113,7 @@ class Featurizer:
             if self.gazetteers:
                 inputs |= self._gazetteer_inputs(self.gazetteers, batch, layout)
             if self.config.encoder.document_context:
-                inputs |= _context_inputs(layout, words.folded[numbers], inputs["mask"])
+                inputs |= _context_inputs(layout, words.folded[numbers])
             if self.config.encoder.kind == "bilstm":
                 inputs |= _recurrent_inputs(layout)
             if self.subwords:
@@ -177,13 +176,15 @@ class Featurizer:
         return inputs
 
 
-def _context_inputs(layout: Layout, folded: Keys, mask: NDArray[np.float32]) -> Arrays:
-    mentions, _ = number_keys(extend_each(folded, layout.passages))
+def _context_inputs(layout: Layout, folded: Keys) -> Arrays:
+    # The gaps are a passage of their own, numbered 0.
+    passages = (layout.passages + 1) * (layout.tokens >= 0)
+    mentions, firsts = number_keys(extend_each(folded, passages))
     return {
         "mentions": mentions,
         "mention_sizes": np.bincount(mentions).astype(np.float32),
-        "passages": layout.passages,
-        "passage_sizes": np.bincount(layout.passages, mask).astype(np.float32),
+        "mention_passages": passages[firsts],
+        "passage_sizes": np.bincount(passages).astype(np.float32),
     }
 
 

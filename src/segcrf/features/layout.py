@@ -20,9 +20,9 @@ from segcrf.jit import compiled
 
 PASSAGE_TOKENS = 1024
 # Enough to share the cost of a call and of each distinct word, and few enough to stay in the processor's cache.
-_PASS_TOKENS = 4096
+_PASS_TOKENS = 2048
 # A recurrent encoder pads its pieces to the longest.
-_PASS_PADDED_TOKENS = 16 * _PASS_TOKENS
+_PASS_PADDED_TOKENS = 32 * _PASS_TOKENS
 
 _START, _END, _KEEP_START, _KEEP_END, _PASSAGE = range(5)
 

@@ -16,12 +16,9 @@ class Dropout(nn.Module):
         super().__init__()
         self.dropped = min(round(rate * _LEVELS), _LEVELS - 1)
 
-    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        """Drop elements of `states` [rows, width] in training, and always zero the rows where `mask` [rows] is."""
+    def forward(self, states: Tensor) -> Tensor:
         if not self.training or not self.dropped:
-            return states * mask[:, None]
-        numbers = torch.empty(states.numel() // 8 + 1, dtype=torch.int64, device=states.device).random_(
-            -(1 << 63), None
-        )
-        draws = numbers.view(torch.uint8)[: states.numel()].view_as(states).to(states.dtype)
-        return states * draws.ge_(self.dropped).mul_(mask[:, None] * (_LEVELS / (_LEVELS - self.dropped)))
+            return states
+        numbers = torch.empty(states.numel() // 8 + 1, dtype=torch.int64, device=states.device)
+        draws = numbers.random_(-(1 << 63), None).view(torch.uint8)[: states.numel()].view_as(states).to(states.dtype)
+        return states * draws.ge_(self.dropped).mul_(_LEVELS / (_LEVELS - self.dropped))

@@ -48,7 +48,7 @@ class Embedder(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
-        """Return [rows, width], zero in the gaps."""
+        """Return [rows, width]."""
         words = self.words(inputs["word_rows"])
         if "vectors" in inputs:
             words = words + self.vectors(inputs["vectors"])
@@ -59,7 +59,7 @@ class Embedder(nn.Module):
             parts.append((self.features(inputs["token_rows"]) * inputs["token_weights"][:, :, None]).sum(1))
         if "flags" in inputs:
             parts.append(self.flags(inputs["flags"]))
-        states: Tensor = self.dropout(self._combine(parts), inputs["mask"])
+        states: Tensor = self.dropout(self._combine(parts))
         return states
 
     def _projection(self, width: int) -> nn.Module:

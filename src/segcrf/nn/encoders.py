@@ -1,6 +1,6 @@
-"""Token encoders: each maps states [rows, width] that are zero in the gaps to others that are too."""
+"""Token encoders, on states [rows, width]. The gaps hold anything, so a layer that would read them masks them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from segcrf.bundle.config import EncoderConfig
 from segcrf.nn.dropout import Dropout
-from segcrf.nn.rows import group_means, windows
+from segcrf.nn.rows import group_sums, windows
 from segcrf.nn.transformer import TransformerLayer
 
 
@@ -19,14 +19,15 @@ class Convolution(nn.Linear):
         super().__init__((2 * radius + 1) * width, output_width)
         self.radius, self.dilation = radius, dilation
 
-    def forward(self, states: Tensor) -> Tensor:
+    def activated(self, states: Tensor, mask: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
+        states = states * mask[:, None]
         # The same sum in two forms: torch trains the first twice as fast, and ONNX Runtime runs the second so.
         if not torch.onnx.is_in_onnx_export():
-            return super().forward(windows(states, self.radius, self.dilation))
+            return activation(self(windows(states, self.radius, self.dilation)))
         kernel = self.weight.view(self.out_features, 1, 2 * self.radius + 1, -1).permute(0, 3, 1, 2)
         image = states[None, None].permute(0, 3, 1, 2)
         image = functional.conv2d(image, kernel, self.bias, 1, (0, self.radius * self.dilation), (1, self.dilation))
-        return image.permute(0, 2, 3, 1).reshape(-1, self.out_features)
+        return activation(image).permute(0, 2, 3, 1).reshape(-1, self.out_features)
 
 
 class WindowLayer(nn.Module):
@@ -37,7 +38,7 @@ class WindowLayer(nn.Module):
         self.convolution = Convolution(width, config.width, config.radius)
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        return functional.hardtanh(self.convolution(states))
+        return self.convolution.activated(states, inputs["mask"], functional.hardtanh)
 
 
 class ResidualLayer(nn.Module):
@@ -48,7 +49,7 @@ class ResidualLayer(nn.Module):
         self.convolution = Convolution(width, width, radius, dilation)
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        return states + torch.relu(self.convolution(states))
+        return states + self.convolution.activated(states, inputs["mask"], torch.relu)
 
 
 class RecurrentLayer(nn.Module):
@@ -81,10 +82,12 @@ class ContextLayer(nn.Module):
         self.passage = nn.Linear(width, width, bias=False)
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        mentions, passages = inputs["mentions"], inputs["passages"]
-        by_mention = self.mention(group_means(states, mentions, inputs["mention_sizes"]))
-        by_passage = self.passage(group_means(states, passages, inputs["passage_sizes"]))
-        return states + torch.relu(by_mention.index_select(0, mentions) + by_passage.index_select(0, passages))
+        mentions, mention_sizes = inputs["mentions"], inputs["mention_sizes"]
+        passages, passage_sizes = inputs["mention_passages"], inputs["passage_sizes"]
+        totals = group_sums(states, mentions, mention_sizes.shape[0])
+        by_passage = self.passage(group_sums(totals, passages, passage_sizes.shape[0]) / passage_sizes[:, None])
+        context = self.mention(totals / mention_sizes[:, None]) + by_passage.index_select(0, passages)
+        return states + torch.relu(context).index_select(0, mentions)
 
 
 class Encoder(nn.Module):
@@ -117,5 +120,5 @@ class Encoder(nn.Module):
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
         for layer in self.layers:
-            states = self.dropout(layer(states, inputs), inputs["mask"])
+            states = self.dropout(layer(states, inputs))
         return states

@@ -31,14 +31,19 @@ class Network(nn.Module):
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
         """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
-        states, kept = self.encoder(self.embedder(inputs), inputs), inputs["kept"]
+        states = self.encoder(self.embedder(inputs), inputs)
         if isinstance(self.head, PyramidHead):
             nodes = self.head.pyramid(states, inputs["mask"])
             lattice = self.head.score(nodes, inputs.get("segment_inputs"))
-            lattice = lattice._replace(scores=lattice.scores.index_select(0, kept))
-        else:  # A chain's head reads one row at a time, so the other rows can be dropped first.
-            nodes, lattice = None, self.head(states.index_select(0, kept), inputs["mask"][kept])
-        return lattice if self.training else HeadOutput(*(part / self.temperature for part in lattice)), nodes
+        else:
+            nodes, lattice = None, self.head(states, inputs["mask"])
+        lattice = lattice._replace(scores=lattice.scores.index_select(0, inputs["kept"]))
+        if isinstance(self.head, FullRankHead):
+            lattice = lattice._replace(transitions=lattice.transitions.index_select(0, inputs["kept"]))
+        if not self.training:
+            sharpness = 1 / self.temperature
+            lattice = HeadOutput(*(part * sharpness for part in lattice))
+        return lattice, nodes
 
     @property
     def transformer(self) -> nn.Module | None:

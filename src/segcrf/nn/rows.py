@@ -26,19 +26,10 @@ def windows(rows: Tensor, radius: int, dilation: int = 1) -> Tensor:
     return torch.cat(shifted(rows, range(-reach, reach + 1, dilation)), dim=1)
 
 
-def group_means(rows: Tensor, groups: Tensor, sizes: Tensor) -> Tensor:
-    """Average the rows of each group.
-
-    Args:
-        rows: [rows, width].
-        groups: [rows]; the group of each.
-        sizes: [groups]; how many rows each has.
-
-    Returns:
-        [groups, width].
-    """
-    totals: Tensor = _ScatterAdd.apply(rows.new_zeros(sizes.shape[0], rows.shape[1]), groups, rows)
-    return totals / sizes[:, None]
+def group_sums(rows: Tensor, groups: Tensor, count: int) -> Tensor:
+    """Add up `rows` [rows, width] by their `groups` [rows], to [count, width]."""
+    totals: Tensor = _ScatterAdd.apply(rows.new_zeros(count, rows.shape[1]), groups, rows)
+    return totals
 
 
 class _ScatterAdd(torch.autograd.Function):
