@@ -1,4 +1,5 @@
 import gzip
+import io
 import os
 import subprocess
 import sys
@@ -46,7 +47,7 @@ def test_what_does_not_decode_names_the_option(read, content, encoding):
 
 def test_gzip_is_known_by_its_content(read):
     assert read(gzip.compress(TEXT.encode())) == CLEAN
-    with pytest.raises(SegcrfError, match="gzip data is damaged"):
+    with pytest.raises(SegcrfError, match="gzip file is cut short"):
         read(gzip.compress(TEXT.encode())[:-9])
 
 
@@ -92,3 +93,9 @@ def test_standard_input_in_the_c_locale_needs_no_heavy_import():
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run([sys.executable, "-c", script], input=TEXT.encode(), env=environment, capture_output=True)
     assert done.stdout.decode().strip() == f"{CLEAN[0].text!a} set()"
+
+
+def test_standard_input_is_left_open(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(gzip.compress(TEXT.encode())))))
+    assert list(segcrf.read("-")) == CLEAN
+    assert sys.stdin.read() == ""

@@ -47,6 +47,7 @@ def test_however_a_file_was_saved(records, content):
     assert records(content.replace("\n", "\r").rstrip()) == clean
     assert records(gzip.compress(content.encode())) == clean
     assert records(content.encode("utf-16"), encoding="utf-16") == clean
+    assert records(f"\ufeff{content}".encode("utf-16-le"), encoding="utf-16-le") == clean
     assert records(content.encode("cp1252"), encoding="cp1252") == clean
 
 
@@ -54,7 +55,7 @@ def test_however_a_file_was_saved(records, content):
 @pytest.mark.parametrize("size", [1, 2, 7])
 def test_however_the_bytes_arrive(records, monkeypatch, content, name, size):
     clean = records(content, name)
-    monkeypatch.setattr(stream, "_BLOCK_BYTES", size)
+    monkeypatch.setattr(stream, "BLOCK_BYTES", size)
     assert records(content.replace("\n", "\r\n").encode("utf-8-sig"), name) == clean
 
 
@@ -180,7 +181,7 @@ def test_a_record_that_the_model_refuses_fails_alone(records):
     [
         ("Mira".encode("utf-16"), "a.txt", {"on_error": "keep"}, "--encoding"),
         ("a", "a.txt", {"encoding": "hex"}, "--encoding hex is unknown"),
-        (gzip.compress(b"Mira\n" * 100)[:-9], "a.gz", {}, "gzip data is damaged"),
+        (gzip.compress(b"Mira\n" * 100)[:-9], "a.gz", {}, "gzip file is cut short"),
         ('[\n {\n "text": "a"}]', "a.json", {}, "one JSON array"),
         ("id,body\n1,a\n", "a.csv", {}, "--text-field"),
         ("id,id,text\n1,2,a\n", "a.csv", {}, "two columns are headed 'id'"),

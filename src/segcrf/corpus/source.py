@@ -1,13 +1,16 @@
 """From paths to decoded text."""
 
+import codecs
 import gzip
 import io
 import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from charset_normalizer import from_bytes
 
@@ -17,6 +20,7 @@ from segcrf.files import PathLike
 MAX_BYTES = 512 * 2**20
 """The most that one file may hold, after gunzip. It is held in memory while it is read."""
 
+BLOCK_BYTES = 2**17
 STANDARD_INPUT = Path("-")
 ZIP_START = b"PK\x03\x04"
 _NOT_DATA_NAMES = ("readme", "license", "licence", "thumbs.db", "desktop.ini")
@@ -73,21 +77,42 @@ def _files_in(folder: Path) -> list[Path]:
     return files
 
 
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
+    """Open a file or a pipe, or `-` for standard input, and unpack it if it begins as gzip does."""
+    name, is_input = display_name(Path(path)), Path(path) == STANDARD_INPUT
+    try:
+        with nullcontext(cast(io.BufferedReader, sys.stdin.buffer).raw) if is_input else io.FileIO(path) as raw:
+            # After `peek`, `read1` gives no more than the buffer holds, so the buffer is a whole block.
+            file = io.BufferedReader(raw, BLOCK_BYTES)
+            try:
+                if file.peek(1).startswith(b"\x1f"):  # A pipe may not have delivered the second byte yet.
+                    yield io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), BLOCK_BYTES)
+                else:
+                    yield file
+            finally:
+                if not raw.closed:
+                    file.detach()  # Or it would close standard input.
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise SegcrfError(f"{name}: the gzip file is cut short or damaged. Copy or download it again.") from error
+    except OSError as error:
+        raise SegcrfError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+
+
+def check_encoding(encoding: str) -> str:
+    """Give Python's own name for a text encoding."""
+    try:
+        b"\0\0\0\0".decode(encoding)  # Refuses codecs that are not for text, too.
+    except (LookupError, UnicodeError) as error:
+        raise SegcrfError(f"--encoding {encoding} is unknown. Try one such as utf-8, cp1252 or gb18030.") from error
+    return codecs.lookup(encoding).name
+
+
 def load_source(path: Path, encoding: str | None = None) -> Source:
     """Read a file or standard input, gzipped or not."""
     name = display_name(path)
-    try:
-        if path == STANDARD_INPUT:
-            data = _read_within_limit(sys.stdin.buffer, name)  # type: ignore[arg-type]
-        else:
-            with path.open("rb") as file:
-                data = _read_within_limit(file, name)
-        if data.startswith(b"\x1f\x8b"):
-            data = _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise SegcrfError(f"{name}: the gzip data is damaged ({error}). Get the file again.") from error
-    except OSError as error:
-        raise SegcrfError(f"{name}: cannot be read: {error.strerror}. Check the path.") from error
+    with open_bytes(path) as file:
+        data = _read_within_limit(file, name)
     if data.startswith(ZIP_START):
         raise SegcrfError(f"{name}: this is a zip file or a workbook. Unpack it, or save the sheet as CSV.")
     text, encoding = _decode(data, encoding, name)
@@ -110,9 +135,7 @@ def _read_within_limit(stream: io.BufferedIOBase, name: str) -> bytes:
 def _decode(data: bytes, encoding: str | None, name: str) -> tuple[str, str]:
     try:
         # Valid UTF-8 is never put to the detector, which can take a few Chinese words in English for Windows-1252.
-        return data.decode(encoding or "utf-8"), encoding or "utf-8"
-    except LookupError as error:
-        raise SegcrfError(f"--encoding {encoding} is unknown. Try one such as utf-8, cp1252 or gb18030.") from error
+        return data.decode(check_encoding(encoding or "utf-8")), encoding or "utf-8"
     except UnicodeError as error:
         if encoding:
             raise SegcrfError(f"{name}: this is not text in {encoding} ({error}). Give another --encoding.") from error

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from segcrf.errors import SegcrfError, suggest
+from segcrf.corpus.options import check_choice
+from segcrf.errors import SegcrfError
 
 _CHOICES = {
     "format": ("text", "jsonl", "csv", "conll"),
@@ -30,9 +31,7 @@ class TagOptions:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            value = getattr(self, name)
-            if value is not None and value not in choices:
-                raise SegcrfError(f"--{name.replace('_', '-')} cannot be {value!r}. {suggest(value, choices)}")
+            check_choice(name.replace("_", "-"), getattr(self, name), choices)
         if self.threshold is not None:
             if not 0.01 <= self.threshold <= 1:
                 raise SegcrfError(f"--threshold is a probability from 0.01 to 1, not {self.threshold}.")
