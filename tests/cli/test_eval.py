@@ -139,7 +139,7 @@ def test_a_model_that_needs_extra_columns_remembers_them(cli, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--errors", "test.conll"], "uses it for something else"),
+        (["--errors", "test.conll"], "would overwrite its input"),
         (["--errors", "out", "--report", "./out"], "uses it for something else"),
         (["--report", "absent/report.html"], "Cannot write absent/report.html"),
         (["absent.conll"], "absent.conll"),

@@ -89,3 +89,8 @@ def test_a_corpus_has_no_config(cli):
     status, _, err = cli("inspect", "--config", stdin=EXPORT)
     assert status == 2
     assert "Give a model" in err
+
+
+def test_a_workbook_is_not_taken_for_a_model(cli, tmp_path):
+    (tmp_path / "labels.xlsx").write_bytes(b"PK\x03\x04\x14\x00")
+    assert "save the sheet as CSV" in cli("inspect", tmp_path / "labels.xlsx").err

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from segcrf.files import check_writable
+from segcrf.cli.outputs import check_outputs
+from segcrf.corpus.source import find_files
 
 
 def command(
@@ -28,7 +29,7 @@ def command(
     from segcrf.knowledge.plain_text import read_sentences
     from segcrf.text import Tokenizer
 
-    check_writable(output)
+    check_outputs([output], inputs=find_files(text))
     console = Console(stderr=True)
     progress = partial(track, description="Clustering", console=console, disable=not console.is_terminal)
     write_clusters(induce_clusters(read_sentences(text, Tokenizer(tokenizer)), k, min_count, progress), output)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from segcrf.cli.outputs import check_outputs, warn_of_suffix
 from segcrf.cli.reading import with_read_options
 from segcrf.corpus import ReadOptions, splitting, writing
 from segcrf.corpus.context import Entry
@@ -49,7 +50,11 @@ def command(
     _check_options(to, scheme, tokenizer)
     files = files or [STANDARD_INPUT]
     shares = {} if split is None else splitting.parse_shares(split)
-    targets = _targets(shares, output, to, files)
+    output = None if output == Path("-") else output
+    targets = _targets(shares, output, to)
+    # The folder of a split is made only once the corpus has been read.
+    check_outputs(filter(Path.exists, targets.values()) if shares else [output], inputs=find_files(files))
+    warn_of_suffix(output, to)
     entries = read_entries(files, reading, Report())
     if tokenizer != "none":
         entries = writing.tokenize(entries, Tokenizer(tokenizer))
@@ -76,22 +81,17 @@ def _check_options(to: str, scheme: str | None, tokenizer: str) -> None:
         raise SegcrfError("A column file needs tokens. Choose another --tokenizer, or --to jsonl.")
 
 
-def _targets(names: Iterable[str], folder: Path | None, suffix: str, files: list[Path]) -> dict[str, Path]:
+def _targets(names: Iterable[str], folder: Path | None, suffix: str) -> dict[str, Path]:
     """Name the file for each part of a split."""
     if not names:
         return {}
     if folder is None or folder.is_file():
         raise SegcrfError("--split writes several files. Name a folder for them with -o.")
-    targets = {name: folder / f"{name}.{suffix}" for name in names}
-    inputs = {path.resolve() for path in find_files(files)}
-    for target in targets.values():
-        if target.resolve() in inputs:
-            raise SegcrfError(f"--split would overwrite its input, {target}. Name another folder with -o.")
-    return targets
+    return {name: folder / f"{name}.{suffix}" for name in names}
 
 
 def _write(lines: Iterable[bytes], path: Path | None) -> None:
-    if path is None or path == Path("-"):
+    if path is None:
         sys.stdout.buffer.writelines(lines)
         return
     with atomic_write(path) as file:

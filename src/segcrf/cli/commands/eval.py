@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import with_read_options
 from segcrf.cli.terminal import printable
 from segcrf.corpus.options import ReadOptions, split_names
-from segcrf.errors import SegcrfError
-from segcrf.files import atomic_write, check_writable
+from segcrf.files import atomic_write
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def command(
     from segcrf.scoring.evaluation import Evaluation
     from segcrf.scoring.table import format_evaluation
 
-    _check_outputs([path for path in (errors, report) if path], inputs=[model, *find_files(test)])
+    check_outputs([errors, report], inputs=[model, *find_files(test)])
     tagger = load(model, threads=threads)
     if tagger.feature_names and tagger.columns and reading.columns is None:
         logger.info("Column files are read as in training, with --columns %s.", tagger.columns)
@@ -52,15 +52,6 @@ def command(
         names = ", ".join(display_name(Path(path.name or path)) for path in test)
         _write(report, report_page(evaluation, title=f"{model.name} on {names}"))
     print(json.dumps(evaluation.to_json(), indent=2) if as_json else format_evaluation(evaluation, printable))
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise SegcrfError(f"Cannot write {path}: this command uses it for something else. Choose another path.")
-        check_writable(path)
-        taken.add(path.resolve())
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:

@@ -51,7 +51,7 @@ def command(
 
 
 def _is_model(path: Path) -> bool:
-    if not path.is_file():
+    if not path.is_file() or path.suffix.lower() in (".xlsx", ".ods", ".docx", ".zip"):
         return False
     with path.open("rb") as file:
         return path.suffix == ".segcrf" or file.read(len(ZIP_START)) == ZIP_START

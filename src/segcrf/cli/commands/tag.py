@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from segcrf.cli.outputs import check_outputs, warn_of_suffix
 from segcrf.cli.terminal import printable
-from segcrf.files import atomic_write, check_writable
+from segcrf.files import atomic_write
 from segcrf.records.options import TagOptions
 
 
@@ -54,8 +55,8 @@ def command(
     )
     if output == Path("-"):
         output = None
-    if output is not None:
-        check_writable(output)
+    check_outputs([output], inputs=[model, file])
+    warn_of_suffix(output, to)
 
     from segcrf.records.pipeline import tag_stream
     from segcrf.runtime import load

@@ -4,8 +4,10 @@ from typing import Annotated
 import typer
 
 import segcrf
+from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import with_read_options
 from segcrf.corpus.options import ReadOptions
+from segcrf.corpus.source import find_files
 from segcrf.errors import SegcrfError
 
 _INTERRUPTED = 130
@@ -59,8 +61,9 @@ def command(
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")] = False,
 ) -> None:
     """Train a tagger. Ctrl-C saves the best model so far."""
-    if output.exists() and any(Path(name).exists() and output.samefile(name) for name in [*files, dev] if name):
-        raise SegcrfError(f"The model would overwrite the data in {output}. Choose another -o.")
+    gazetteers = _named_files(gazetteer or [])
+    corpus = find_files([*files, *([] if dev in (None, "none") else [str(dev)]), *(unlabelled or ())])
+    check_outputs([output], inputs=[*corpus, config, vectors, clusters, teacher, *gazetteers.values()])
     tagger = segcrf.train(
         files,
         dev,
@@ -75,7 +78,7 @@ def command(
         tokenizer=tokenizer,
         vectors=vectors,
         clusters=clusters,
-        gazetteers=_named_files(gazetteer or []),
+        gazetteers=gazetteers,
         encoder=encoder,
         teacher=teacher,
         unlabelled=unlabelled or None,

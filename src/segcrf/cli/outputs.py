@@ -1,0 +1,29 @@
+"""Checking where a command will write, before it does any work."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from segcrf.errors import SegcrfError
+from segcrf.files import PathLike, check_writable
+
+logger = logging.getLogger(__name__)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse a file that cannot be written, or that would take the place of an input or of another output."""
+    files = {Path(path).resolve() for path in inputs if path and Path(path).is_file()}
+    written = set()
+    for path in filter(None, outputs):
+        if path.resolve() in files:
+            raise SegcrfError(f"Cannot write {path}: the command would overwrite its input. Choose another path.")
+        if path.resolve() in written:
+            raise SegcrfError(f"Cannot write {path}: the command uses it for something else. Choose another path.")
+        check_writable(path)
+        written.add(path.resolve())
+
+
+def warn_of_suffix(output: Path | None, to: str) -> None:
+    """Point out a file whose name promises another format than `--to` gives it."""
+    if output and to == "jsonl" and output.suffix.lower() in (".conll", ".csv", ".tsv", ".html", ".gz"):
+        logger.warning("%s will hold plain JSON Lines, whatever its name. Only --to chooses the format.", output)
