@@ -94,7 +94,7 @@ class Document:
         if tokens is None:
             if features is not None or any(checks.as_tuple(sentence_starts, "sentence_starts")):
                 raise SegcrfError("Features and sentence starts belong to tokens. Give the tokens too.")
-            trimmed = checks.check_apart(_trim(text, mark) for mark in marks) if marks else ()
+            trimmed = checks.check_apart(trim_span(text, mark) for mark in marks) if marks else ()
             return cls.__new__(cls)._fill(text, None, trimmed, None, None, labels)
         offsets = align(text, checks.check_tokens(tokens))
         length = len(offsets) // 2
@@ -157,6 +157,11 @@ class Document:
             text, edges = self._text, iter(self.offsets)
             self._tokens = tuple([text[start:end] for start, end in zip(edges, edges, strict=True)])
         return self._tokens
+
+    @property
+    def marks(self) -> tuple[LabelledRange, ...]:
+        """The spans as `(start, end, label)` in code points. Unlike `spans`, these need no tokens."""
+        return self._marks
 
     @property
     def ranges(self) -> list[LabelledRange]:
@@ -254,7 +259,8 @@ def _in_tokens(offsets: Offsets, mark: LabelledRange) -> LabelledRange:
     return bisect_right(offsets, start) // 2, (bisect_left(offsets, end) + 1) // 2, label
 
 
-def _trim(text: str, mark: LabelledRange) -> LabelledRange:
+def trim_span(text: str, mark: LabelledRange) -> LabelledRange:
+    """Drop the white space at the edges of a span in code points."""
     start, end, label = mark
     covered = text[start:end]
     if covered.isspace():
@@ -264,7 +270,7 @@ def _trim(text: str, mark: LabelledRange) -> LabelledRange:
 
 def _fit_to_tokens(text: str, offsets: Offsets, mark: LabelledRange) -> LabelledRange:
     # A given token may itself be white space, so the span is tried as it stands before it is trimmed.
-    if _is_whole_tokens(offsets, mark) or _is_whole_tokens(offsets, mark := _trim(text, mark)):
+    if _is_whole_tokens(offsets, mark) or _is_whole_tokens(offsets, mark := trim_span(text, mark)):
         return mark
     raise SegcrfError(
         f"The span {mark}, {brief(text[mark[0] : mark[1]])}, starts or ends inside a token. "

@@ -138,3 +138,9 @@ def test_every_way_of_counting_is_undone(pieces, counting):
     exact = [len("".join(pieces[:edge])) for edge in edges]
     assert to_code_points(text, [sum(map(length, pieces[:edge])) for edge in edges], counting) == exact
     assert to_utf16(text, exact) == [len(text[:offset].encode("utf-16-le")) // 2 for offset in exact]
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, -1), (1, 1), (1, 0), (0, 0)])
+def test_offsets_that_are_off_by_one_are_a_warning(read, warnings, start, end):
+    read([{"text": "Mira saw Tarn freeze", "spans": [[start, 4 + end, "PER"], [9 + start, 13 + end, "LOC"]]}])
+    assert ("2 of 2 spans start or end inside a word" in warnings()) == bool(start or end)

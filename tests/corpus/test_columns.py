@@ -266,3 +266,10 @@ def test_integer_tags_need_their_names(read):
 def test_the_format_can_be_given(read):
     assert read("a, O\nb, O\n", format="conll")[0].tokens == ("a,", "b,")
     assert read("a, O\nb, O\n", format="csv")[0].tokens == ("a", "b")
+
+
+@pytest.mark.parametrize("start", ["", "\n", "-DOCSTART- O\n\n", "# newdoc\n", "word tag\n"])
+def test_joined_files_lose_every_byte_order_mark(read, start):
+    part = f"{start}Mira B-PER\n\ufeff O\nran O\nto O\nOsk B-LOC\n\n"
+    assert read(f"\ufeff{part}" * 2) == read(part) * 2
+    assert read(part)[0].tokens[1] == "\ufeff"

@@ -214,3 +214,22 @@ def test_any_text_is_written_as_one_line_of_valid_json():
     [line] = dump_line(record).decode().splitlines()
     assert json.loads(line) == record
     assert "Zoë" in line
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"spans": [], "entities": [[0, 4, "PER"]]},
+        {"labels": [], "ents": [{"start": 0, "end": 4, "label": "PER"}]},
+        {"answer": "accept", "entities": [[0, 4, "PER"]]},
+        {"annotation": {"entities": [[0, 4, "PER"]]}},
+    ],
+)
+def test_spans_in_a_field_that_is_not_read_are_a_warning(read, warnings, fields):
+    assert read([{"text": "Mira ran", **fields}])[0].spans == ()
+    assert "rename it to 'spans': 1" in warnings()
+
+
+def test_token_indices_are_not_taken_for_offsets(read):
+    with pytest.raises(SegcrfError, match=r"line 1: .*'Mi'.*token_span"):
+        read([{"tokens": ["Mira", "Voss", "ran"], "entities": [{"start": 0, "end": 2, "label": "PER"}]}])

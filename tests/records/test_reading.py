@@ -70,6 +70,9 @@ def test_however_the_bytes_arrive(records, monkeypatch, content, name, size):
         ('\n{"text": "a"}\n', "a", "JSON Lines"),
         ("id;Text\n1;a\n", "a", "CSV (separated by semicolons)"),
         ("text,label\nMira ran,O\nOsk froze,O\nIt is so,B-1\n", "a", "CSV (separated by commas)"),
+        ("name,text,grade\nAnn,Mira ran,O\nBob,Osk froze,O\nCy,It is so,O\n", "a.csv", "CSV (separated by commas)"),
+        ("Please send the photo, text, and video\nMira saw Osk, Tarn, and more\n", "a", "plain text"),
+        ("Mira ran\ncall,text\nOsk froze\n", "a", "plain text"),
         ("Mira B-PER\nran O", "a", "columns token,tag"),
         ("Mira CITY\nran O\nto O\nOsk O\n", "a", "columns token,tag"),
         ("Mira NNP\nran VBD\n. .\n\nOsk NNP\nfroze VBD\n", "a", "columns token,_"),
@@ -220,3 +223,8 @@ def test_a_damaged_file_gives_records_or_a_plain_error(run, name, pieces, to):
     if to != "conll":
         found = json.loads(output) if to == "label-studio" else map(json.loads, output.splitlines())
         assert all(record.keys() & {"text", "error", "data"} for record in found)
+
+
+def test_fields_that_only_share_a_name_with_ours_are_kept(records):
+    [found] = records('{"text": "Mira ran", "tokens": 2, "features": ["vip"]}')
+    assert (found["tokens"], found["input_tokens"], found["features"]) == (["Mira", "ran"], 2, ["vip"])

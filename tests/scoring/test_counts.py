@@ -78,3 +78,10 @@ def test_counts_are_those_of_sets(pairs):
 def test_importing_is_light():
     code = "import sys; from segcrf import evaluate; print({'numpy', 'numba', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_tags_or_ranges_in_place_of_spans_name_the_remedy():
+    gold = Document(["Mira"], [(0, 1, "PER")])
+    for documents, spans in [([gold], [["B-PER"]]), ([gold], [[(0, 1, "PER")]]), ([["B-PER"]], [gold.spans])]:
+        with pytest.raises(TypeError, match="Document"):
+            evaluate(documents, spans)

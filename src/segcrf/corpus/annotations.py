@@ -11,7 +11,7 @@ from segcrf import checks
 from segcrf.corpus.context import Context, Entry
 from segcrf.corpus.offsets import COUNTINGS, Counting, to_code_points
 from segcrf.corpus.report import Place, Repair
-from segcrf.document import Document
+from segcrf.document import Document, trim_span
 from segcrf.errors import SegcrfError
 from segcrf.spans import LabelledRange
 from segcrf.text import Offsets
@@ -123,10 +123,7 @@ def _trim(
     trimmed = []
     for start, end, label in spans:
         if (text[start].isspace() or text[end - 1].isspace()) and not (start in starts and end in ends):
-            covered = text[start:end]
-            if covered.isspace():
-                raise SegcrfError(f"The span {(start, end, label)} covers only white space. Correct or remove it.")
-            start, end = end - len(covered.lstrip()), start + len(covered.rstrip())
+            start, end, _ = trim_span(text, (start, end, label))
             context.report.note(Repair.TRIMMED_SPANS, place)
         trimmed.append((start, end, label))
     return trimmed

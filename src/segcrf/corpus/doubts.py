@@ -5,11 +5,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from reprlib import repr as brief
 
 from segcrf.corpus.context import Entry
 from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.corpus.report import Place, list_places, logger
 from segcrf.errors import SegcrfError, suggest
+from segcrf.spans import LabelledRange
 
 LONG_RUN = 20
 """So many records in a row without a span suggest that nobody looked at them."""
@@ -44,6 +46,25 @@ def warn_of_empty_runs(entries: Iterable[Entry]) -> None:
             f"{longest[0]} to {list_places(longest[-1:], longest[0].file)}",
             f", the longest of {len(long)} such runs" if len(long) > 1 else "",
         )
+
+
+def warn_of_shifted_offsets(entries: Iterable[Entry]) -> None:
+    """Point out a file in which most spans cut a word, as they do when `end` is inclusive or `start` counts from 1."""
+    for file, group in groupby(entries, key=lambda entry: entry.place.file):
+        spans = [(entry, span) for entry in group for span in entry.document.marks]
+        cutting = [(entry, span) for entry, span in spans if _cuts_a_word(entry.document.text, span)]
+        if len(cutting) > max(1, len(spans) // 2):
+            entry, (start, end, _) = cutting[0]
+            logger.warning(
+                "%d of %d spans start or end inside a word, such as %s (%s). Check the offsets of %s: "
+                "they count characters from 0, and the end is the position after the last one.",
+                *(len(cutting), len(spans), brief(entry.document.text[start:end]), entry.place, file),
+            )
+
+
+def _cuts_a_word(text: str, span: LabelledRange) -> bool:
+    # Only letters that have a case: other scripts may have no spaces, or join particles to names.
+    return any(0 < edge < len(text) and text[edge - 1].isalpha() and text[edge].islower() for edge in span[:2])
 
 
 def warn_of_conflicts(entries: Sequence[Entry]) -> None:

@@ -25,16 +25,31 @@ from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.spans import Span
 from segcrf.text import Offsets
-from segcrf.text.offsets import align
+from segcrf.text.offsets import align, offsets_of_joined
 
 
 def read_jsonl(records: Records, context: Context) -> Iterator[Entry]:
     def draft_of(record: Record, place: Place) -> Draft:
         draft = draft_without_spans(record)
         add_spans(draft, span_items(record, SPAN_FIELDS, place, context))
+        if record.get("text") is None and draft.counted_in != "tokens":
+            _refuse_token_indices(draft)
         return draft
 
     return read_drafts(records, context, draft_of)
+
+
+def _refuse_token_indices(draft: Draft) -> None:
+    """With no text to count in, `start` and `end` that cut a token and could count tokens most likely do."""
+    tokens = draft.tokens or ()
+    if all(span.end <= len(tokens) and span.quote is None for span in draft.annotations):
+        edges = set(offsets_of_joined(tokens))
+        for start, end, label, _ in draft.annotations:
+            if 0 <= start < end and not edges.issuperset((start, end)):
+                raise SegcrfError(
+                    f"the span {(start, end, label)} counts characters, and so covers {brief(draft.text[start:end])}. "
+                    f"If it counts tokens, write it as 'token_span': [{start}, {end}]. If not, add the record's 'text'."
+                )
 
 
 def draft_without_spans(record: Record, text_field: str = "text") -> Draft:

@@ -65,7 +65,7 @@ class Layout:
     def _unusual(self) -> Callable[[str], object]:
         """Find whatever keeps a line from being just its cells, which nearly every line is."""
         spaces = "".join(sorted(set(_WHITE_SPACE) - {self.separator}))
-        return re.compile(f'[#"{spaces}]|{DOCUMENT_START}').search
+        return re.compile(f'[#"\ufeff{spaces}]|{DOCUMENT_START}').search
 
     def column(self, name: str) -> int | None:
         return self.names.index(name) if name in self.names else None
@@ -79,6 +79,7 @@ class Layout:
         cells = line.split(self.separator)
         if len(cells) == len(self.names) and all(cells) and not self._unusual(line) and line not in self.preamble:
             return cells
+        line = without_bom(line)
         cells = split_cells(line, self.separator, self.quoted)
         if is_blank(cells):
             return Mark.BLANK
@@ -153,6 +154,11 @@ def _unquote(line: str, separator: str) -> Row:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
         return line.split(separator)
+
+
+def without_bom(line: str) -> str:
+    """Drop the byte-order mark that a file keeps when it is joined to another, unless it is a whole token."""
+    return line[1:] if line.startswith("\ufeff") and line[1:2] not in SEPARATORS else line
 
 
 def is_blank(cells: Row) -> bool:

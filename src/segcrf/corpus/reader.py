@@ -53,6 +53,7 @@ def read_entries(source: PathLike | Iterable[PathLike], options: ReadOptions, re
         raise SegcrfError(f"{names}: there are no documents to read. Give a file with labelled text.")
     doubts.check_labels(report.labels, options)
     doubts.warn_of_empty_runs(records)
+    doubts.warn_of_shifted_offsets(records)
     doubts.warn_of_conflicts(records)
     return entries
 

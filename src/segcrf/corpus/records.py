@@ -18,6 +18,7 @@ MAX_NESTING = 100
 SPAN_FIELDS = ("spans", "entities", "label", "labels")
 TAG_FIELDS = ("ner_tags", "tags", "labels", "ner")
 
+_OWN_FIELDS = ("spans", "input_spans")  # Here spans are left unread on purpose: rejected, or moved aside by `tag`.
 _DECODER = json.JSONDecoder(strict=False)  # People paste tabs into strings.
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 _TOO_DEEP = f"the JSON is nested more than {MAX_NESTING} deep. Flatten it."
@@ -91,9 +92,18 @@ def read_drafts(
             draft = draft_of(record, place)
             if draft is None:
                 continue
+            if not draft.annotations and any(_holds_spans(record[name]) for name in record if name not in _OWN_FIELDS):
+                context.report.note(Repair.UNREAD_SPANS, place)
             draft.fields = {name: record[name] for name in ("id", "meta") if name in record}
             entry = finish(draft, place, context)
         yield entry
+
+
+def _holds_spans(value: object) -> bool:
+    match value:
+        case [[int(), int(), str()], *_] | [{"start": _, "label": _} | {"start_offset": _}, *_]:
+            return True
+    return isinstance(value, dict) and any(map(_holds_spans, value.values()))
 
 
 def text_in(record: Record, *names: str) -> str:

@@ -36,6 +36,7 @@ class Repair(Enum):
     UTF16_OFFSETS = "Spans moved because Doccano counts UTF-16 units; to leave them, pass --offsets codepoints"
     DISCONTINUOUS_SPANS = "Spans left out because they are discontinuous"
     MISSING_SPANS = "Records with no field for spans, read as having none"
+    UNREAD_SPANS = "Records read as having no span, though a field seems to hold some; if so, rename it to 'spans'"
     UNACCEPTED_RECORDS = "Records skipped because their answer is not 'accept'"
     UNANNOTATED_RECORDS = "Records skipped because they have no annotation"
     EXTRA_ANNOTATIONS = "Tasks with several annotations, of which one was taken"

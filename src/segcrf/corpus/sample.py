@@ -16,6 +16,7 @@ from segcrf.corpus.layout import (
     looks_like_tag,
     split_cells,
     starts_document,
+    without_bom,
 )
 
 _MAX_PREAMBLE = 10
@@ -56,6 +57,7 @@ class Sample:
 
 def take_sample(lines: Sequence[str], format: str | None, named_csv: bool) -> Sample:
     """Cut the lines into a table. It has no columns if there are no rows."""
+    lines = list(map(without_bom, lines))
     content = [line for line in lines if line.strip() and DOCUMENT_START not in line]
     content = [line for line in content if not line.startswith("#")] or content
     separator = _choose_separator(content[:_ROWS_FOR_SEPARATOR], format)

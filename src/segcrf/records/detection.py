@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from segcrf.corpus.layout import CLEAN_TAG, DOCUMENT_START, looks_like_tag
+from segcrf.corpus.layout import CLEAN_TAG, DOCUMENT_START, looks_like_tag, split_cells
 from segcrf.errors import SegcrfError
 from segcrf.records.options import TagOptions
 from segcrf.records.table import find_header
 
 _SAMPLE_LINES = 500
 _MAX_ROW_LENGTH = 300
+_MAX_HEADING_WORDS = 3
 _SUFFIXES = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     **dict.fromkeys((".csv", ".tsv"), "csv"),
@@ -37,7 +38,9 @@ def detect_kind(head: Sequence[str], name: str, options: TagOptions, *, needs_co
         raise SegcrfError(f"{name}: this is one JSON array. Give one object a line, as `jq -c '.[]'` writes them.")
     if format == "jsonl" or (not options.format and any(map(_JSON_OBJECT.match, lines[:1]))):
         return "jsonl"
-    if format == "conll" or options.columns or needs_columns or _has_tags(lines):
+    if format == "conll" or options.columns or needs_columns:
+        return "columns"
+    if _has_tags(lines) and not _has_texts(lines, options.text_field):
         return "columns"
     if format == "csv":
         has_tokens = any(find_header(lines, heading) for heading in _TOKEN_HEADINGS)
@@ -71,12 +74,22 @@ def _is_token_column(cells: Sequence[str]) -> bool:
     return 2 * sum(cell.isalpha() and not looks_like_tag(cell) for cell in cells) >= len(cells)
 
 
-def _is_table(lines: Sequence[str], text_field: str) -> bool:
-    """Whether a line names the text among other headings, and either is no prose or has a row as wide below it."""
+def _has_texts(lines: Sequence[str], text_field: str) -> bool:
+    """Whether a column is headed as the text, and most of its cells hold several words."""
     header = find_header(lines, text_field)
-    if header is None or len(header.names) < 2:
+    if header is None:
         return False
-    return " " not in lines[header.position] or header.fits(lines[header.position + 1 :])
+    rows = [split_cells(line, header.separator, quoted=True) for line in lines[header.position + 1 :]]
+    return 2 * sum(len(row) > header.text and " " in row[header.text] for row in rows) > len(rows)
+
+
+def _is_table(lines: Sequence[str], text_field: str) -> bool:
+    """Whether a line of short headings names the text, and has a row as wide below it or is all that has come."""
+    header = find_header(lines, text_field)
+    if header is None or len(header.names) < 2 or any(len(name.split()) > _MAX_HEADING_WORDS for name in header.names):
+        return False
+    is_bare_first_line = header.position == 0 and " " not in lines[0]
+    return is_bare_first_line or header.fits(lines[header.position + 1 :])
 
 
 def _has_one_token_a_line(head: Sequence[str]) -> bool:

@@ -34,11 +34,17 @@ def _record(line: str, place: Place, text_field: str) -> Record:
         check_decoded(line)
         if not isinstance(fields, dict):
             raise SegcrfError(f'a record must be an object, such as {{"text": ...}}, and not {brief(fields)}.')
-        record.fields, record.has_tokens_field = fields, fields.get("tokens") is not None
-        record.document = input_from_record(fields, _find_field(fields, text_field, record.has_tokens_field))
+        record.fields, record.has_tokens_field = fields, _gives_tokens(fields, text_field)
+        field = _find_field(fields, text_field, record.has_tokens_field)
+        record.document = input_from_record(fields if record.has_tokens_field else {field: fields[field]}, field)
     except SegcrfError as error:
         record.error = f"{place}: {error}"
     return record
+
+
+def _gives_tokens(fields: dict[str, Any], text_field: str) -> bool:
+    """Without tokens, fields such as `features` or a count named `tokens` are the user's own, and only passed on."""
+    return text_field != "tokens" and isinstance(fields.get("tokens"), list)
 
 
 def _find_field(fields: dict[str, Any], wanted: str, has_tokens: bool) -> str:

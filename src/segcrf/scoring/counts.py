@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
+from reprlib import repr as brief
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from segcrf.errors import SegcrfError
@@ -114,10 +115,17 @@ def percent(part: float, whole: float) -> float:
 
 
 def _compare(document: Document, predicted: Iterable[Span], number: int) -> Comparison:
+    if not hasattr(document, "spans"):
+        raise TypeError(f"The gold must be Documents: got {brief(document)}. Use segcrf.read or Document.from_tags.")
     text, looked_for = document.text, document.annotated_labels
     unfound = {span[:3]: span for span in document.spans}
     correct, incorrect = [], []
     for span in predicted:
+        if not isinstance(span, Span):
+            raise TypeError(
+                f"Predictions must be one list of Spans for each document: got {brief(span)} as a span. "
+                "From tags or ranges, make a Document and give its .spans."
+            )
         if text[span.start : span.end] != span.text:
             raise SegcrfError(
                 f"Document {number} has {text[span.start : span.end]!r} at {span.start}-{span.end}, but the "
