@@ -140,6 +140,7 @@ def test_a_model_that_needs_extra_columns_remembers_them(cli, tmp_path):
     ("flags", "message"),
     [
         (["--errors", "test.conll"], "would overwrite its input"),
+        (["--errors", "-"], "Give a file name"),
         (["--errors", "out", "--report", "./out"], "uses it for something else"),
         (["--report", "absent/report.html"], "Cannot write absent/report.html"),
         (["absent.conll"], "absent.conll"),

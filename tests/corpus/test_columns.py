@@ -273,3 +273,31 @@ def test_joined_files_lose_every_byte_order_mark(read, start):
     part = f"{start}Mira B-PER\n\ufeff O\nran O\nto O\nOsk B-LOC\n\n"
     assert read(f"\ufeff{part}" * 2) == read(part) * 2
     assert read(part)[0].tokens[1] == "\ufeff"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Mira PER\nran NONE\nto NONE\nOsk LOC\n",
+        "Mira/B-PER ran/O\nOsk/B-LOC froze/O\n",
+        "1\tMira\tNER=B-PER\n2\tran\tNER=O\n",
+        "text,label\ngreat film,good\nawful,bad\n",
+    ],
+)
+def test_tags_that_are_never_outside_are_a_warning(read, warnings, content):
+    read(content)
+    assert "every token is in a span" in warnings()
+
+
+def test_labels_can_leave_out_another_word_for_outside(read, warnings):
+    assert read("Mira PER\nran NONE\nfar NONE\n", labels="PER")[0].tags() == ["B-PER", "O", "O"]
+    assert not warnings()
+
+
+def test_text_with_no_labels_is_refused_as_such(read):
+    with pytest.raises(SegcrfError, match="text with no labels"):
+        read("Mira flew to Lisbon.\nOsk froze in the night.\nWe met.\n")
+
+
+def test_a_column_headed_gold_wins_over_predictions(read):
+    assert read("word,gold,pred\nMira,B-PER,B-LOC\nran,O,B-PER\n")[0].tags() == ["B-PER", "O"]

@@ -99,3 +99,8 @@ def test_standard_input_is_left_open(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(gzip.compress(TEXT.encode())))))
     assert list(segcrf.read("-")) == CLEAN
     assert sys.stdin.read() == ""
+
+
+def test_one_stray_byte_is_found_by_its_line(read):
+    with pytest.raises(SegcrfError, match="line 81: this is not UTF-8"):
+        read("Zoë B-PER\nvon O\nMünchen B-LOC\n\n".encode() * 20 + b"caf\x81 O\n")

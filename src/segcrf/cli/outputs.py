@@ -15,6 +15,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike | No
     files = {Path(path).resolve() for path in inputs if path and Path(path).is_file()}
     written = set()
     for path in filter(None, outputs):
+        if path == Path("-"):
+            raise SegcrfError("This cannot go to standard output. Give a file name in place of -.")
         if path.resolve() in files:
             raise SegcrfError(f"Cannot write {path}: the command would overwrite its input. Choose another path.")
         if path.resolve() in written:

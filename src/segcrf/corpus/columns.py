@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import itemgetter
+from reprlib import repr as brief
 from typing import NamedTuple
 
 from segcrf.corpus.context import Context, Entry, located
@@ -13,7 +14,7 @@ from segcrf.corpus.report import Place, logger
 from segcrf.corpus.roles import SAMPLE_LINES, detect_layout
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
-from segcrf.schemes import spans_from_tags
+from segcrf.schemes import OUTSIDE, spans_from_tags
 from segcrf.spans import LabelledRange
 
 _LONG_SENTENCE = 500
@@ -93,7 +94,9 @@ def read_columns(context: Context) -> Iterator[Entry]:
 
     if len(sentences) == 1 and len(sentences[0].tokens) > _LONG_SENTENCE:
         logger.warning(
-            "%s is all one sentence. End each with a blank line, or add a column of sentence ids.", context.name
+            "%s is all one sentence. End each with a blank line, or name their ids in --columns, as in "
+            "token,tag,sentence.",
+            context.name,
         )
 
     def place_of(written: str) -> Place:
@@ -101,6 +104,12 @@ def read_columns(context: Context) -> Iterator[Entry]:
         return Place(context.name, first.lines[first.tags.index(written)])
 
     clean = context.clean_tags(counts, place_of)
+    if layout.plain_tags and OUTSIDE not in clean.values() and not (options.labels or options.label_names):
+        logger.warning(
+            "%s: no tag is O, so every token is in a span, with labels such as %s. If one of them means no span, "
+            "name the others in --labels. If they are not labels, this is not the layout: see --columns.",
+            *(context.name, ", ".join(brief(tag) for tag, _ in counts.most_common(4))),
+        )
     for group in _group(sentences):
         yield _entry(group, clean, context)
 

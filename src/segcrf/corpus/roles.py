@@ -78,6 +78,11 @@ def _guess_names(sample: Sample, need_tag: bool) -> list[str]:
     named = [index for index in filled if sample.headings[index] == "tag"]
     tags = [index for index in tags if index in named] or tags or named
 
+    if need_tag and not tags and sample.malformed >= len(columns[0]):
+        raise SegcrfError(
+            "this looks like text with no labels: its lines differ in length, and no column has tags. A corpus needs "
+            "a token and its tag on each line, or JSON Lines with spans."
+        )
     names = ["_"] * len(columns)
     if tags or need_tag:
         tag = _choose_layer(columns, tags) if tags else _plain_tag_column(columns, filled, words)

@@ -23,7 +23,7 @@ _MAX_PREAMBLE = 10
 _ROWS_FOR_SEPARATOR = 200
 _HEADINGS = {
     "token": re.compile(r"(token|word|form|text|char|character)s?"),
-    "tag": re.compile(r"(ner?|bio|iob2?|entity|gold|chunk)?(tag|label)s?|ner?|bio|iob2?|entity|entities|class|chunk"),
+    "tag": re.compile(r"(ner?|bio|iob2?|entity|gold|chunk)(tags?|labels?)?|tags?|labels?|entities|class"),
     "sentence": re.compile(r"sent(ence)?(id|idx|index|no|nr|num|number)?"),
     "document": re.compile(r"(doc|document|article|file)(id|idx|index|no|nr|num|number|name)?"),
     "other": re.compile(r"[ux]?pos(tags?)?|lemma|id|index"),
@@ -44,6 +44,7 @@ class Sample:
         columns: [width][rows], without the title, header, comments and malformed rows.
         headings: For each column, the role that its heading names, or an empty string.
         breaks: How many of the rows follow a blank line, a comment or a document boundary.
+        malformed: How many rows were left out for their width.
     """
 
     separator: str
@@ -53,6 +54,7 @@ class Sample:
     preamble: frozenset[str]
     doubt: str
     breaks: int
+    malformed: int
 
 
 def take_sample(lines: Sequence[str], format: str | None, named_csv: bool) -> Sample:
@@ -78,6 +80,7 @@ def take_sample(lines: Sequence[str], format: str | None, named_csv: bool) -> Sa
         frozenset(line.text for line in table[:preamble]),
         doubt,
         sum(line.after_gap for line in body[1:]),
+        sum(len(line.cells) != width for line in body),
     )
 
 

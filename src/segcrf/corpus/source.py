@@ -139,8 +139,9 @@ def _decode(data: bytes, encoding: str | None, name: str) -> tuple[str, str]:
     except UnicodeError as error:
         if encoding:
             raise SegcrfError(f"{name}: this is not text in {encoding} ({error}). Give another --encoding.") from error
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
     # Rows of tags look messier than prose, so the threshold is above the default of 0.2.
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.3).best()
     if match is None:
-        raise SegcrfError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding.")
+        raise SegcrfError(f"{name}, line {line}: this is not UTF-8, UTF-16 or Windows-1252. Give its --encoding.")
     return str(match), match.encoding.replace("_", "-")
