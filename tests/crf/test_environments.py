@@ -71,3 +71,20 @@ def test_forked_workers_run_after_threads_have_and_torch_keeps_its_count():
     assert torch.get_num_threads() == 3
     options = {"num_workers": 1, "multiprocessing_context": "fork", "timeout": 120}
     assert list(DataLoader(range(2), collate_fn=partition_of_a_large_batch, **options)) == expected
+
+
+@pytest.mark.usefixtures("three_threads")
+def test_no_query_depends_on_the_number_of_threads():
+    torch.manual_seed(0)
+    lengths = torch.randint(0, 400, [12])
+    lattice = Lattice(torch.randn(12, 400, 2, 17), torch.randn(17, 17), lengths, start=torch.randn(12, 17))
+    layer, words, mask = SpanCRF(1, list("ABCDEF")), torch.randn(12, 400, 1) * 5, torch.arange(400) < lengths[:, None]
+
+    def results():
+        samples = lattice.sample(2, torch.Generator().manual_seed(0))
+        spans = [layer.decode(words, mask, threshold) for threshold in (None, 0.05)]
+        return lattice.entropy().tolist(), lattice.top_k(2), samples, spans
+
+    shared = results()
+    torch.set_num_threads(1)
+    assert results() == shared

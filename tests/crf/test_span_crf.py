@@ -141,3 +141,29 @@ def test_a_bad_batch_is_explained(change, message):
 def test_a_bad_setting_is_explained(change, message):
     with pytest.raises(SegcrfError, match=re.escape(message)):
         SpanCRF(**{"hidden_size": 24, "labels": LABELS, **change})
+
+
+@pytest.mark.parametrize("head", ["low-rank", "full-rank", "pyramid"])
+def test_a_layer_built_without_memory_loads_as_hugging_face_loads_it(head):
+    saved, words, spans = SpanCRF(4, ["A", "B"], head), torch.randn(1, 6, 4), [[(0, 5, "B")]]
+    with torch.device("meta"):
+        loaded = SpanCRF(4, ["A", "B"], head)
+    loaded.to_empty(device="cpu").load_state_dict(saved.state_dict())
+    assert loaded.loss(words, None, spans) == saved.loss(words, None, spans)
+
+
+@pytest.mark.parametrize("labels", [{"A"}, {0: "A"}, 9, [], [1, 2], ["O", "B-A", "I-A"]], ids=repr)
+def test_labels_are_a_list_of_kinds(labels):
+    with pytest.raises(SegcrfError, match="labels is"):
+        SpanCRF(4, labels)
+
+
+@pytest.mark.parametrize(
+    "spans", [[(0, 1, "A")], torch.zeros(1, 3), [["B-A", "O", "O"]], [[(0, 1, "A", 0.9)]]], ids=repr
+)
+def test_spans_of_another_form_are_told_the_right_one(spans):
+    layer, words = SpanCRF(4, ["A"]), torch.randn(1, 3, 4)
+    with pytest.raises(SegcrfError, match=r"expected a list of \(start, end, label\)"):
+        layer.loss(words, None, spans)
+    with pytest.raises(SegcrfError, match=r"expected a list of \(start, end, label\)"):
+        layer(words).log_prob(spans)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from operator import index
+from reprlib import repr as brief
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from segcrf.kernels.counts import log_likelihood, log_partition, zero_counts
 from segcrf.kernels.potentials import FloatArray, IntArray, Potentials, require_paths
 from segcrf.kernels.ranking import best_paths
 from segcrf.kernels.sampling import entropy, sample_paths
+from segcrf.kernels.threads import share_out
 from segcrf.kernels.viterbi import best_path
 
 
@@ -99,7 +101,7 @@ class Lattice:
     def entropy(self) -> Tensor:
         """The entropy of each item's segmentations, in nats: [B]."""
         potentials = self._potentials()
-        nats = entropy(potentials, self._sequences).astype(potentials.scores.dtype)
+        nats = entropy(potentials, self._sequences, torch.get_num_threads()).astype(potentials.scores.dtype)
         return without_gradient("entropy()", to_tensor(nats, self.scores.device), *self._tensors)
 
     @eager
@@ -114,9 +116,16 @@ class Lattice:
         potentials = self._potentials()
         totals = log_partition(potentials, self._sequences, threads=torch.get_num_threads())
         require_paths(totals)
+        ranked = {}
+
+        def run(low: int, high: int) -> None:
+            for item in range(low, high):
+                ranked[item] = best_paths(*self._item(potentials, item), k)
+
+        share_out(run, potentials, self._sequences, torch.get_num_threads())
         return [
-            [(min(score - total, 0.0), _segments_of(path)) for score, path in best_paths(*self._item(potentials, b), k)]
-            for b, total in enumerate(totals.tolist())
+            [(min(score - total, 0.0), _segments_of(path)) for score, path in ranked[item]]
+            for item, total in enumerate(totals.tolist())
         ]
 
     @eager
@@ -127,7 +136,7 @@ class Lattice:
         potentials = self._potentials()
         device = "cpu" if generator is None else generator.device
         uniforms = torch.rand(n, len(potentials.scores), 2, dtype=torch.float64, generator=generator, device=device)
-        paths = sample_paths(potentials, self._sequences, uniforms.numpy(force=True))
+        paths = sample_paths(potentials, self._sequences, uniforms.numpy(force=True), torch.get_num_threads())
         return [[_segments_of(path[first:last]) for path in paths] for first, last in self._sequences.tolist()]
 
     def constrain(self, allowed: Tensor) -> Self:
@@ -161,8 +170,7 @@ class Lattice:
         lengths, states = [0] * (batch * tokens), [0] * (batch * tokens)
         for item, (first, last) in enumerate(self._sequences.tolist()):
             reached = 0
-            for segment in segments[item]:
-                start, end, label = map(index, segment)
+            for start, end, label in _triples(segments[item], item):
                 if not (start == reached < end <= min(start + max_length, last - first) and 0 <= label < labels):
                     fault = _fault(start, end, label, reached, last - first, max_length, labels)
                     raise SegcrfError(f"The segment {(start, end, label)} of item {item} {fault}.")
@@ -170,6 +178,16 @@ class Lattice:
             if reached < last - first:
                 raise SegcrfError(f"The segments of item {item} cover {reached} of its {last - first} tokens.")
         return np.array([lengths, states], np.int64).T.copy()
+
+
+def _triples(segments: Sequence[tuple[int, int, int]], item: int) -> list[tuple[int, int, int]]:
+    try:
+        return [(index(start), index(end), index(label)) for start, end, label in segments]
+    except (TypeError, ValueError):
+        raise SegcrfError(
+            f"Item {item} of segments is {brief(segments)}; expected a list of (start, end, label), as best() gives. "
+            "For a chain's tags, use [(t, t + 1, tag) for t, tag in enumerate(tags)]."
+        ) from None
 
 
 def _fault(start: int, end: int, label: int, reached: int, length: int, max_length: int, labels: int) -> str:

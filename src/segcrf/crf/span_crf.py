@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 from operator import index
+from reprlib import repr as brief
 from typing import Literal, TypeAlias, cast
 
 import numpy as np
@@ -51,6 +52,7 @@ class SpanCRF(nn.Module):
         max_length: int | None = None,
     ) -> None:
         super().__init__()
+        _check_labels(labels)
         if head not in _HEADS:
             raise SegcrfError(f"There is no head {head!r}. {suggest(head, _HEADS)}")
         if max_length is None:
@@ -166,7 +168,8 @@ class SpanCRF(nn.Module):
         self, output: HeadOutput, lengths: list[int], stride: int, threshold: float | None
     ) -> list[list[tuple[int, int, str, float]]]:
         potentials = to_potentials(output, self._codec.max_length)
-        found = self._codec.decode(potentials, padded_sequences(np.array(lengths), stride), threshold)
+        sequences = padded_sequences(np.array(lengths), stride)
+        found = self._codec.decode(potentials, sequences, threshold, torch.get_num_threads())
         results: list[list[tuple[int, int, str, float]]] = [[] for _ in lengths]
         for start, end, label, probability in zip(*(column.tolist() for column in found), strict=True):
             item, word = divmod(start, stride)
@@ -174,7 +177,13 @@ class SpanCRF(nn.Module):
         return results
 
     def _checked_spans(self, spans: Sequence[LabelledRange], item: int, length: int) -> list[tuple[int, int, int]]:
-        ordered = sorted({(index(start), index(end), label) for start, end, label in spans})
+        try:
+            ordered = sorted({(index(start), index(end), label) for start, end, label in spans})
+        except (TypeError, ValueError):
+            raise SegcrfError(
+                f"Item {item} of spans is {brief(spans)}; expected a list of (start, end, label), in words. "
+                "For tags, use (*span.token_span, span.label) of each span of Document.from_tags(tokens, tags)."
+            ) from None
         for span in ordered:
             if not 0 <= span[0] < span[1] <= length:
                 raise SegcrfError(
@@ -207,3 +216,11 @@ class SpanCRF(nn.Module):
         if label not in self._label_indices:
             raise SegcrfError(f"The layer has no label {label!r}. {suggest(str(label), self.labels)}")
         return self._label_indices[label]
+
+
+def _check_labels(labels: Sequence[str]) -> None:
+    # A set's order differs between processes, which would swap the labels of a reloaded checkpoint.
+    if not isinstance(labels, list | tuple) or not labels or not all(isinstance(label, str) for label in labels):
+        raise SegcrfError(f"labels is {brief(labels)}; expected a list of names, such as ['PER', 'LOC'].")
+    if "O" in labels and any(label.startswith(("B-", "I-")) for label in labels):
+        raise SegcrfError(f"labels is {brief(labels)}, which are tags; expected kinds of span, such as ['PER', 'LOC'].")

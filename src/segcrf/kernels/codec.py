@@ -9,7 +9,7 @@ import numpy as np
 from segcrf.errors import SegcrfError
 from segcrf.kernels.counts import log_partition, log_ratio, path_score
 from segcrf.kernels.inference import pending, run_exactly
-from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials, Tables, allocate, require_paths
+from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials, allocate, require_paths
 from segcrf.kernels.ranking import best_paths
 from segcrf.kernels.spans import (
     BEGIN,
@@ -23,10 +23,16 @@ from segcrf.kernels.spans import (
     weigh_spans,
     write_path,
 )
+from segcrf.kernels.threads import part_of, share_out
 from segcrf.kernels.viterbi import best_path
 
 # At most 1 / threshold spans can cover a token, so this bounds the size of a result.
 LOWEST_THRESHOLD = 0.01
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not LOWEST_THRESHOLD <= threshold <= 1:
+        raise SegcrfError(f"The threshold must be between {LOWEST_THRESHOLD} and 1, not {threshold}.")
 
 
 class FoundSpans(NamedTuple):
@@ -84,14 +90,16 @@ class LabelCodec:
         self.allowed_segments: BoolArray = self.allowed_end | (length[:, None] == max_length)
         self.allowed_segments[:, OUTSIDE] = length == 1
 
-    def decode(self, potentials: Potentials, sequences: IntArray, threshold: float | None = None) -> FoundSpans:
+    def decode(
+        self, potentials: Potentials, sequences: IntArray, threshold: float | None = None, threads: int = 1
+    ) -> FoundSpans:
         """Find the spans of each sequence's best path or, given a threshold, all whose probability reaches it."""
         self._check(potentials)
         if threshold is not None:
-            return self._likely_spans(potentials, sequences, float(threshold))
-        tables = allocate(potentials, sequences)
-        spans = self._spans_of(best_path(potentials, sequences, tables=tables))
-        return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], self._weigh(potentials, sequences, tables, spans))
+            check_threshold(threshold)
+            return self._likely_spans(potentials, sequences, float(threshold), threads)
+        spans = self._spans_of(best_path(potentials, sequences, threads))
+        return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], self._weigh(potentials, sequences, spans, threads))
 
     def alternatives(self, potentials: Potentials, sequences: IntArray, k: int) -> list[tuple[float, FoundSpans]]:
         """Find up to k readings of one document, made of all the sequences: each with its probability, best first."""
@@ -118,7 +126,7 @@ class LabelCodec:
         possible = np.flatnonzero(self.long_spans | (end - start <= self.max_length))
         order = possible[np.argsort(start[possible])]
         probabilities = np.zeros(len(spans))
-        probabilities[order] = self._weigh(potentials, sequences, allocate(potentials, sequences), spans[order])
+        probabilities[order] = self._weigh(potentials, sequences, spans[order])
         return probabilities
 
     def loss(
@@ -186,23 +194,37 @@ class LabelCodec:
         allowed[starts, path[starts, 0] - 1, path[starts, 1]] = True
         return allowed
 
-    def _weigh(self, potentials: Potentials, sequences: IntArray, tables: Tables, spans: IntArray) -> FloatArray:
+    def _weigh(self, potentials: Potentials, sequences: IntArray, spans: IntArray, threads: int = 1) -> FloatArray:
         probabilities, totals = np.empty(len(spans)), pending(sequences)
-        run_exactly(weigh_spans, potentials, sequences, tables, totals, self._roles, spans, probabilities)
+
+        def run(low: int, high: int) -> None:
+            part = part_of(potentials, sequences, low, high)
+            first, last = (
+                spans[:, 0].searchsorted(sequences[item, 0]) if item < len(sequences) else len(spans)
+                for item in (low, high)
+            )
+            outputs = spans[first:last], probabilities[first:last]
+            run_exactly(weigh_spans, *part, allocate(*part), totals[low:high], self._roles, *outputs)
+
+        share_out(run, potentials, sequences, threads)
         require_paths(totals)
         return probabilities
 
-    def _likely_spans(self, potentials: Potentials, sequences: IntArray, threshold: float) -> FoundSpans:
-        if not LOWEST_THRESHOLD <= threshold <= 1:
-            raise SegcrfError(f"The threshold must be between {LOWEST_THRESHOLD} and 1, not {threshold}.")
-        tables = allocate(potentials, sequences)
-        room, count = -1, len(potentials.scores)
-        while count > room:  # One span a row nearly always does; if not, the first run has counted them.
-            room, totals = count, pending(sequences)
-            findings = Findings(np.empty((room, 3), np.int64), np.empty(room), np.zeros(1, np.int64))
-            run_exactly(find_likely_spans, potentials, sequences, tables, totals, self._roles, threshold, findings)
-            count = int(findings.total[0])
+    def _likely_spans(self, potentials: Potentials, sequences: IntArray, threshold: float, threads: int) -> FoundSpans:
+        totals, found = pending(sequences), []
+
+        def run(low: int, high: int) -> None:
+            part = part_of(potentials, sequences, low, high)
+            tables, room, count = allocate(*part), -1, len(potentials.scores) // threads
+            while count > room:  # One span a row nearly always does; if not, the first run has counted them.
+                room, totals[low:high] = count, np.nan
+                findings = Findings(np.empty((room, 3), np.int64), np.empty(room), np.zeros(1, np.int64))
+                run_exactly(find_likely_spans, *part, tables, totals[low:high], self._roles, threshold, findings)
+                count = int(findings.total[0])
+            found.append((findings[0][:count], findings[1][:count]))
+
+        share_out(run, potentials, sequences, threads)
         require_paths(totals)
-        spans, probabilities, _ = findings
-        order = np.lexsort(spans[:count].T[::-1])
+        spans, probabilities = map(np.concatenate, zip(*found, strict=True))
+        order = np.lexsort(spans.T[::-1])
         return FoundSpans(spans[order, 0], spans[order, 1], spans[order, 2], probabilities[order])

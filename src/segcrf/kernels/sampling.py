@@ -20,24 +20,35 @@ from segcrf.kernels.potentials import (
     locate,
     require_paths,
 )
+from segcrf.kernels.threads import part_of, share_out
 from segcrf.kernels.vector import LANES, Vector, load, read, repeat, splat, sum_lanes, where_positive
 
 
-def sample_paths(potentials: Potentials, sequences: IntArray, uniforms: FloatArray) -> IntArray:
+def sample_paths(potentials: Potentials, sequences: IntArray, uniforms: FloatArray, threads: int = 1) -> IntArray:
     """Draw n paths, [n, rows, 2], given float64 numbers of the same shape from [0, 1)."""
     paths, totals = np.zeros((len(uniforms), len(potentials.scores), 2), np.int64), np.zeros(len(sequences))
-    _sample(potentials, sequences, allocate(potentials, sequences), uniforms, paths, totals)
+
+    def run(low: int, high: int) -> None:
+        part = part_of(potentials, sequences, low, high)
+        _sample(*part, allocate(*part), uniforms, paths, totals[low:high])
+
+    share_out(run, potentials, sequences, threads)
     require_paths(totals)
     return paths
 
 
-def entropy(potentials: Potentials, sequences: IntArray) -> FloatArray:
+def entropy(potentials: Potentials, sequences: IntArray, threads: int = 1) -> FloatArray:
     """Compute each sequence's entropy in nats: float64 [B].
 
     It is summed over the choices. The log-partition less the expected score would cancel to noise for large scores.
     """
     entropies, totals = np.zeros(len(sequences)), np.zeros(len(sequences))
-    _sum_entropies(potentials, sequences, allocate(potentials, sequences), entropies, totals)
+
+    def run(low: int, high: int) -> None:
+        part = part_of(potentials, sequences, low, high)
+        _sum_entropies(*part, allocate(*part), entropies[low:high], totals[low:high])
+
+    share_out(run, potentials, sequences, threads)
     require_paths(totals)
     return entropies
 

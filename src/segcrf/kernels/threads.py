@@ -28,3 +28,9 @@ def share_out(run: Callable[[int, int], None], potentials: Potentials, sequences
         others = pool.map(run, cuts[:-1], cuts[1:])
         run(0, cuts[0])
         list(others)
+
+
+def part_of(potentials: Potentials, sequences: IntArray, low: int, high: int) -> tuple[Potentials, IntArray]:
+    """Some of the sequences, as a batch over the same rows."""
+    start, end = (edge if len(edge) == 1 else edge[low:high] for edge in potentials[2:])
+    return Potentials(potentials.scores, potentials.transitions, start, end), sequences[low:high]

@@ -28,16 +28,12 @@ from segcrf.kernels.threads import share_out
 from segcrf.kernels.vector import LANES, largest, load, magnitude, maximum, read, repeat, splat, store
 
 
-def best_path(potentials: Potentials, sequences: IntArray, threads: int = 1, tables: Tables | None = None) -> IntArray:
-    """Find each sequence's best path. Ties go to the lowest state, then the shortest segment, from the end backwards.
-
-    The calling thread uses `tables`, if they are given.
-    """
+def best_path(potentials: Potentials, sequences: IntArray, threads: int = 1) -> IntArray:
+    """Find each sequence's best path. Ties go to the lowest state, then the shortest segment, from the end."""
     path, totals = np.zeros((len(potentials.scores), 2), np.int64), np.zeros(len(sequences))
 
     def run(low: int, high: int) -> None:
-        room = tables if tables and threads == 1 else allocate(potentials, sequences)
-        decode(potentials, sequences, low, high, room, path, totals)
+        decode(potentials, sequences, low, high, allocate(potentials, sequences), path, totals)
 
     share_out(run, potentials, sequences, threads)
     require_paths(totals)

@@ -29,43 +29,47 @@ class HeadOutput(NamedTuple):
     end: Tensor
 
 
+def _penalty(allowed: NDArray[np.bool_]) -> Tensor:
+    return torch.from_numpy(np.where(allowed, 0, -np.inf).astype(np.float32))
+
+
 class Head(nn.Module):
     """Maps `states` [rows, width] and `mask` [rows] to a `HeadOutput`.
 
     Each parameter grows only at the end of an axis when a label is appended, so weights carry over to more labels.
+    What comes from the codec is in plain tensors, not buffers: Hugging Face's `from_pretrained` leaves a buffer that is
+    not in the checkpoint uninitialised, and averaging weights turns -inf into NaN.
 
     Attributes:
         gap: The masked rows that must lie between two sequences.
     """
 
     gap = 0
-    start_penalty: Tensor
-    end_penalty: Tensor
 
     def __init__(self, codec: LabelCodec) -> None:
         super().__init__()
         self.start = nn.Parameter(torch.zeros(1, codec.state_count))
         self.end = nn.Parameter(torch.zeros(1, codec.state_count))
-        self._forbid("start_penalty", codec.allowed_start)
-        self._forbid("end_penalty", codec.allowed_end)
-
-    def _forbid(self, name: str, allowed: NDArray[np.bool_]) -> None:
-        self.register_buffer(name, torch.tensor(np.where(allowed, 0, -np.inf), dtype=torch.float32), persistent=False)
+        self.start_penalty = _penalty(codec.allowed_start)
+        self.end_penalty = _penalty(codec.allowed_end)
 
     def _output(self, scores: Tensor, transitions: Tensor) -> HeadOutput:
-        return HeadOutput(scores, transitions, self.start + self.start_penalty, self.end + self.end_penalty)
+        return HeadOutput(
+            scores,
+            transitions,
+            self.start + self.start_penalty.to(self.start),
+            self.end + self.end_penalty.to(self.start),
+        )
 
 
 class _ConstantTransitionHead(Head):
-    transition_penalty: Tensor
-
     def __init__(self, codec: LabelCodec) -> None:
         super().__init__(codec)
         self.transitions = nn.Parameter(torch.zeros(1, codec.state_count, codec.state_count))
-        self._forbid("transition_penalty", codec.allowed_transitions)
+        self.transition_penalty = _penalty(codec.allowed_transitions)
 
     def _with_transitions(self, scores: Tensor) -> HeadOutput:
-        return self._output(scores, self.transitions + self.transition_penalty)
+        return self._output(scores, self.transitions + self.transition_penalty.to(self.start))
 
 
 class LowRankHead(_ConstantTransitionHead):
@@ -88,26 +92,23 @@ class FullRankHead(Head):
         outputs: [C, C]; the output for each pair, or one past the last for an illegal pair.
     """
 
-    outputs: Tensor
-    baselines: Tensor
-
     def __init__(self, width: int, codec: LabelCodec) -> None:
         super().__init__(codec)
         legal = sorted(np.argwhere(codec.allowed_transitions).tolist(), key=max)
         self.pairs = nn.Linear(width, len(legal))
         outputs = np.full(codec.allowed_transitions.shape, len(legal))
         outputs[tuple(np.transpose(legal))] = np.arange(len(legal))
-        self.register_buffer("outputs", torch.from_numpy(outputs), persistent=False)
+        self.outputs = torch.from_numpy(outputs)
         # The lattice has no transition into a first token, so G[O, j] becomes state j's score at every position,
         # and the transitions give the difference from it. A state that cannot follow O takes any legal pair.
         first_legal = outputs[codec.allowed_transitions.argmax(axis=0), np.arange(codec.state_count)]
-        self.register_buffer("baselines", torch.from_numpy(first_legal), persistent=False)
+        self.baselines = torch.from_numpy(first_legal)
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
         pairs = self.pairs(states)
-        scores = pairs.index_select(1, self.baselines)[:, None]
+        scores = pairs.index_select(1, self.baselines.to(pairs.device))[:, None]
         padded = torch.cat([pairs, torch.full_like(pairs[:, :1], -torch.inf)], dim=1)
-        transitions = padded.index_select(1, self.outputs.flatten()).view(-1, *self.outputs.shape)
+        transitions = padded.index_select(1, self.outputs.flatten().to(pairs.device)).view(-1, *self.outputs.shape)
         return self._output(scores, transitions - scores)
 
 
@@ -124,8 +125,6 @@ class PyramidHead(_ConstantTransitionHead):
         boundaries: Also score a segment by its first token, its last, and each of its tokens.
         segment_width: Of the segment-level inputs c.
     """
-
-    segment_penalty: Tensor
 
     def __init__(
         self,
@@ -147,7 +146,7 @@ class PyramidHead(_ConstantTransitionHead):
         self.bias = nn.Parameter(torch.zeros(levels, 1, count))
         self.segment_weights = nn.Parameter(torch.zeros(levels, segment_width, count)) if segment_width else None
         self.boundaries = nn.ModuleList(nn.Linear(width, count, bias=False) for _ in range(3 * boundaries))
-        self._forbid("segment_penalty", codec.allowed_segments)
+        self.segment_penalty = _penalty(codec.allowed_segments)
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
         return self.score(self.pyramid(states, mask))
@@ -158,7 +157,7 @@ class PyramidHead(_ConstantTransitionHead):
         # Projecting before shifting moves C numbers for each node instead of `width`.
         by_place = torch.bmm(nodes, self.weights.flatten(2)).view(levels, -1, places, count).permute(2, 1, 0, 3)
         constant = self.bias if self.segment_weights is None else self.bias + segment_inputs @ self.segment_weights
-        scores = constant.transpose(0, 1) + self.segment_penalty
+        scores = constant.transpose(0, 1) + self.segment_penalty.to(self.start)
         for offset, part in zip(range(-self.window, self.window + 1), by_place.unbind(0), strict=True):
             scores = scores + shifted(part, range(offset, offset + 1))[0]
         if self.boundaries:
