@@ -61,7 +61,9 @@ def run_pipeline(cli, line):
 
 
 @pytest.mark.usefixtures("folder")
-@pytest.mark.parametrize("page", [page for page in PAGES if "segcrf" in str(examples(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "segcrf" in str(examples(page))], ids=lambda page: page.name
+)
 def test_the_examples_run(cli, page):
     names = {}
     for kind, code in examples(page):

@@ -29,7 +29,9 @@ def accuracy(records: Sequence[Figures], systems: Sequence[str]) -> str:
             return f"{scores[0]:.1f}" if scores else "not run"
         return f"{mean(scores):.1f} ({', '.join(f'{score:.1f}' for score in scores)})"
 
-    return _table(systems, ([corpus.title, *(cell(each, name) for each in systems)] for name, corpus in CORPORA.items()))
+    return _table(
+        systems, ([corpus.title, *(cell(each, name) for each in systems)] for name, corpus in CORPORA.items())
+    )
 
 
 def robustness(records: Sequence[Figures], systems: Sequence[str], corpus: str) -> str:

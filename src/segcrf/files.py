@@ -15,7 +15,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a new file that takes the place of `path` only once the block has succeeded."""
-    if _is_stream(Path(path)):
+    if is_stream(Path(path)):
         with Path(path).open("wb") as stream:
             yield stream
         return
@@ -32,12 +32,12 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 
 def check_writable(path: PathLike) -> None:
     """Fail now, before long work, if `atomic_write` would fail to begin."""
-    if not _is_stream(Path(path)):
+    if not is_stream(Path(path)):
         with _draft_beside(path):
             pass
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Whether this is a device or a pipe, such as `/dev/null`, which must be written to and never replaced."""
     return path.is_char_device() or path.is_fifo()
 

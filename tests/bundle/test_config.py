@@ -42,3 +42,10 @@ def test_a_file_that_is_not_toml_gives_its_line(tmp_path):
     (tmp_path / "config.toml").write_text("[head]\nkind: pyramid\n")
     with pytest.raises(SegcrfError, match=r"config.toml is not TOML.*line 2"):
         resolve_config(None, tmp_path / "config.toml")
+
+
+def test_a_setting_that_does_nothing_is_a_warning(caplog):
+    resolve_config("fast", {"encoder": {"kind": "bilstm", "width": 512}})
+    assert not caplog.text
+    resolve_config("fast", {"encoder": {"width": 512}})
+    assert "encoder.width has no effect" in caplog.text

@@ -37,7 +37,7 @@ def test_knowledge_flags_reach_the_model_and_init_keeps_it(cli, corpus, tmp_path
         (tmp_path / name).write_text(content)
     flags = ["--vectors", "vectors", "--clusters", "paths", "--gazetteer", "a=places", "--gazetteer", "b=places"]
     assert cli("train", corpus, "-o", "first", "--preset", "fast", "--epochs", 1, *flags).status == 0
-    assert cli("train", corpus, "-o", "second", "--init", "first").status == 0
+    assert cli("train", corpus, "-o", "second", "--init", "first", "--epochs", 1).status == 0
     assert segcrf.load("second").describe()["knowledge"] == ["clusters", "gazetteers", "vectors"]
 
 

@@ -15,7 +15,9 @@ small_keys = st.lists(st.integers(0, 30) | st.integers(0, 2**64 - 1))
 
 def shared(first, second):
     words = describe_words(*pack_strings([first, second]), prefixes=(2,), suffixes=(2,), full_shape=True)
-    keys = dict(zip(["identity", "outline", "shape", "prefix", "suffix"], [words.identities, *words.features], strict=True))
+    keys = dict(
+        zip(["identity", "outline", "shape", "prefix", "suffix"], [words.identities, *words.features], strict=True)
+    )
     return {name for name, (one, other) in keys.items() if one == other}
 
 

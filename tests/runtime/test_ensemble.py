@@ -39,7 +39,7 @@ def test_what_members_share_is_stored_once(cli, tiny_model, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"documents": [marked("[ORG Tarn Bank] fell")]}, "the same labels"),
+        ({"documents": [marked("[ORG Tarn Bank] fell")]}, "the same labels, in the same order"),
         ({"config": {"head": {"kind": "full-rank"}}}, "the same head"),
         ({"tokenizer": "chars"}, "the same tokeniser"),
     ],

@@ -36,6 +36,21 @@ def test_copies_of_a_text_are_held_out_together():
     assert 0.08 < sum(map(len, dev)) / sum(map(len, corpus)) <= 0.1
 
 
+def test_no_label_is_held_out_whole():
+    corpus = [Document([str(number)], [(0, 1, "COMMON" if number % 2 else f"RARE{number}")]) for number in range(400)]
+    _, dev = hold_out(corpus)
+    assert {span.label for each in dev for span in each.spans} == {"COMMON"}
+
+
+def test_a_teachers_examples_are_rationed_and_left_out_at_the_end():
+    examples = Examples(people_and_places(50), ["LOC", "PER"], resolve_config("fast", None))
+    random = np.random.default_rng(0)
+    examples.taught = [each for batch in examples.shuffled(0, random) for each in batch] * 100
+    early, late = (sum(map(len, examples.shuffled(progress, random))) for progress in (0.6, 0.7))
+    assert 200 < early < 300
+    assert late == 50
+
+
 def test_a_share_of_one_long_document_is_held_out():
     book = Document(map(str, range(4000)), [(start, start + 2, "X") for start in range(0, 4000, 5)])
     train, dev = hold_out([book])
@@ -46,6 +61,6 @@ def test_a_share_of_one_long_document_is_held_out():
 def test_an_epoch_has_each_example_once_in_batches_of_the_given_size():
     corpus = people_and_places(95)
     examples = Examples(corpus, ["LOC", "PER"], resolve_config("grsemi-crf", None))
-    batches = examples.shuffled(1, np.random.default_rng(0))
+    batches = examples.shuffled(0, np.random.default_rng(0))
     assert list(map(len, batches)) == [10] * 9 + [5]
     assert sorted(id(each.document) for batch in batches for each in batch) == sorted(map(id, corpus))

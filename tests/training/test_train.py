@@ -69,6 +69,22 @@ def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):
     assert segcrf.evaluate(dev, tagger.tag_many(dev)).f1 == summary["dev_f1"] > 50
 
 
+def test_ctrl_c_in_the_first_epoch_leaves_an_earlier_model(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(torch.Tensor, "backward", interrupt)
+    (tmp_path / "model").write_bytes(b"earlier")
+    with pytest.raises(KeyboardInterrupt):
+        train(output=tmp_path / "model")
+    assert (tmp_path / "model").read_bytes() == b"earlier"
+
+
+def test_held_out_raw_text_is_scored_without_sight_of_its_spans():
+    documents = [Document.from_text(f"Tarnbound bus {number}", [(0, 4, "LOC")]) for number in range(120)]
+    assert train(documents, dev=None).describe()["dev_f1"] == 0
+
+
 def test_training_stops_when_the_dev_score_stops_rising():
     summary = train(dev=CORPUS, epochs=40, config={"training": {"patience": 2}}).describe()
     assert (summary["stopped"], summary["dev_f1"]) == ("no improvement", 100)
@@ -148,6 +164,8 @@ def test_init_refuses_another_shape_of_network(tiny_model):
         train(init=tiny_model, preset="default")
     with pytest.raises(SegcrfError, match="keeps its own vectors"):
         train(init=tiny_model, vectors="vectors.txt")
+    with pytest.raises(SegcrfError, match="would overwrite"):
+        train(init=tiny_model, output=tiny_model)
 
 
 @pytest.mark.parametrize(
@@ -157,6 +175,7 @@ def test_init_refuses_another_shape_of_network(tiny_model):
         ({"documents": [marked("no names here")]}, "no spans"),
         ({"documents": [marked(f"[L{number} a]") for number in range(501)]}, "limit is 500"),
         ({"dev": [marked("[ORG Apex] fell")]}, "dev data has no span"),
+        ({"documents": [Document(["a"], [(0, 1, "PER")], features=[{"pos": "X"}])], "dev": CORPUS}, "features: pos"),
         ({"epochs": 0}, "training.epochs"),
         ({"max_time": math.nan}, "time limit"),
         ({"threads": 0}, "threads"),

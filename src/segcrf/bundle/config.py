@@ -1,6 +1,7 @@
 """Every setting of a model and its training. A preset is a TOML file of overrides, as a user's config is."""
 
 import json
+import logging
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
@@ -21,7 +22,17 @@ Width: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=2048)]
 Share: TypeAlias = Annotated[float, Field(strict=True, ge=0, lt=1)]
 Rate: TypeAlias = Annotated[float, Field(strict=True, gt=0, le=10)]
 
+logger = logging.getLogger(__name__)
+
 _PRESETS = files(__package__) / "presets"
+_USED_ONLY_BY = {
+    ("embedder", "feature_width"): ("concatenate",),
+    ("encoder", "name"): ("transformer",),
+    ("encoder", "width"): ("window", "bilstm"),
+    ("encoder", "radius"): ("window", "convolutional"),
+    ("encoder", "dilations"): ("convolutional",),
+    **{("head", name): ("pyramid",) for name in ("max_length", "window", "gates", "boundaries")},
+}
 
 
 class _Section(BaseModel):
@@ -164,7 +175,18 @@ def resolve_config(preset: str | None, config: PathLike | Settings | None, base:
         settings, origin = _read_toml(config), str(config)
     named = settings.pop("preset", None)
     name = preset or named
-    return (base if base and name is None else _load_preset(str(name or "default"))).override(settings, origin)
+    start = base if base and name is None else _load_preset(str(name or "default"))
+    resolved = start.override(settings, origin)
+    _warn_of_unused(start, resolved)
+    return resolved
+
+
+def _warn_of_unused(before: Config, after: Config) -> None:
+    for (section, name), kinds in _USED_ONLY_BY.items():
+        old, new = getattr(before, section), getattr(after, section)
+        if getattr(old, name) != getattr(new, name) and new.kind not in kinds:
+            hint = " Its width is embedder.width." if (section, name) == ("encoder", "width") else ""
+            logger.warning('%s.%s has no effect when %s.kind is "%s".%s', section, name, section, new.kind, hint)
 
 
 def _load_preset(name: str) -> Config:

@@ -30,10 +30,11 @@ def encode_features(documents: Sequence[Document], required: tuple[str, ...]) ->
     Returns:
         Two arrays [tokens + 1, most features of a token], padded with zeros. The last row is all padding, for gaps.
     """
+    check_features(documents, required)
     encoded = [
         [_encode(name, value) for name, value in token.items() if value is not False]
         for document in documents
-        for token in _features_of(document, required)
+        for token in document.features or ()
     ]
     counts = np.array([*map(len, encoded), 0])
     used = np.arange(max(1, counts.max())) < counts[:, None]
@@ -43,16 +44,17 @@ def encode_features(documents: Sequence[Document], required: tuple[str, ...]) ->
     return keys, weights
 
 
-def _features_of(document: Document, required: tuple[str, ...]) -> Sequence[dict[str, str | bool | float]]:
-    features = document.features or ()
-    missing = [name for name in required if not features or any(name not in token for token in features)]
-    if len(document) and (missing or not features):
-        raise SegcrfError(
-            f"The model was trained with token features{': ' if missing else ''}{', '.join(missing)}, which "
-            f"{document!r} lacks. Give tokens with those features (in a column file, name them with --columns), "
-            "or train without them."
-        )
-    return features
+def check_features(documents: Sequence[Document], required: tuple[str, ...]) -> None:
+    """Refuse a document with no features, or without a `required` one."""
+    for document in documents:
+        features = document.features or ()
+        missing = [name for name in required if not features or any(name not in token for token in features)]
+        if len(document) and (missing or not features):
+            raise SegcrfError(
+                f"The model was trained with token features{': ' if missing else ''}{', '.join(missing)}, which "
+                f"{document!r} lacks. Give tokens with those features (in a column file, name them with --columns), "
+                "or train without them."
+            )
 
 
 @lru_cache(maxsize=1 << 16, typed=True)

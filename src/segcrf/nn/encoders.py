@@ -57,7 +57,8 @@ class RecurrentLayer(nn.Module):
 
     def __init__(self, width: int, config: EncoderConfig) -> None:
         super().__init__()
-        self.directions = nn.ModuleDict({f"{name}_lstm": nn.LSTM(width, config.width // 2) for name in _DIRECTIONS})
+        half = (config.width + 1) // 2
+        self.directions = nn.ModuleDict({f"{name}_lstm": nn.LSTM(width, half) for name in _DIRECTIONS})
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
         halves = []
@@ -105,7 +106,7 @@ class Encoder(nn.Module):
             case "window":
                 layers, width = [WindowLayer(width, config)], config.width
             case "bilstm":
-                layers, width = [RecurrentLayer(width, config)], config.width // 2 * 2
+                layers, width = [RecurrentLayer(width, config)], config.width + config.width % 2
             case "convolutional":
                 layers = [ResidualLayer(width, config.radius, dilation) for dilation in config.dilations]
             case "transformer":

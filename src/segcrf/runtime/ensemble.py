@@ -36,7 +36,7 @@ def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
 def _shared_properties(tagger: Tagger) -> dict[str, object]:
     config = tagger.config
     return {
-        "labels": tagger.labels,
+        "labels, in the same order": tagger.labels,
         "tokeniser": tagger.tokenizer.name,
         "head": config.head.kind,
         "head.max_length": config.segment_length,

@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from segcrf.bundle.archive import altered
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Model
@@ -17,7 +19,7 @@ from segcrf.features.batch import Batch
 from segcrf.features.mentions import Mentions
 from segcrf.files import PathLike, atomic_write
 from segcrf.kernels import Potentials
-from segcrf.kernels.codec import LOWEST_THRESHOLD
+from segcrf.kernels.codec import check_threshold
 from segcrf.runtime.batching import as_document, group_documents, map_in_order
 from segcrf.runtime.results import spans_by_document
 from segcrf.runtime.scorer import Scorer, build_codec
@@ -34,7 +36,7 @@ class Tagger:
     """
 
     def __init__(self, model: Model, threads: int = 1) -> None:
-        if not isinstance(threads, int) or threads < 1:
+        if not isinstance(threads, int | np.integer) or threads < 1:
             raise SegcrfError(f"threads must be a whole number from 1, not {threads!r}.")
         self.model = model
         self.tokenizer = Tokenizer.from_json(model.tokenizer)
@@ -54,22 +56,22 @@ class Tagger:
             text: Raw text, or a `Document` with your own tokens.
             threshold: Give instead every span whose probability reaches this, from 0.01. Below 0.5 they may overlap.
         """
-        _check_threshold(threshold)
+        check_threshold(threshold)
         return self._tag_batch([as_document(text)], threshold)[0]
 
     def tag_many(self, texts: Iterable[str | Document], threshold: float | None = None) -> Iterator[list[Span]]:
         """Tag each text, in order, and much faster than one by one. It reads only a few batches ahead."""
         if isinstance(texts, str | Document):
             raise TypeError("tag_many takes an iterable of texts. For one text, use tag.")
-        _check_threshold(threshold)
+        check_threshold(threshold)
         tag_batch = partial(self._tag_batch, threshold=threshold)
         return chain.from_iterable(map_in_order(tag_batch, group_documents(iter(texts)), self._threads))
 
     def alternatives(self, text: str | Document, k: int = 3) -> list[tuple[float, list[Span]]]:
         """Find up to `k` readings of the whole text, each with its probability, best first."""
-        if not isinstance(k, int) or not 1 <= k <= MAX_ALTERNATIVES:
+        if not isinstance(k, int | np.integer) or not 1 <= k <= MAX_ALTERNATIVES:
             raise SegcrfError(f"The number of alternatives must be from 1 to {MAX_ALTERNATIVES}, not {k!r}.")
-        batch = self.prepare([as_document(text)])
+        batch = self._prepare([as_document(text)])
         if not len(batch.ranges):
             return [(1.0, [])]
         readings = self._codec.alternatives(self._score(batch), batch.sentences, k)
@@ -115,11 +117,11 @@ class Tagger:
             **(members[0].summary.model_dump() if len(members) == 1 else {"dev_f1": None}),
         }
 
-    def prepare(self, documents: Iterable[Document]) -> Batch:
+    def _prepare(self, documents: Iterable[Document]) -> Batch:
         return Batch.of([document.cut(self.tokenizer, keep_spans=False) for document in documents])
 
     def _tag_batch(self, documents: list[Document], threshold: float | None) -> list[list[Span]]:
-        batch = self.prepare(documents)
+        batch = self._prepare(documents)
         if not len(batch.ranges):
             return [[] for _ in documents]
         found = self._codec.decode(self._score(batch), batch.sentences, threshold)
@@ -167,8 +169,3 @@ def _open(file: BinaryIO, name: str, threads: int) -> Tagger:
         raise
     except Exception as error:  # ONNX Runtime's exceptions have no narrower base.
         raise altered(name, "its network is not valid, or refers to another file") from error
-
-
-def _check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not LOWEST_THRESHOLD <= threshold <= 1:
-        raise SegcrfError(f"The threshold must be from {LOWEST_THRESHOLD} to 1, not {threshold}.")

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,8 +17,8 @@ from segcrf.errors import SegcrfError, suggest
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.mentions import Mentions
-from segcrf.features.token_features import common_names
-from segcrf.files import PathLike, check_writable
+from segcrf.features.token_features import check_features, common_names
+from segcrf.files import PathLike, check_writable, is_stream
 from segcrf.runtime import Tagger, load
 from segcrf.runtime.batching import group_documents
 from segcrf.training.checkpoint import Checkpoint
@@ -59,7 +60,7 @@ def train(
     resume: bool = False,
     **read_options: Any,
 ) -> Tagger:
-    """Train a tagger. Ctrl-C ends training early, and still gives the best model so far.
+    """Train a tagger. After the first epoch, Ctrl-C ends training and gives the best model so far.
 
     Args:
         train: A path, several, or `Document`s.
@@ -88,7 +89,7 @@ def train(
     if (teacher is None) != (unlabelled is None):
         raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
     place = find_device(device)
-    initial = open_initial(init, has_knowledge=bool(vectors or clusters or gazetteers))
+    initial = open_initial(init, has_knowledge=bool(vectors or clusters or gazetteers), output=output)
     settings = _settings(preset, config, epochs, tokenizer, encoder, initial)
     reading = _read_options(read_options)
     data = gather(train, dev, reading, settings, initial)
@@ -103,18 +104,20 @@ def train(
         examples.taught = teach(teacher, texts, data.labels, examples.limit)
     documents = data.train + [example.document for example in examples.taught]
     featurizer = featurizer.fitted(map(Batch.of, group_documents(documents)))
-    checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed) if output else None
+    checkpoint = None
+    if output and not is_stream(Path(output)):
+        checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed)
     with borrow_torch(seed, threads, place):
         learner = _learner(featurizer, data, initial, place)
         validator = Validator(data.dev, data.tokenizer) if data.dev else None
         trainer = Trainer(learner, examples, validator, checkpoint, seed, max_time or math.inf)
         member = export(learner, data.train[0], trainer.run(resume))
     tagger = Tagger(_assemble(member, data, reading, initial))
-    if output and checkpoint:
+    if output:
         tagger.save(output)
         logger.info("Saved %s.", output)
-        if member.summary.stopped != "interrupted":
-            checkpoint.remove()
+    if checkpoint and member.summary.stopped != "interrupted":
+        checkpoint.remove()
     return tagger
 
 
@@ -146,10 +149,15 @@ def _settings(
         if settings.encoder.kind != "transformer":
             raise SegcrfError(f"--encoder needs --preset transformer, not {settings.preset}.")
         return settings.override({"encoder": {"name": str(encoder)}})
-    settings = resolve_config(preset, config, initial.config if initial else None)
+    settings = resolve_config(preset, config, _inherited(initial.config) if initial else None)
     if epochs is not None:
         settings = settings.override({"training": {"epochs": epochs}}, "the options")
     return settings if tokenizer is None else settings.override({"tokenizer": tokenizer}, "the options")
+
+
+def _inherited(config: Config) -> Config:
+    """An initial model's settings, but for its number of epochs, which suited other data."""
+    return config.override({"training": {"epochs": resolve_config(config.preset, None).training.epochs}})
 
 
 def _read_options(options: Mapping[str, Any]) -> ReadOptions:
@@ -163,6 +171,8 @@ def _featurizer(config: Config, data: Data, initial: Tagger | None) -> Featurize
     names = common_names(data.train)
     if missing := [name for name in config.features.expected_columns if name not in (names or ())]:
         logger.warning("The paper behind %s also used %s. Name it in --columns.", config.preset, ", ".join(missing))
+    if names is not None:
+        check_features(data.dev, names)
     plain = Featurizer(fit_length(config, data.train), names)
     if initial:
         return inherit_featurizer(plain, initial)

@@ -56,10 +56,11 @@ def gather(train: Source, dev: Source | None, reading: ReadOptions, config: Conf
     if len(labels) > MAX_LABELS:
         raise SegcrfError(f"There are {len(labels):,} labels, and the limit is {MAX_LABELS}. Check --columns.")
     if initial:
-        documents = mark_old_labels(documents, initial, "training")
-        dev_documents = mark_old_labels(dev_documents, initial, "dev")
+        documents, dev_documents = mark_old_labels(initial, documents, dev_documents)
     if dev is None:
-        documents, dev_documents = hold_out(documents)
+        documents, held_out = hold_out(documents)
+        raw = {document.text for document in given if not document.has_tokens}
+        dev_documents = [_uncut(document) if document.text in raw else document for document in held_out]
     elif dev != "none":
         _check_dev(dev_documents, labels)
     return Data(documents, dev_documents, tokenizer, labels)
@@ -93,6 +94,11 @@ def _documents(source: Source, reading: ReadOptions) -> list[Document]:
     if documents and reading != ReadOptions():
         logger.warning("Options for reading apply only to files, not to the Documents that were given.")
     return list(read(paths, **vars(reading))) if paths else documents
+
+
+def _uncut(document: Document) -> Document:
+    """Held-out raw text is scored as it will be tagged, without the cuts that its spans gave it."""
+    return Document.from_text(document.text, document.spans, annotated_labels=document.annotated_labels)
 
 
 def _given_sentences(documents: Sequence[Document]) -> Iterator[Sequence[str]]:

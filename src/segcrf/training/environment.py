@@ -22,8 +22,9 @@ def find_device(name: str) -> torch.device:
 
 @contextmanager
 def borrow_torch(seed: int, threads: int | None, device: torch.device) -> Iterator[None]:
-    """Seed torch and set its threads, until the block ends."""
-    before = torch.get_num_threads()
+    """Seed torch, and set its threads and precision, until the block ends."""
+    before, precision = torch.get_num_threads(), torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
     torch.set_num_threads(threads or min(before, _MOST_DEFAULT_THREADS))
     try:
         with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
@@ -31,3 +32,4 @@ def borrow_torch(seed: int, threads: int | None, device: torch.device) -> Iterat
             yield
     finally:
         torch.set_num_threads(before)
+        torch.set_default_dtype(precision)

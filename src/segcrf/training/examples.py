@@ -3,8 +3,9 @@
 import logging
 import math
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ _FEWEST_HELD_OUT_SPANS = 10
 # A document is not cut shorter than this to fit a batch, since it would lose its context.
 _SHORTEST_LIMIT = 200
 _FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
+# An epoch draws up to this many of a teacher's tokens for each real one, and the last epochs none.
+_TAUGHT_RATIO, _TAUGHT_SHARE = 4, 2 / 3
 
 
 class Example(NamedTuple):
@@ -56,7 +59,7 @@ class Examples:
             batches and more of them.
         epochs: By default, as many as make the config's number of steps.
         limit: The tokens in an example, roughly at most.
-        taught: A teacher's examples. The last third of the epochs leave them out, to end on the real labels.
+        taught: A teacher's examples.
     """
 
     def __init__(self, documents: Sequence[Document], labels: Sequence[str], config: Config) -> None:
@@ -78,9 +81,12 @@ class Examples:
         automatic = min(max(round(training.steps / batch_count), _FEWEST_EPOCHS), _MOST_EPOCHS)
         self.epochs = automatic if training.epochs == "auto" else training.epochs
 
-    def shuffled(self, epoch: int, random: np.random.Generator) -> list[list[Example]]:
-        """Draw the batches of an epoch, counted from 1."""
-        examples = self._examples + (self.taught if epoch <= self.epochs - self.epochs // 3 else [])
+    def shuffled(self, progress: float, random: np.random.Generator) -> list[list[Example]]:
+        """Draw the batches of an epoch that begins a share `progress` of the way through training."""
+        examples = self._examples
+        if self.taught and progress < _TAUGHT_SHARE:
+            chance = _TAUGHT_RATIO * self.tokens / sum(len(example.document) for example in self.taught)
+            examples = [*examples, *compress(self.taught, random.random(len(self.taught)) < chance)]
         order = random.permutation(len(examples))
         documents = [examples[index].document for index in order]
         sizes = np.array([len(each) if self._by_tokens else len(each.sentence_starts) for each in documents])
@@ -113,16 +119,19 @@ def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Docume
     groups = list(copies.values())
     train: list[Document] = []
     dev: list[Document] = []
+    left = _count_labels(documents)  # Training keeps some of every label.
     room = min(total * _HELD_OUT_SHARE, _MOST_HELD_OUT_TOKENS)
     for index in np.random.default_rng(0).permutation(len(groups)):
         size = sum(map(len, groups[index]))
-        if size <= room:
+        taken = _count_labels(groups[index])
+        if size <= room and all(count < left[label] for label, count in taken.items()):
+            left -= taken
             dev += groups[index]
             room -= size
         else:
             train += groups[index]
     spans = sum(len(document.ranges) for document in dev)
-    if spans < _FEWEST_HELD_OUT_SPANS or not any(document.ranges for document in train):
+    if spans < _FEWEST_HELD_OUT_SPANS:
         logger.warning("There is too little data to hold any out, so training uses all of it and gives no dev score.")
         return list(documents), []
     logger.info(
@@ -147,6 +156,10 @@ def cut_down(document: Document, limit: int) -> Iterator[Document]:
             features and features[start:end],
             annotated_labels=document.annotated_labels,
         )
+
+
+def _count_labels(documents: Sequence[Document]) -> Counter[str]:
+    return Counter(label for document in documents for _, _, label in document.ranges)
 
 
 def _cuts(document: Document, limit: int) -> Iterator[int]:

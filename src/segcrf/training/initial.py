@@ -2,6 +2,7 @@
 
 import logging
 from bisect import bisect_left
+from pathlib import Path
 
 from segcrf.bundle.config import Config
 from segcrf.document import Document
@@ -14,11 +15,13 @@ from segcrf.spans import Span
 logger = logging.getLogger(__name__)
 
 
-def open_initial(source: PathLike | Tagger | None, has_knowledge: bool) -> Tagger | None:
+def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: PathLike | None) -> Tagger | None:
     if source is None:
         return None
     if has_knowledge:
         raise SegcrfError("With --init a model keeps its own vectors, clusters and gazetteers. Leave those out.")
+    if output and not isinstance(source, Tagger) and Path(source).resolve() == Path(output).resolve():
+        raise SegcrfError(f"The new model would overwrite {source}, which --resume would need. Choose another -o.")
     tagger = source if isinstance(source, Tagger) else load(source)
     if len(tagger.model.members) > 1:
         raise SegcrfError("--init cannot take an ensemble. Go on from each member, then join them again.")
@@ -43,19 +46,29 @@ def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
     return Featurizer.from_tables(plain.config, plain.feature_names, member.tables)
 
 
-def mark_old_labels(documents: list[Document], initial: Tagger, role: str) -> list[Document]:
+def mark_old_labels(
+    initial: Tagger, train: list[Document], dev: list[Document]
+) -> tuple[list[Document], list[Document]]:
     """Have the initial model mark those of its labels that the new data never has, so that it does not unlearn them.
 
     Leaving them unknown instead would let it give them to any word, since nothing would ever count against that.
     """
-    missing = set(initial.labels)
-    for document in documents:
-        missing -= {label for _, _, label in document.ranges} | (document.annotated_labels or set())
-    if not missing or not documents:
+    missing = _never_marked(set(initial.labels), train)
+    if missing:
+        logger.info("The new data never has %s, so the initial model marks those in it.", ", ".join(sorted(missing)))
+    return _mark(initial, train, missing), _mark(initial, dev, _never_marked(missing, dev))
+
+
+def _never_marked(labels: set[str], documents: list[Document]) -> set[str]:
+    marked = (label for document in documents for _, _, label in document.ranges)
+    return labels.difference(marked, *(document.annotated_labels or () for document in documents))
+
+
+def _mark(initial: Tagger, documents: list[Document], labels: set[str]) -> list[Document]:
+    if not labels:
         return documents
-    logger.info("The %s data never has %s, so the initial model marks those in it.", role, ", ".join(sorted(missing)))
     return [
-        _with_spans(document, [span for span in found if span.label in missing], missing)
+        _with_spans(document, [span for span in found if span.label in labels], labels)
         for document, found in zip(documents, initial.tag_many(documents), strict=True)
     ]
 

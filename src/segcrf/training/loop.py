@@ -54,6 +54,7 @@ class Trainer:
     def __post_init__(self) -> None:
         self._optimizer = Optimizer(self.learner.network, self.learner.config.training)
         self._epoch = 0
+        self._has_model = False
         self._earlier_seconds = 0.0
         self._best: _Best | None = None
 
@@ -84,6 +85,7 @@ class Trainer:
         self._optimizer.load_state_dict(state["optimizer"])
         self._epoch, self._earlier_seconds = state["epoch"], state["seconds"]
         self._best = _Best(*state["best"]) if state["best"] else None
+        self._has_model = True
         logger.info("Resuming after epoch %d.", self._epoch)
 
     def _train_epochs(self) -> Stop:
@@ -94,6 +96,8 @@ class Trainer:
                     self._epoch += 1
                     self._close_epoch(self._train_epoch(show))
         except KeyboardInterrupt:
+            if not self._has_model:  # Untrained weights must not take the place of an earlier model.
+                raise
             logger.warning("Interrupted in epoch %d. Keeping the best model so far.", self._epoch)
             return "interrupted"
         return stopped
@@ -101,6 +105,9 @@ class Trainer:
     @property
     def _seconds(self) -> float:
         return time.monotonic() - self._started
+
+    def _share_done(self, share_of_epoch: float) -> float:
+        return max((self._epoch - 1 + share_of_epoch) / self.examples.epochs, self._seconds / self.max_time)
 
     def _reason_to_stop(self) -> Stop | None:
         patience = self.learner.config.training.patience
@@ -117,10 +124,10 @@ class Trainer:
         random = np.random.default_rng([self.seed, self._epoch])
         torch.manual_seed(random.integers(1 << 63))
         self.learner.network.train()
-        batches = self.examples.shuffled(self._epoch, random)
+        batches = self.examples.shuffled(self._share_done(0), random)
         total, tokens = 0.0, 0
         for step, examples in enumerate(batches):
-            share = max((self._epoch - 1 + step / len(batches)) / self.examples.epochs, self._seconds / self.max_time)
+            share = self._share_done(step / len(batches))
             if share >= 1 and step:
                 break
             show(f"Epoch {self._epoch} of {self.examples.epochs}", share)
@@ -142,6 +149,7 @@ class Trainer:
             if not self._best or f1 >= self._best.f1:
                 since = self._best.since if self._best and f1 == self._best.f1 else self._epoch
                 self._best = _Best(self._epoch, since, f1, {name: weight.clone() for name, weight in weights.items()})
+        self._has_model = True
         if self.checkpoint:
             state = {"network": weights, "optimizer": self._optimizer.state_dict(), "epoch": self._epoch}
             self.checkpoint.save(state | {"seconds": self._seconds, "best": tuple(self._best or ())})

@@ -45,6 +45,8 @@ def add_knowledge(
         paths = Clusters.build(read_clusters(clusters), featurizer.config.features.cluster_prefixes)
         _report_coverage(clusters, paths, documents)
         featurizer = replace(featurizer, clusters=paths)
+    if not isinstance(gazetteers, Mapping):
+        raise TypeError(f"Expected gazetteers as a dict of names and files, not {gazetteers!r}.")
     if gazetteers:
         lists = Gazetteers.build([read_gazetteer(path) for path in gazetteers.values()])
         _report_matches(list(gazetteers), lists, documents)
