@@ -19,6 +19,7 @@ def test_train_then_eval_then_tag(cli, corpus):
     trained = cli("train", corpus, "--dev", corpus, "-o", "model", "--preset", "fast", "--epochs", 6, "--threads", 1)
     assert (trained.status, trained.out) == (0, "")
     assert "Epoch 2 of 6" in trained.err
+    assert "100% of the dev texts are also training texts" in trained.err
     assert f"dev F1 {json.loads(cli('eval', 'model', corpus, '--json').out)['f1']:.2f}" in trained.err
     record = json.loads(cli("tag", "model", stdin="Mira Voss flew to Lisbon.\n").out)
     assert [span["text"] for span in record["spans"]] == ["Mira Voss", "Lisbon"]

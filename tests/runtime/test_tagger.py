@@ -1,3 +1,4 @@
+import gc
 import itertools
 import multiprocessing
 import operator
@@ -109,6 +110,16 @@ def test_tag_many_streams(tiny_model, threads, text):
     results = segcrf.load(tiny_model, threads=threads).tag_many(text for _ in numbers)
     assert len(next(results)) == (2 if text else 0)
     assert next(numbers) < 20_000
+
+
+def test_nothing_is_kept_of_the_words_that_it_has_tagged(tagger):
+    def blocks_after(numbers):
+        assert sum(1 for _ in tagger.tag_many(f"see Z{number:x}" for number in numbers)) == len(numbers)
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    before = blocks_after(range(5000))
+    assert blocks_after(range(5000, 50_000)) - before < 1000
 
 
 def test_a_pickled_tagger_works_in_a_pool(tagger):

@@ -2,26 +2,22 @@
 
 import logging
 from collections.abc import Iterable
+from pathlib import Path
 
-from charset_normalizer import from_bytes
-
+from segcrf.corpus.source import load_source
 from segcrf.errors import SegcrfError
 from segcrf.files import PathLike, atomic_write
-from segcrf.knowledge.sources import open_bytes
 
 logger = logging.getLogger(__name__)
 
 
 def read_gazetteer(path: PathLike) -> list[str]:
     """Read the distinct entries of a list, plain or gzipped, in order and without the space around them."""
-    with open_bytes(path) as file:
-        decoded = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise SegcrfError(f"{path}: this is not UTF-8, UTF-16 or Windows-1252 text. Save the file as UTF-8.")
-    if decoded.encoding != "utf_8":
-        logger.info("Read %s as %s.", path, decoded.encoding)
+    source = load_source(Path(path))
+    if source.encoding != "utf-8":
+        logger.info("Read %s as %s.", path, source.encoding)
     entries: dict[str, None] = {}
-    for number, line in enumerate(str(decoded).splitlines(), 1):
+    for number, line in enumerate(source.lines(), 1):
         entry = line.lstrip("\ufeff").strip()  # Lists are often joined with `cat`, byte order marks and all.
         if "\t" in entry:
             raise SegcrfError(

@@ -8,8 +8,6 @@ from segcrf.corpus.source import open_bytes
 from segcrf.errors import SegcrfError
 from segcrf.files import PathLike
 
-__all__ = ["numbered_lines", "open_bytes"]
-
 # Bytes that did not decode, and the zeros of UTF-16. Looking for them line by line lets the error name the line.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 

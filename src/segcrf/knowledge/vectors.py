@@ -12,9 +12,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from segcrf.corpus.source import open_bytes
 from segcrf.errors import SegcrfError
 from segcrf.files import PathLike
-from segcrf.knowledge.sources import open_bytes
 
 logger = logging.getLogger(__name__)
 

@@ -17,6 +17,7 @@ from segcrf.kernels import LabelCodec, Potentials
 from segcrf.kernels.potentials import FloatArray
 
 NODES = "nodes"
+_MISFIT = "The model has been altered: its network does not fit its {}. Copy it again."
 
 Scores = TypeVar("Scores", bound=Any)
 
@@ -46,7 +47,7 @@ class Scorer:
         # The session may point into these for as long as it lives.
         self._weights = {name: OrtValue.ortvalue_from_numpy(member.weights[name]) for name in member.graph_weights}
         self._session = _open_session(member.graph, self._weights)
-        self._input_names = [each.name for each in self._session.get_inputs()]
+        self._input_names = {each.name for each in self._session.get_inputs()}
 
     def score(self, batch: Batch) -> Potentials:
         """Return the lattice over the batch's tokens, of which there must be some."""
@@ -59,6 +60,8 @@ class Scorer:
         return np.concatenate([self._run([NODES], inputs)[0][:, inputs["kept"]] for inputs in passes], axis=1)
 
     def _run(self, outputs: Sequence[str], inputs: Arrays) -> list[FloatArray]:
+        if not inputs.keys() >= self._input_names:
+            raise SegcrfError(_MISFIT.format("features"))
         results: list[FloatArray] = self._session.run(outputs, {name: inputs[name] for name in self._input_names})
         return results
 
@@ -69,7 +72,7 @@ class Scorer:
         places = tokens if self.featurizer.config.head.kind == "full-rank" else 1
         expected = [(tokens, length, states), (places, states, states), (1, states), (1, states)]
         if [part.shape for part in lattice] != expected:
-            raise SegcrfError("The model has been altered: its network does not fit its labels. Copy it again.")
+            raise SegcrfError(_MISFIT.format("labels"))
         return lattice
 
 

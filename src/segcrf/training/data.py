@@ -25,6 +25,8 @@ Source: TypeAlias = PathLike | Iterable[PathLike] | Iterable[Document]
 # The lattice's cost grows with the square of this. More usually means that the wrong column was read as tags.
 MAX_LABELS = 500
 _LONGEST_SEGMENT = 64
+# Separate sets share some short sentences by chance.
+_MOST_REPEATED = 0.2
 
 
 class Data(NamedTuple):
@@ -62,7 +64,7 @@ def gather(train: Source, dev: Source | None, reading: ReadOptions, config: Conf
         raw = {document.text for document in given if not document.has_tokens}
         dev_documents = [_uncut(document) if document.text in raw else document for document in held_out]
     elif dev != "none":
-        _check_dev(dev_documents, labels)
+        _check_dev(dev_documents, documents, labels)
     return Data(documents, dev_documents, tokenizer, labels)
 
 
@@ -112,12 +114,16 @@ def _labels_in(documents: Sequence[Document]) -> set[str]:
     return {label for document in documents for _, _, label in document.ranges}
 
 
-def _check_dev(documents: Sequence[Document], labels: Sequence[str]) -> None:
+def _check_dev(documents: Sequence[Document], train: Sequence[Document], labels: Sequence[str]) -> None:
     present = _labels_in(documents)
     if present.isdisjoint(labels):
         raise SegcrfError(
             f"The dev data has no span with a label of the training data ({', '.join(labels)}), so it cannot score "
             "a model. See how it is read with `segcrf inspect`."
         )
+    trained = {document.text for document in train}
+    repeated = sum(document.text in trained for document in documents) / len(documents)
+    if repeated > _MOST_REPEATED:
+        logger.warning("%.0f%% of the dev texts are also training texts, which flatters the score.", 100 * repeated)
     if extra := sorted(present.difference(labels)):
         logger.warning("Only the dev data has %s, so those spans count as missed.", ", ".join(extra))

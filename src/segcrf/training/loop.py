@@ -62,8 +62,8 @@ class Trainer:
         config, examples = self.learner.config, self.examples
         if resume and self.checkpoint:
             self._resume(self.checkpoint.load())
-        sizes = f"{examples.sentences:,} sentences, {examples.tokens:,} tokens, {len(self.learner.codec.labels)} labels"
-        logger.info("Training the %s preset on %s.", config.preset, sizes)
+        labels = ", ".join(self.learner.codec.labels)
+        logger.info("Training the %s preset on %s tokens, for %s.", config.preset, f"{examples.tokens:,}", labels)
         stopped = self._train_epochs()
         if self._best:
             self.learner.network.load_state_dict(self._best.weights)
