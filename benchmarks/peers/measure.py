@@ -14,6 +14,8 @@ import segcrf
 from benchmarks.corpora import Corpus
 from benchmarks.peers import crfsuite
 from segcrf import Document, Span
+from segcrf.cli import app
+from segcrf.cli.terminal import show_logs
 from segcrf.scoring.calibration import measure_calibration
 from segcrf.scoring.counts import compare
 
@@ -31,12 +33,15 @@ def in_new_process(function: Callable[..., Figures], *arguments: object) -> Figu
 
 
 def train(system: str, corpus: Corpus, seed: int, model: Path) -> Figures:
-    """From the files to a saved model, with the import of torch."""
+    """From the files to a saved model, as `segcrf train` does it, with the import of torch."""
     started = time.perf_counter()
     if system == CRFSUITE:
         crfsuite.train(corpus.train, model)
     else:
-        segcrf.train(corpus.train, corpus.dev, preset=system, seed=seed, threads=1, output=model)
+        dev = ["--dev", corpus.dev] if corpus.dev else []
+        arguments = ["train", corpus.train, *dev, "-o", model, "--preset", system, "--seed", seed, "--threads", 1]
+        with show_logs():
+            app(list(map(str, arguments)), standalone_mode=False)
     seconds = time.perf_counter() - started
     return {"training_seconds": seconds, "training_megabytes": _peak(), "file_megabytes": model.stat().st_size / 1e6}
 

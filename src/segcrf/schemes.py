@@ -41,9 +41,9 @@ def tags_from_spans(spans: Iterable[LabelledRange], length: int, scheme: str = "
     """Write `(start, end, label)` ranges, which must not overlap, as one tag for each of `length` tokens."""
     if scheme not in _PREFIXES:
         raise SegcrfError(f"Unknown tag scheme {scheme!r}. {suggest(scheme, SCHEMES)}")
-    first, inner, last, single = _PREFIXES[scheme]
+    first, inner, last, single = tuple(_PREFIXES[scheme])
     tags = [OUTSIDE] * length
-    previous_end, previous_label = 0, None
+    previous_end, previous_label = 0, ""
     for start, end, label in sorted(spans):
         if not previous_end <= start < end <= length:
             raise SegcrfError(

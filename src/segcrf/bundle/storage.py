@@ -65,17 +65,20 @@ def read_model(file: BinaryIO, name: str) -> Model:
         manifest = _Manifest.model_validate(contents)
         # Each part's bytes are let go as it is unpacked, and members that share a table share its arrays.
         arrays = {part: safetensors.numpy.load(parts.pop(part)) for part in list(parts) if part.endswith("safetensors")}
-        members = tuple(
-            Member(
-                **dict(entry)
-                | {
-                    "graph": parts[entry.graph],
-                    "weights": arrays[entry.weights],
-                    "tables": {table: arrays[part] for table, part in entry.tables.items()},
-                }
-            )
-            for entry in manifest.members
-        )
-        return Model(**dict(manifest) | {"mentions": arrays[manifest.mentions], "members": members})
+        members = tuple(_member(entry, parts, arrays) for entry in manifest.members)
+        return Model(manifest.labels, manifest.tokenizer, manifest.columns, arrays[manifest.mentions], members)
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
         raise altered(name, "its manifest does not describe its parts") from error
+
+
+def _member(entry: _MemberEntry, graphs: dict[str, bytes], arrays: dict[str, Arrays]) -> Member:
+    return Member(
+        config=entry.config,
+        graph=graphs[entry.graph],
+        graph_weights=entry.graph_weights,
+        weights=arrays[entry.weights],
+        tables={table: arrays[part] for table, part in entry.tables.items()},
+        featurizer_version=entry.featurizer_version,
+        feature_names=entry.feature_names,
+        summary=entry.summary,
+    )

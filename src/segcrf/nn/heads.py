@@ -156,7 +156,9 @@ class PyramidHead(_ConstantTransitionHead):
         levels, _, places, count = self.weights.shape
         # Projecting before shifting moves C numbers for each node instead of `width`.
         by_place = torch.bmm(nodes, self.weights.flatten(2)).view(levels, -1, places, count).permute(2, 1, 0, 3)
-        constant = self.bias if self.segment_weights is None else self.bias + segment_inputs @ self.segment_weights
+        constant: Tensor = self.bias
+        if segment_inputs is not None and self.segment_weights is not None:
+            constant = constant + segment_inputs @ self.segment_weights
         scores = constant.transpose(0, 1) + self.segment_penalty.to(self.start)
         for offset, part in zip(range(-self.window, self.window + 1), by_place.unbind(0), strict=True):
             scores = scores + shifted(part, range(offset, offset + 1))[0]

@@ -28,7 +28,8 @@ def windows(rows: Tensor, radius: int, dilation: int = 1) -> Tensor:
 
 def group_sums(rows: Tensor, groups: Tensor, count: int) -> Tensor:
     """Add up `rows` [rows, width] by their `groups` [rows], to [count, width]."""
-    totals: Tensor = _ScatterAdd.apply(rows.new_zeros(count, rows.shape[1]), groups, rows)
+    zeros = rows.new_zeros(count, rows.shape[1])
+    totals: Tensor = _ScatterAdd.apply(zeros, groups, rows)  # type: ignore[no-untyped-call]
     return totals
 
 

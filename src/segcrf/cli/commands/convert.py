@@ -53,7 +53,8 @@ def command(
     output = None if output == Path("-") else output
     targets = _targets(shares, output, to)
     # The folder of a split is made only once the corpus has been read.
-    check_outputs(filter(Path.exists, targets.values()) if shares else [output], inputs=find_files(files))
+    existing = [target for target in targets.values() if target.exists()]
+    check_outputs(existing if shares else [output], inputs=find_files(files))
     warn_of_suffix(output, to)
     entries = read_entries(files, reading, Report())
     if tokenizer != "none":
