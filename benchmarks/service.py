@@ -20,7 +20,8 @@ from typing import Any
 import psutil
 
 import segcrf
-from benchmarks.workload import RESULTS, news, report, same_spans
+from benchmarks.corpora import RESULTS
+from benchmarks.workload import news, report, same_spans
 from segcrf import Tagger
 
 SENTENCES_A_REQUEST = 64

@@ -16,8 +16,9 @@ from pyarrow import parquet
 from pyspark.sql import SparkSession
 
 import segcrf
+from benchmarks.corpora import RESULTS
 from benchmarks.local_spark import local_cluster
-from benchmarks.workload import RESULTS, news, report, same_spans
+from benchmarks.workload import news, report, same_spans
 from segcrf import Document, Span, Tagger
 from segcrf.integrations.spark import tag_column
 

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import segcrf
+from benchmarks.corpora import CORPORA
 from benchmarks.natural_text import Spacer
 from segcrf import Span
 
-DATA = Path(os.environ.get("SEGCRF_DATA", "../shared/data"))
-RESULTS = Path(__file__).parent / "results"
 # The order of a sum, and so its last bits, may depend on the size of the batch.
 TOLERANCE = 1e-4
 
 
 def news(*, by_sentence: bool) -> list[str]:
     """CoNLL-2003's dev set as raw text: its sentences, or its articles."""
-    documents = list(segcrf.read(DATA / "conll2003" / "eng.testa"))
+    documents = list(segcrf.read(CORPORA["conll2003"].dev))
     spacer = Spacer(documents)
     if by_sentence:
         return [spacer.join([sentence])[0].text for document in documents for sentence in document.sentences()]

@@ -12,6 +12,9 @@ import segcrf
 from segcrf.cli import main
 from tests.corpora import people_and_places
 
+# Tests run in several processes, whose torch threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

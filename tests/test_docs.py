@@ -23,6 +23,7 @@ ELSEWHERE = re.compile(r"segcrf serve|segcrf fetch|spark\.|google-bert/")
 def folder(tmp_path, tiny_model, monkeypatch):
     """A working folder with every file that an example names."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("segcrf.training.examples._MOST_EPOCHS", 8)  # Enough for two sentences.
     for name in "conll2003", "news":
         Path(name).mkdir()
     for name in "train", "dev", "test", "more", "other-corpus":

@@ -1,8 +1,9 @@
 """Train and time segcrf beside CRFsuite, and print the tables of docs/benchmarks.md.
 
-python -m benchmarks.peers [--only timings|accuracy|tables] [--corpora A,B] [--systems A,B] [--seeds N] [--models DIR]
+python -m benchmarks.peers [--only timings|tagging|accuracy|tables] [--corpora A,B] [--seeds N] [--models DIR]
 
-The timings need an idle machine. The accuracy runs do not, and those already recorded for today's presets are skipped.
+`--only tagging` times the models that `--only timings` kept in `--models`. The timings need an idle machine.
+The accuracy runs do not, and those already recorded for today's presets are skipped.
 """
 
 import argparse
@@ -20,22 +21,33 @@ from segcrf.bundle.config import resolve_config
 
 SYSTEMS = (CRFSUITE, "fast", "default")
 TIMED_CORPUS = "conll2003"
-_REPEATS = 5
+_REPEATS = 7
 _TIMINGS, _ACCURACY = RESULTS / "timings.json", RESULTS / "accuracy.jsonl"
 
 
-def run_timings(folder: Path) -> None:
+def time_training(folder: Path) -> None:
     corpus = CORPORA[TIMED_CORPUS]
-    figures = {system: in_new_process(measure.train, system, corpus, 0, folder / system) for system in SYSTEMS}
+    _record_timings({system: in_new_process(measure.train, system, corpus, 0, folder / system) for system in SYSTEMS})
+    for system in SYSTEMS:
+        record_accuracy(system, TIMED_CORPUS, 0, folder / system)
+
+
+def time_tagging(folder: Path) -> None:
     # In turns, so that a drift in the machine's speed reaches every system alike.
     rounds = [
-        {system: in_new_process(measure.tag, system, corpus, folder / system) for system in SYSTEMS}
+        {system: in_new_process(measure.tag, system, CORPORA[TIMED_CORPUS], folder / system) for system in SYSTEMS}
         for _ in range(_REPEATS)
     ]
-    for system in SYSTEMS:
-        figures[system] |= {name: median(each[system][name] for each in rounds) for name in rounds[0][system]}
-        record_accuracy(system, TIMED_CORPUS, 0, folder / system)
-    _TIMINGS.write_text(json.dumps({system: _rounded(each) for system, each in figures.items()}, indent=1) + "\n")
+    names = rounds[0][CRFSUITE]
+    _record_timings(
+        {system: {name: median(each[system][name] for each in rounds) for name in names} for system in SYSTEMS}
+    )
+
+
+def _record_timings(figures: dict[str, Figures]) -> None:
+    earlier = json.loads(_TIMINGS.read_text()) if _TIMINGS.exists() else {}
+    merged = {system: earlier.get(system, {}) | _rounded(each) for system, each in figures.items()}
+    _TIMINGS.write_text(json.dumps(merged, indent=1) + "\n")
 
 
 def run_accuracy(folder: Path, systems: list[str], corpora: list[str], seeds: int) -> None:
@@ -71,7 +83,7 @@ def _rounded(figures: Figures) -> Figures:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", choices=["timings", "accuracy", "tables"])
+    parser.add_argument("--only", choices=["timings", "tagging", "accuracy", "tables"])
     parser.add_argument("--corpora", default=",".join(CORPORA))
     parser.add_argument("--systems", default=",".join(SYSTEMS))
     parser.add_argument("--seeds", type=int, default=3)
@@ -80,7 +92,9 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as folder:
         if arguments.only in (None, "timings"):
-            run_timings(arguments.models or Path(folder))
+            time_training(arguments.models or Path(folder))
+        if arguments.only in (None, "timings", "tagging"):
+            time_tagging(arguments.models or Path(folder))
         if arguments.only in (None, "accuracy"):
             run_accuracy(Path(folder), arguments.systems.split(","), arguments.corpora.split(","), arguments.seeds)
     records = list(recorded().values())

@@ -1,5 +1,6 @@
 """The measurements. Each runs in a process of its own, so that none finds a cache warmed by another."""
 
+import gc
 import multiprocessing
 import resource
 import sys
@@ -53,13 +54,13 @@ def tag(system: str, corpus: Corpus, model: Path) -> Figures:
     if system == CRFSUITE:
         tagger, inputs = crfsuite.load(model), [sentence.tokens for sentence in sentences]
         tagger.tag(crfsuite.features(_WARM_UP.tokens))
-        seconds, tags = _timed(lambda: [tagger.tag(crfsuite.features(tokens)) for tokens in inputs])
+        seconds, tags = _timed_pass(lambda: [tagger.tag(crfsuite.features(tokens)) for tokens in inputs])
         f1 = segcrf.evaluate(sentences, map(_spans, sentences, tags)).f1
         times = [_timed(lambda each: tagger.tag(crfsuite.features(each)), each)[0] for each in _spread(inputs)]
     else:
         tagger = segcrf.load(model, threads=1)
         tagger.tag(_WARM_UP)
-        seconds, spans = _timed(lambda: list(tagger.tag_many(documents)))
+        seconds, spans = _timed_pass(lambda: list(tagger.tag_many(documents)))
         f1 = segcrf.evaluate(documents, spans).f1
         times = [_timed(tagger.tag, sentence)[0] for sentence in _spread(sentences)]
     return {
@@ -84,6 +85,12 @@ def robustness(system: str, corpus: Corpus, model: Path) -> Figures:
     tagger = segcrf.load(model)
     figures = {name: segcrf.evaluate(gold, tagger.tag_many(gold)).f1 for name, gold in variants.items()}
     return figures | {"calibration_error": measure_calibration(compare(documents, tagger.tag_many(documents))).error}
+
+
+def _timed_pass(function: Callable[[], Any]) -> tuple[float, Any]:
+    """Imports and the corpus leave Python due for one full collection, which must not fall in the pass by chance."""
+    gc.collect()
+    return _timed(function)
 
 
 def _timed(function: Callable[..., Any], *arguments: object) -> tuple[float, Any]:

@@ -221,6 +221,6 @@ class SpanCRF(nn.Module):
 def _check_labels(labels: Sequence[str]) -> None:
     # A set's order differs between processes, which would swap the labels of a reloaded checkpoint.
     if not isinstance(labels, list | tuple) or not labels or not all(isinstance(label, str) for label in labels):
-        raise SegcrfError(f"labels is {brief(labels)}; expected a list of names, such as ['PER', 'LOC'].")
+        raise SegcrfError(f"labels is {brief(labels)}; expected a list of distinct names, such as ['PER', 'LOC'].")
     if "O" in labels and any(label.startswith(("B-", "I-")) for label in labels):
         raise SegcrfError(f"labels is {brief(labels)}, which are tags; expected kinds of span, such as ['PER', 'LOC'].")

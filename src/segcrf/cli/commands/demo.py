@@ -3,7 +3,7 @@ from importlib.resources import as_file, files
 import segcrf
 
 _HELD_OUT_SENTENCES = 150
-_TEXT = "Mira Voss flew from Lisbon to Nairobi on Monday, to meet Dr Okonjo of the Harbour Research Institute."
+_TEXT = "Tamsin Okoro flew from Lisbon to Nairobi on Monday, to meet the Harbour Research Institute."
 
 
 def command() -> None:
