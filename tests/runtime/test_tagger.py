@@ -2,6 +2,7 @@ import gc
 import itertools
 import multiprocessing
 import operator
+import os
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -136,6 +137,8 @@ def test_it_knows_the_spans_that_it_was_trained_on(tagger):
     ]
 
 
-def test_tagging_never_imports_torch(tiny_model):
+def test_tagging_never_imports_torch_and_starts_no_telemetry(tiny_model, tmp_path):
     program = f"import segcrf, sys; print(len(segcrf.load(sys.argv[1]).tag({TEXT!r})), 'torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program, tiny_model], text=True) == "2 False\n"
+    home = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    assert subprocess.check_output([sys.executable, "-c", program, tiny_model], text=True, env=home) == "2 False\n"
+    assert not list(tmp_path.rglob("*onnxruntime*"))
