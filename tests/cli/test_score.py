@@ -56,7 +56,7 @@ def test_prints_what_conlleval_prints(cli, data, name, flags, suffix):
         pytest.param(ROWS.encode("utf-8-sig"), id="BOM"),
         pytest.param(ROWS.encode("utf-16"), id="UTF-16"),
         pytest.param(ROWS.replace("Mira", "Zoé").encode("latin-1"), id="Latin-1"),
-        pytest.param(gzip.compress(ROWS.encode()), id="gzip"),
+        pytest.param(gzip.compress(ROWS.encode(), mtime=0), id="gzip"),
     ],
 )
 def test_a_file_as_people_save_it_scores_as_the_clean_one(cli, content):

@@ -12,7 +12,7 @@ PATHS = "0010\ttarn\t7\n0\tZoë\t2\n110\t#\t1\n"
     "content",
     [
         PATHS.encode(),
-        gzip.compress(PATHS.encode()),
+        gzip.compress(PATHS.encode(), mtime=0),
         PATHS.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         PATHS.replace("\t", "  ").rstrip().encode(),
         "0010\ttarn\n0\tZoë\t\n110\t#\n".encode(),

@@ -13,7 +13,7 @@ LIST = "\n".join(ENTRIES) + "\n"
     "content",
     [
         LIST.encode(),
-        gzip.compress(LIST.encode()),
+        gzip.compress(LIST.encode(), mtime=0),
         LIST.replace("\n", " \t\r\n\r\n").encode("utf-8-sig"),
         LIST.encode("utf-16"),
         LIST.encode("cp1252"),

@@ -92,7 +92,7 @@ def test_a_word_cut_in_a_character_is_skipped_and_counted(saved, caplog, content
         (binary()[:-5], "cut short"),
         (binary()[:-15], "promises 3 vectors, but the file has 2"),
         (binary(table=TABLE * [[1], [np.nan], [1]]), "'Zoë' holds NaN"),
-        (gzip.compress(GLOVE)[:-9], "gzip file is cut short"),
+        (gzip.compress(GLOVE, mtime=0)[:-9], "gzip file is cut short"),
         ((793712314).to_bytes(4, "little") + bytes(60), r"fastText's \.bin"),
         (pickle.dumps(TABLE), "pickle"),
         (GLOVE.decode().encode("utf-16"), "UTF-16"),

@@ -184,7 +184,7 @@ def test_a_record_that_the_model_refuses_fails_alone(records):
     [
         ("Mira".encode("utf-16"), "a.txt", {"on_error": "keep"}, "--encoding"),
         ("a", "a.txt", {"encoding": "hex"}, "--encoding hex is unknown"),
-        (gzip.compress(b"Mira\n" * 100)[:-9], "a.gz", {}, "gzip file is cut short"),
+        (gzip.compress(b"Mira\n" * 100, mtime=0)[:-9], "a.gz", {}, "gzip file is cut short"),
         ('[\n {\n "text": "a"}]', "a.json", {}, "one JSON array"),
         ("id,body\n1,a\n", "a.csv", {}, "--text-field"),
         ("id,id,text\n1,2,a\n", "a.csv", {}, "two columns are headed 'id'"),
