@@ -59,9 +59,8 @@ class Learner:
 
     def _run(self, inputs: Arrays) -> HeadOutput:
         device = self.network.temperature.device
-        lattice: HeadOutput = self.network({name: torch.from_numpy(each).to(device) for name, each in inputs.items()})[
-            0
-        ]
+        tensors = {name: torch.from_numpy(each).to(device) for name, each in inputs.items()}
+        lattice: HeadOutput = self.network(tensors)[0]
         return lattice
 
 

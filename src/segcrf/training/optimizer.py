@@ -28,8 +28,12 @@ class Optimizer:
         if config.optimizer == "adamw":
             self._dense = torch.optim.AdamW(dense, weight_decay=config.weight_decay, fused=True)
         else:
-            start = config.initial_accumulator
-            self._dense = torch.optim.Adagrad(dense, weight_decay=config.weight_decay, initial_accumulator_value=start)
+            self._dense = torch.optim.Adagrad(
+                dense,
+                weight_decay=config.weight_decay,
+                initial_accumulator_value=config.initial_accumulator,
+                fused=tables[0].is_cpu,
+            )
 
     def step(self, progress: float) -> None:
         """Apply and clear the gradients, at the rates for a share `progress` of the way through training."""
