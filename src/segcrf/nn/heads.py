@@ -103,13 +103,15 @@ class FullRankHead(Head):
         # and the transitions give the difference from it. A state that cannot follow O takes any legal pair.
         first_legal = outputs[codec.allowed_transitions.argmax(axis=0), np.arange(codec.state_count)]
         self.baselines = torch.from_numpy(first_legal)
+        self.pair_baselines = torch.from_numpy(first_legal[[second for _, second in legal]])
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
         pairs = self.pairs(states)
         scores = pairs.index_select(1, self.baselines.to(pairs.device))[:, None]
-        padded = torch.cat([pairs, torch.full_like(pairs[:, :1], -torch.inf)], dim=1)
+        differences = pairs - pairs.index_select(1, self.pair_baselines.to(pairs.device))
+        padded = torch.cat([differences, torch.full_like(pairs[:, :1], -torch.inf)], dim=1)
         transitions = padded.index_select(1, self.outputs.flatten().to(pairs.device)).view(-1, *self.outputs.shape)
-        return self._output(scores, transitions - scores)
+        return self._output(scores, transitions)
 
 
 class PyramidHead(_ConstantTransitionHead):
@@ -160,7 +162,7 @@ class PyramidHead(_ConstantTransitionHead):
         if segment_inputs is not None and self.segment_weights is not None:
             constant = constant + segment_inputs @ self.segment_weights
         scores = constant.transpose(0, 1) + self.segment_penalty.to(self.start)
-        for offset, part in zip(range(-self.window, self.window + 1), by_place.unbind(0), strict=True):
+        for offset, part in zip(range(-self.window, self.window + 1), by_place.contiguous().unbind(0), strict=True):
             scores = scores + shifted(part, range(offset, offset + 1))[0]
         if self.boundaries:
             scores = scores + self._boundary_scores(nodes[0])
