@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 from segcrf.cli.terminal import printable
 
@@ -11,6 +12,17 @@ def test_help_imports_nothing_heavy():
     assert "train" in run.stdout
     assert "typer" in imported
     assert imported.isdisjoint({"torch", "numba", "numpy", "onnxruntime"})
+
+
+def test_the_version_is_the_packages(cli):
+    assert cli("--version") == (0, f"segcrf {version('segcrf')}\n", "")
+
+
+def test_in_an_install_for_tagging_only_fetch_says_what_is_missing(cli, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "pooch", None)
+    outcome = cli("fetch", "wnut17", "-o", tmp_path)
+    assert outcome.status == 2
+    assert "needs the package pooch" in outcome.err
 
 
 def test_the_demo_trains_scores_and_tags(cli):

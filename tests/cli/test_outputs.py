@@ -23,6 +23,9 @@ def folder(tmp_path, monkeypatch):
         "train data -o data/a.conll",
         "train link --vectors vectors -o vectors",
         "clusters data -o data/a.conll",
+        "ensemble model vectors -o model",
+        "gazetteer vectors --filter data -o data/a.conll",
+        "gazetteer vectors --exclude model -o model",
     ],
 )
 def test_no_command_overwrites_its_input(cli, folder, command):
@@ -32,6 +35,24 @@ def test_no_command_overwrites_its_input(cli, folder, command):
     assert {path.read_text() for path in folder.rglob("*") if path.is_file()} == {"Mira NNP B-PER\n"}
 
 
-def test_a_name_that_promises_another_format_is_pointed_out(cli, folder):
-    assert "Only --to chooses" in cli("convert", "data", "-o", "out.conll").err
-    assert "warning" not in cli("convert", "data", "-o", "out.conll", "--to", "conll").err
+@pytest.mark.parametrize("command", ["train data", "clusters data", "ensemble model vectors", "gazetteer vectors"])
+def test_no_command_makes_a_file_named_as_standard_output(cli, folder, command):
+    outcome = cli(*command.split(), "-o", "-")
+    assert (outcome.status, Path("-").exists()) == (2, False)
+    assert "Give a file name" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("to", "fitting", "misleading"),
+    [
+        ("jsonl", "out.json", "out.conll"),
+        ("conll", "out.tsv", "out.jsonl"),
+        ("html", "out.HTML", "out.html.gz"),
+        ("doccano", "out", "out.html"),
+        ("label-studio", "out.json", "out.jsonl"),
+    ],
+)
+def test_a_name_that_promises_another_format_is_pointed_out(cli, tiny_model, folder, to, fitting, misleading):
+    for command in [["tag", tiny_model], *[["convert"]] * (to in ("jsonl", "conll"))]:
+        assert "Only --to chooses" in cli(*command, "data/a.conll", "--to", to, "-o", misleading).err
+        assert "warning" not in cli(*command, "data/a.conll", "--to", to, "-o", fitting).err

@@ -96,6 +96,29 @@ def test_score_takes_the_conll_output_as_it_is(cli, tiny_model, data, path):
     assert f"{scores['gold']} phrases; found: {scores['predicted']} phrases; correct: {scores['correct']}." in report
 
 
+@pytest.mark.parametrize(
+    ("flags", "content", "texts"),
+    [
+        (["--unit", "line"], "Mira\nran\n\nOsk", ["Mira", "ran", "", "Osk"]),
+        (["--unit", "paragraph"], "Mira\nran\n\nOsk", ["Mira\nran", "Osk"]),
+        (["--unit", "file"], "Mira\nran\n\nOsk", ["Mira\nran\n\nOsk"]),
+        (["--text-field", "body"], '{"body": "Mira ran"}', ["Mira ran"]),
+        (["--format", "text"], '{"text": "Mira"}', ['{"text": "Mira"}']),
+        (["--format", "conll", "--columns", "_,token"], "a Mira\nb ran\n", ["Mira ran"]),
+        (["--encoding", "cp1252"], b"Zo\xeb", ["Zoë"]),
+    ],
+)
+def test_each_flag_for_the_input_takes_effect(tag, flags, content, texts):
+    assert [record["text"] for record in tag(*flags, stdin=content)] == texts
+
+
+def test_each_flag_for_an_annotation_tool_takes_effect(cli, tag, tiny_model):
+    assert tag("--to", "doccano", stdin="🙂 Mira Voss ran") == [{"text": "🙂 Mira Voss ran", "label": [[3, 12, "PER"]]}]
+    flags = "--to", "label-studio", "--from-name", "names", "--to-name", "body"
+    (task,) = json.loads(cli("tag", tiny_model, *flags, stdin=SENTENCE).out)
+    assert {(each["from_name"], each["to_name"]) for each in task["predictions"][0]["result"]} == {("names", "body")}
+
+
 def test_a_failed_run_leaves_the_earlier_output(cli, tiny_model, tmp_path):
     output = tmp_path / "out.jsonl"
     assert cli("tag", tiny_model, "-o", output, stdin=SENTENCE)[:2] == (0, "")

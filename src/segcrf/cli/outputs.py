@@ -9,6 +9,17 @@ from segcrf.files import PathLike, check_writable
 
 logger = logging.getLogger(__name__)
 
+# The values of `--to` that fit each ending. `conll` keeps its input's separator, and nothing is written compressed.
+_FORMATS_BY_SUFFIX = {
+    ".jsonl": ("jsonl", "doccano"),
+    ".json": ("jsonl", "doccano", "label-studio"),
+    ".conll": ("conll",),
+    ".csv": ("conll",),
+    ".tsv": ("conll",),
+    ".html": ("html",),
+    ".gz": (),
+}
+
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuse a file that cannot be written, or that would take the place of an input or of another output."""
@@ -27,5 +38,5 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike | No
 
 def warn_of_suffix(output: Path | None, to: str) -> None:
     """Point out a file whose name promises another format than `--to` gives it."""
-    if output and to == "jsonl" and output.suffix.lower() in (".conll", ".csv", ".tsv", ".html", ".gz"):
-        logger.warning("%s will hold plain JSON Lines, whatever its name. Only --to chooses the format.", output)
+    if output and to not in _FORMATS_BY_SUFFIX.get(output.suffix.lower(), [to]):
+        logger.warning("%s will hold plain %s, whatever its name. Only --to chooses the format.", output, to)

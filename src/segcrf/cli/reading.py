@@ -2,13 +2,19 @@
 
 import functools
 import inspect
+import logging
 from collections.abc import Callable
-from dataclasses import fields
-from typing import Annotated, Any
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from segcrf.corpus.options import FORMATS, ReadOptions
+
+if TYPE_CHECKING:
+    from segcrf.runtime import Tagger
+
+logger = logging.getLogger(__name__)
 
 # For each field of `ReadOptions`, what stands for its value in the help, and the help.
 _FLAGS = {
@@ -51,3 +57,11 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def with_columns_of(tagger: "Tagger", reading: ReadOptions) -> ReadOptions:
+    """Give a model that needs token features the `--columns` of its training, unless the user has named others."""
+    if not (tagger.feature_names and tagger.columns and reading.columns is None):
+        return reading
+    logger.info("Column files are read as in training, with --columns %s.", tagger.columns)
+    return replace(reading, columns=tagger.columns)

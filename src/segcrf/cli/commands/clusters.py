@@ -11,7 +11,7 @@ from segcrf.corpus.source import find_files
 def command(
     text: Annotated[
         list[Path],
-        typer.Argument(metavar="TEXT...", help="Files or folders of UTF-8 text, a sentence a line; gzip is read too."),
+        typer.Argument(metavar="TEXT", help="Files or folders of UTF-8 text, a sentence a line; gzip is read too."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PATHS", help="The file to write.")],
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many clusters.")] = 1000,

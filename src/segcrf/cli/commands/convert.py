@@ -30,7 +30,9 @@ def command(
     to: Annotated[str, typer.Option(metavar="jsonl|conll", help="The format to write.")] = "jsonl",
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", help="A file, or with --split a folder; by default standard output."),
+        typer.Option(
+            "-o", "--output", metavar="PATH", help="A file, or with --split a folder; by default standard output."
+        ),
     ] = None,
     scheme: Annotated[
         str | None, typer.Option(metavar="|".join(SCHEMES), help="The tags of --to conll; by default iob2.")
@@ -39,7 +41,7 @@ def command(
         str | None,
         typer.Option(metavar="80,10,10", help="Write train, dev and test files, keeping duplicate texts together."),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Decides the split.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides the split.")] = 0,
     tokenizer: Annotated[
         str, typer.Option(metavar="|".join([*TOKENIZERS, "none"]), help="How to cut raw text; none keeps it raw.")
     ] = "words",

@@ -3,16 +3,16 @@ from typing import Annotated
 
 import typer
 
-from segcrf.files import check_writable
+from segcrf.cli.outputs import check_outputs
 
 
 def command(
-    models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Models with the same labels and head.")],
+    models: Annotated[list[Path], typer.Argument(metavar="MODEL", help="Models with the same labels and head.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the ensemble.")],
 ) -> None:
     """Join models into one that decodes over their mean scores."""
     from segcrf.runtime import load
     from segcrf.runtime.ensemble import combine
 
-    check_writable(output)
+    check_outputs([output], inputs=models)
     combine([load(path) for path in models], [str(path) for path in models]).save(output)

@@ -1,25 +1,21 @@
 import json
-import logging
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from segcrf.cli.outputs import check_outputs
-from segcrf.cli.reading import with_read_options
+from segcrf.cli.reading import with_columns_of, with_read_options
 from segcrf.cli.terminal import printable
 from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.files import atomic_write
 
-logger = logging.getLogger(__name__)
-
 
 @with_read_options
 def command(
-    model: Annotated[Path, typer.Argument(help="A model file.")],
-    test: Annotated[list[Path], typer.Argument(help="Labelled files or folders; - is standard input.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")],
+    test: Annotated[list[Path], typer.Argument(metavar="TEST", help="Labelled files or folders; - is standard input.")],
     *,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     errors: Annotated[
@@ -28,7 +24,7 @@ def command(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a page of scores, plots and errors.")
     ] = None,
-    threads: Annotated[int, typer.Option(min=1, help="Threads to tag with.")] = 1,
+    threads: Annotated[int, typer.Option(metavar="N", min=1, help="Threads to tag with.")] = 1,
     reading: ReadOptions,
 ) -> None:
     """Score a model on labelled data."""
@@ -42,9 +38,7 @@ def command(
 
     check_outputs([errors, report], inputs=[model, *find_files(test)])
     tagger = load(model, threads=threads)
-    if tagger.feature_names and tagger.columns and reading.columns is None:
-        logger.info("Column files are read as in training, with --columns %s.", tagger.columns)
-        reading = replace(reading, columns=tagger.columns)
+    reading = with_columns_of(tagger, reading)
     evaluation = Evaluation(tagger, read_entries(test, reading, Report()), split_names(reading.labels))
     if errors:
         _write(errors, (json.dumps(finding.to_json(), ensure_ascii=False) + "\n" for finding in evaluation.findings))

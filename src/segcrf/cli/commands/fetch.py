@@ -4,10 +4,11 @@ from typing import Annotated
 import typer
 
 from segcrf.corpus.public import CORPORA, fetch
+from segcrf.extras import require
 
 
 def command(
-    name: Annotated[str, typer.Argument(help=f"One of: {', '.join(CORPORA)}.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(CORPORA)}.")],
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="DIR", help="The folder; by default ./NAME.")
     ] = None,
@@ -16,5 +17,6 @@ def command(
     ] = None,
 ) -> None:
     """Download a public corpus, check it against its SHA-256, and print the paths of its files."""
+    require("pooch", None)  # An install for tagging only lacks it.
     for path in fetch(name, output, mirror):
         print(path)

@@ -7,17 +7,23 @@ from segcrf.cli.terminal import printable
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A token a line, ending in its gold and predicted tags.")] = Path("-"),
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A token a line, ending in its gold and predicted tags.")
+    ] = Path("-"),
     delimiter: Annotated[
         str | None,
-        typer.Option("--delimiter", "-d", help="A regular expression between columns, if not the detected one."),
+        typer.Option(
+            "--delimiter", "-d", metavar="REGEX", help="A regular expression between columns, if not the detected one."
+        ),
     ] = None,
     raw: Annotated[
         bool, typer.Option("--raw", "-r", help="Take each tag as written, for a span of one token.")
     ] = False,
-    outside: Annotated[str, typer.Option("--outside", "-o", help="The tag of tokens outside every span.")] = "O",
+    outside: Annotated[
+        str, typer.Option("--outside", "-o", metavar="TAG", help="The tag of tokens outside every span.")
+    ] = "O",
     latex: Annotated[bool, typer.Option("--latex", "-l", help="Print the rows of a LaTeX table.")] = False,
-    encoding: Annotated[str | None, typer.Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
 ) -> None:
     """Score a column of predicted tags, as conlleval.pl does.
 

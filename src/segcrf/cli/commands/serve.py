@@ -1,5 +1,3 @@
-"""`segcrf serve`."""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +8,7 @@ from segcrf.service.limits import Limits
 
 
 def command(
-    model: Annotated[Path, typer.Argument(help="The model file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model file.")],
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Beyond the loopback, set a bearer token in SEGCRF_TOKEN.")
     ] = "127.0.0.1",

@@ -1,5 +1,3 @@
-"""`segcrf tag`."""
-
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +11,10 @@ from segcrf.records.options import TagOptions
 
 
 def command(
-    model: Annotated[Path, typer.Argument(help="The model file.")],
-    file: Annotated[Path, typer.Argument(help="Text, JSON Lines, CSV or columns; - is standard input.")] = Path("-"),
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model file.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Text, JSON Lines, CSV or columns; - is standard input.")
+    ] = Path("-"),
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
     ] = None,

@@ -16,7 +16,7 @@ _INTERRUPTED = 130
 @with_read_options
 def command(
     files: Annotated[
-        list[str], typer.Argument(metavar="TRAIN...", help="Labelled files or folders; - is standard input.")
+        list[str], typer.Argument(metavar="TRAIN", help="Labelled files or folders; - is standard input.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],
     reading: ReadOptions,
