@@ -58,7 +58,7 @@ def finish(connection, rest=b""):
         if rest:
             connection.send(rest)
         response = connection.getresponse()
-        return Answer(response.status, json.loads(response.read().decode()), response.headers)
+        return Answer(response.status, json.loads(response.read().decode() or "null"), response.headers)
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 import json
+import shlex
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -7,6 +10,7 @@ import segcrf
 from segcrf import SegcrfError
 from segcrf.service.app import create_app
 from segcrf.service.limits import Limits
+from tests.manual import deployment_example
 from tests.service.clients import DEADLINE, finish
 
 TEXTS = ["Mira Voss flew to Lisbon.", "", " ", "🙂🙂 Mira ran", 'In "Kyoto",\nTomas met Mira.\u2028', "\ud83d Mira ran"]
@@ -40,6 +44,17 @@ def test_records_are_those_of_the_tag_command(start, cli, tiny_model, options):
     answer = start().tag(*TEXTS, **options).json
     assert [record["text"] for record in answer["results"]] == TEXTS
     assert answer["results"] == [json.loads(line) for line in lines.splitlines()]
+
+
+def test_the_manuals_request_gets_the_manuals_answer(start):
+    _, url, _, body = shlex.split(deployment_example("curl"))
+    expected = json.loads(deployment_example('"results"'), parse_float=lambda _: ANY)
+    assert start(local_only=True).request("POST", urlsplit(url).path, body).json == expected
+
+
+@pytest.mark.parametrize("path", ["/health", "/"])
+def test_a_monitor_may_ask_for_the_head_alone(start, path):
+    assert start(token="secret").request("HEAD", path).status == 200
 
 
 def test_a_whole_number_may_have_a_decimal_point(start):

@@ -26,6 +26,7 @@ def test_the_command_serves_logs_no_text_and_finishes_its_requests_on_sigterm(ti
             assert [client.tag(*["confidential"] * n, headers=authorized).status for n in (2, 3, 9)] == [200, 422, 413]
             assert client.request("POST", "/tag?text=confidential", "confidential", authorized).status == 422
             client.admit(len(BODY), authorized).close()
+            assert client.tag("Mira", headers=authorized | {"Connection": "Upgrade", "Upgrade": "h2c"}).status == 200
 
             with socket.create_connection(("127.0.0.1", client.port), DEADLINE) as idle:
                 in_flight = client.admit(len(BODY), authorized)

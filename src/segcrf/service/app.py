@@ -59,6 +59,7 @@ def create_app(
             answer = await asyncio.get_running_loop().run_in_executor(pool, _answer_or_refuse, tagger, asked)
         return Response(answer, media_type="application/json")
 
+    @app.head("/health", include_in_schema=False)  # What many monitors send.
     @app.get("/health", operation_id="health")
     async def health() -> Health:
         """Answers once the model is ready, however busy it is. Needs no token."""

@@ -17,7 +17,7 @@ def add_routes(app: FastAPI) -> None:
 
 
 def _add_file(app: FastAPI, path: str, media_type: str, content: str) -> None:
-    @app.get(path, include_in_schema=False)
+    @app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)
     async def send() -> Response:
         return Response(content, media_type=media_type, headers=_HEADERS)
 

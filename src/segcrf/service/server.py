@@ -8,6 +8,7 @@ import signal
 import socket
 
 import uvicorn
+from fastapi import FastAPI
 
 from segcrf.errors import SegcrfError
 from segcrf.files import PathLike
@@ -31,8 +32,7 @@ def serve(model: PathLike, host: str, port: int, limits: Limits, *, threads: int
             f"Set {TOKEN_VARIABLE} to a long secret, or let anyone in with --no-token."
         )
     app = create_app(load(model), limits, threads=threads, token=token, local_only=local_only)
-    # No access log, since a client may put its text in the address.
-    server = uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning", ws="none", server_header=False))
+    server = _configure(app)
     with _listen(family, address, port) as listener:
         # Once it has stopped, uvicorn raises the signal again, and the default handler would make that a failure.
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -40,6 +40,24 @@ def serve(model: PathLike, host: str, port: int, limits: Limits, *, threads: int
         shown = f"[{address}]" if family == socket.AF_INET6 else address
         logger.info("Serving %s at http://%s:%d/", model, shown, listener.getsockname()[1])
         server.run([listener])
+
+
+def _configure(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        access_log=False,  # A client may put its text in the address.
+        log_level="warning",
+        http="h11",  # Else the parser, and so how a request is refused, would depend on what else is installed.
+        ws="none",
+        server_header=False,
+    )
+    logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
+    return uvicorn.Server(config)
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Java's HTTP client offers HTTP/2 with each request. uvicorn answers well without it, but warns twice."""
+    return not record.getMessage().startswith(("Unsupported upgrade request", "No supported WebSocket library"))
 
 
 def _read_token(no_token: bool) -> str | None:
