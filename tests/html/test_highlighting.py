@@ -22,6 +22,15 @@ def test_labels_and_probabilities_show_after_an_emoji(show):
     assert len(set(colours)) == 2
 
 
+def test_each_line_runs_in_its_own_direction(show):
+    text = "Mira saw Osk\nمرحبا Tarn في Voss"
+    spans = [span(text, name, "X") for name in ("Mira", "Osk", "Tarn", "Voss")]
+    marks = show(whole_page("", [highlight(text, spans)])).locator("mark")
+    mira, osk, tarn, voss = (mark.bounding_box()["x"] for mark in marks.all())
+    assert mira < osk
+    assert voss < tarn
+
+
 def test_markup_shows_as_text(show):
     text = '<b>Mira</b> &amp; </div> \ud83d"'
     page = show(whole_page("</title><u>", [highlight(text, [span(text, "<b>Mira", '"><i>')])]))

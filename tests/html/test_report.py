@@ -65,6 +65,8 @@ def test_errors_are_filtered_by_keyboard_alone(page):
 def test_it_fits_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    f1 = page.locator("#scores tbody td:nth-child(4)").first.bounding_box()
+    assert f1["x"] + f1["width"] <= 360 - 16  # Inside the page's margin.
 
 
 def test_markup_shows_as_text(show):
