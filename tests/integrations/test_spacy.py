@@ -6,6 +6,7 @@ import sys
 import pytest
 import spacy
 from spacy.tokens import Doc, DocBin
+from spacy.training import Example
 
 import segcrf
 from segcrf import SegcrfError
@@ -61,6 +62,12 @@ def test_earlier_entities_win_unless_overwritten(tiny_model, overwrite, first):
     doc = nlp(TEXT)
     assert named(doc.ents) == [first, ("flew", "ACT"), ("Lisbon", "LOC")]
     assert named(doc.spans["segcrf"]) == ENTITIES
+
+
+def test_spacy_scores_the_entities(tiny_model):
+    nlp = pipeline(tiny_model)
+    scores = nlp.evaluate([Example.from_dict(nlp.make_doc(TEXT), {"entities": [(2, 11, "PER")]})])
+    assert (scores["ents_p"], scores["ents_r"]) == (0.5, 1)
 
 
 def test_a_saved_pipeline_needs_neither_the_model_file_nor_an_import(tiny_model, tmp_path):

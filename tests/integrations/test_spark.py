@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import shutil
 from collections import Counter
 
 import pytest
@@ -11,6 +12,7 @@ from segcrf import SegcrfError, Span
 from segcrf.integrations.spark import tag_column
 from tests.corpora import assert_same_spans, people_and_places
 from tests.integrations.watched import WatchedTagger
+from tests.manual import deployment_example
 
 pytestmark = [
     pytest.mark.xdist_group("spark"),
@@ -54,6 +56,13 @@ def test_every_row_is_kept_with_the_librarys_spans(spark, tiny_model, tagger, th
     texts = [*[None] * 10, "", " ", "🙂🙂 Mira ran", None, "Osk Mira Tarn Voss Bay", *TEXTS[:30]]
     rows = tag_column(frame_of(spark, texts), tiny_model, "text", "spans", threshold=threshold).collect()
     assert_as_the_library(rows, texts, tagger, threshold)
+
+
+def test_the_manuals_example_runs(spark, tiny_model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(tiny_model, "ner.segcrf")
+    exec(deployment_example("import tag_column"), {"spark": spark})
+    assert "|1|0|9|PER|MiraVoss|[0,2]|" in capsys.readouterr().out.replace(" ", "")
 
 
 def test_other_columns_pass_through_and_bad_bytes_do_not_end_the_job(spark, tagger):

@@ -9,7 +9,7 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import segcrf
 from segcrf.extras import require
@@ -18,7 +18,9 @@ from segcrf.files import PathLike
 require("spacy", "spacy")
 
 from spacy.language import Language
+from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc, Span, SpanGroup
+from spacy.training import Example
 from spacy.util import minibatch
 
 if TYPE_CHECKING:
@@ -57,6 +59,10 @@ class SpanTagger:
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
             yield from map(self._annotate, batch, self.tagger.tag_many([doc.text for doc in batch], self._threshold))
+
+    def score(self, examples: Iterable[Example], **settings: object) -> dict[str, Any]:
+        """Score `doc.ents` for `nlp.evaluate`, as spaCy's own recogniser does."""
+        return get_ner_prf(examples)
 
     def to_disk(self, path: PathLike, *, exclude: Iterable[str] = ()) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)
