@@ -6,16 +6,18 @@ import re
 import shlex
 import shutil
 import tomllib
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from segcrf.bundle.config import Config
+from segcrf.service.limits import Limits
 from tests.corpora import people_and_places, write_columns
+from tests.manual import ROOT, examples
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a server, a cluster or the network. Their own tests stand in for them.
+# These need a server, a cluster or the network. The tests of the service and of Spark run theirs.
 ELSEWHERE = re.compile(r"segcrf serve|segcrf fetch|spark\.|google-bert/")
 
 
@@ -46,10 +48,6 @@ def folder(tmp_path, tiny_model, monkeypatch):
         Path(name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
 
 
-def examples(page):
-    return re.findall(r"^```(python|sh|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-
-
 def run_pipeline(cli, line):
     piped = ""
     for command in line.split(" | "):
@@ -70,7 +68,7 @@ def test_the_examples_run(cli, page):
     for kind, code in examples(page):
         if kind == "python" and not ELSEWHERE.search(code):
             exec(code, names)
-        elif kind != "python":
+        elif kind in ("sh", "console"):
             prompt = r"\$ " if kind == "console" else ""
             for line in re.findall(rf"^{prompt}((?:echo|segcrf) .*)", code.replace("\\\n", ""), re.MULTILINE):
                 if not ELSEWHERE.search(line):
@@ -92,3 +90,50 @@ def test_the_table_of_settings_is_the_default_preset():
     rows = re.findall(r"^\| `([\w.]+)` \| `(.+?)` \|", page, re.MULTILINE)
     listed = tomllib.loads("\n".join(f"{name} = {value}" for name, value in rows))
     assert listed == Config().model_dump(mode="json", exclude={"preset"})
+
+
+@pytest.mark.parametrize(
+    ("row", "constants"),
+    [
+        ("A document", "text.offsets.MAX_TOKENS text.offsets.MAX_CHARACTERS"),
+        ("JSON nesting", "corpus.records.MAX_NESTING"),
+        ("Columns in a file", "corpus.roles.MAX_COLUMNS"),
+        ("A tag", "corpus.context.MAX_TAG_LENGTH"),
+        ("Labels in a model", "training.data.MAX_LABELS"),
+        ("`--threshold`", "kernels.codec.LOWEST_THRESHOLD"),
+        ("`--n-best`", "runtime.tagger.MAX_ALTERNATIVES"),
+        ("Gazetteers", "features.gazetteers.MAX_LISTS features.gazetteers.MAX_MATCH_TOKENS"),
+        ("`clusters -k`", "knowledge.brown.MAX_CLUSTERS"),
+        ("A word vector", "knowledge.vectors.MAX_WIDTH"),
+        ("Document context", "features.layout.PASSAGE_TOKENS"),
+        ("The report of `eval`", "html.report.MAX_ERRORS html.report.MAX_MATRIX_LABELS html.report.MAX_CURVES"),
+    ],
+)
+def test_the_table_of_limits_has_the_real_ones(row, constants):
+    places = (constant.rpartition(".") for constant in constants.split())
+    assert numbers_in("limits.md", row) == [
+        getattr(import_module(f"segcrf.{module}"), name) for module, _, name in places
+    ]
+
+
+def test_the_services_limits_are_the_real_ones():
+    rows = "Bytes in a body", "Texts in a request", "Requests arriving", "Seconds for a body"
+    defaults = list(vars(Limits()).values())
+    assert [number for row in rows for number in numbers_in("deployment.md", row)] == defaults
+    assert numbers_in("limits.md", "A request to `serve`") == defaults
+
+
+@pytest.mark.parametrize("extra", ["serve", "spark", "spacy"])
+def test_the_packages_to_add_without_torch_are_the_extras(extra):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
+    listed = shlex.split(second_cell("deployment.md", f"`{extra}`").replace("`", ""))
+    assert listed == [requirement.partition(">")[0] for requirement in extras[extra]]
+
+
+def second_cell(page, row):
+    lines = (ROOT / "docs" / page).read_text(encoding="utf-8").splitlines()
+    return next(line for line in lines if line.startswith(f"| {row} ")).split("|")[2]
+
+
+def numbers_in(page, row):
+    return [float(number.replace(",", "")) for number in re.findall(r"\d[\d,]*(?:\.\d+)?", second_cell(page, row))]
