@@ -12,8 +12,16 @@ from hypothesis import strategies as st
 import segcrf
 from segcrf import SegcrfError
 from segcrf.bundle.storage import write_model
+from tests.corpora import people_and_places
 
 TEXT = "Mira Voss flew to Lisbon."
+
+
+@pytest.fixture(scope="module")
+def graph_model():
+    """A model that ONNX Runtime runs."""
+    config = {"head": {"kind": "full-rank"}}
+    return segcrf.train(people_and_places(10), dev="none", preset="fast", config=config, epochs=1, threads=1).model
 
 
 def repacked(source, target, change=lambda name, content: content, compression=zipfile.ZIP_STORED):
@@ -107,9 +115,8 @@ def test_nothing_is_unpacked(tiny_model, tmp_path):
 
 
 @pytest.mark.parametrize("location", ["secret.bin", "./secret.bin", "../../{folder}/secret.bin", "{folder}/secret.bin"])
-def test_a_graph_cannot_take_weights_from_another_file(tiny_model, tmp_path, monkeypatch, location):
-    model = segcrf.load(tiny_model).model
-    member = model.members[0]
+def test_a_graph_cannot_take_weights_from_another_file(graph_model, tmp_path, monkeypatch, location):
+    member = graph_model.members[0]
     np.ones(1, np.float32).tofile(tmp_path / "secret.bin")
     graph = onnx.load_from_string(member.graph)
     (tensor,) = (tensor for tensor in graph.graph.initializer if tensor.name == "temperature")
@@ -118,13 +125,22 @@ def test_a_graph_cannot_take_weights_from_another_file(tiny_model, tmp_path, mon
     member = replace(member, graph=graph.SerializeToString(), graph_weights=supplied)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SegcrfError, match="refers to another file"):
-        segcrf.load(forged(replace(model, members=(member,)), tmp_path / "forged"))
+        segcrf.load(forged(replace(graph_model, members=(member,)), tmp_path / "forged"))
 
 
-def test_a_network_that_does_not_fit_its_labels_never_reaches_the_kernels(tiny_model, tmp_path):
-    model = replace(segcrf.load(tiny_model).model, labels=("A", "B", "C"))
-    with pytest.raises(SegcrfError, match="does not fit its labels"):
-        segcrf.load(forged(model, tmp_path / "forged")).tag(TEXT)
+def test_a_network_that_does_not_fit_its_labels_never_reaches_the_kernels(tiny_model, graph_model, tmp_path):
+    for model in segcrf.load(tiny_model).model, graph_model:
+        with pytest.raises(SegcrfError, match="has been altered"):
+            segcrf.load(forged(replace(model, labels=("A", "B", "C")), tmp_path / "forged")).tag(TEXT)
+
+
+def test_no_weight_of_the_wrong_shape_reaches_the_compiled_network(tiny_model, tmp_path):
+    model = segcrf.load(tiny_model).model
+    (member,) = model.members
+    for name, weight in member.weights.items():
+        shortened = replace(member, weights=member.weights | {name: weight[:-1]})
+        with pytest.raises(SegcrfError, match="has been altered"):
+            segcrf.load(forged(replace(model, members=(shortened,)), tmp_path / "forged"))
 
 
 def test_a_crash_while_saving_leaves_the_earlier_model(tiny_model, tmp_path, monkeypatch):

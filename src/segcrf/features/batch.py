@@ -1,7 +1,6 @@
 """Several documents as flat arrays."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -36,32 +35,47 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> "Batch":
-        texts = [document.text for document in documents]
-        offsets = [document.offsets for document in documents]
-        bounds = [0, *accumulate(len(each) // 2 for each in offsets)]
-        starts = [
-            first + start for first, each in zip(bounds, documents, strict=False) for start in each.sentence_starts
-        ]
-        document_bounds = np.array(bounds, np.int64)
-        text_starts = np.array([0, *accumulate(map(len, texts))], np.int64)
-        ranges = _shift_offsets(np.frombuffer(b"".join(offsets), np.intc), document_bounds, text_starts)
-        sentence_bounds = np.array([*starts, bounds[-1]], np.int64)
+        texts, offsets = [], []
+        starts: list[int] = []
+        sizes: list[int] = []
+        for document in documents:
+            texts.append(text := document.text)
+            offsets.append(own_offsets := document.offsets)
+            starts += (own_starts := document.sentence_starts)
+            sizes += len(text), len(own_offsets) // 2, len(own_starts)
+        places = _join(np.frombuffer(b"".join(offsets), np.intc), np.array(starts, np.int64), np.array(sizes, np.int64))
         text = "".join(texts)
-        return cls(documents, text, characters_of(text), ranges, sentence_bounds, document_bounds, text_starts)
+        return cls(documents, text, characters_of(text), *places)
 
     @property
     def sentences(self) -> Indices:
         """[sentences, 2]; the range of each in tokens, as the lattice takes them."""
-        sentences = np.empty((len(self.sentence_bounds) - 1, 2), np.int64)
-        sentences[:, 0], sentences[:, 1] = self.sentence_bounds[:-1], self.sentence_bounds[1:]
-        return sentences
+        return _ranges_between(self.sentence_bounds)
 
 
 @compiled
-def _shift_offsets(offsets: NDArray[np.intc], document_bounds: Indices, text_starts: Indices) -> Indices:
-    ranges = np.empty((len(offsets) // 2, 2), np.int64)
-    for document in range(len(text_starts) - 1):
-        for token in range(document_bounds[document], document_bounds[document + 1]):
-            ranges[token, 0] = offsets[2 * token] + text_starts[document]
-            ranges[token, 1] = offsets[2 * token + 1] + text_starts[document]
+def _join(offsets: NDArray[np.intc], starts: Indices, sizes: Indices) -> tuple[Indices, Indices, Indices, Indices]:
+    """Make the last four fields of a `Batch`, given each document's numbers of characters, tokens and sentences."""
+    count = len(sizes) // 3
+    ranges, sentence_bounds = np.empty((len(offsets) // 2, 2), np.int64), np.empty(len(starts) + 1, np.int64)
+    document_bounds, text_starts = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
+    characters = tokens = sentences = 0
+    for document in range(count):
+        text_starts[document], document_bounds[document] = characters, tokens
+        for token in range(tokens, tokens + sizes[3 * document + 1]):
+            ranges[token, 0], ranges[token, 1] = offsets[2 * token] + characters, offsets[2 * token + 1] + characters
+        for sentence in range(sentences, sentences + sizes[3 * document + 2]):
+            sentence_bounds[sentence] = starts[sentence] + tokens
+        characters += sizes[3 * document]
+        tokens += sizes[3 * document + 1]
+        sentences += sizes[3 * document + 2]
+    text_starts[count], document_bounds[count], sentence_bounds[sentences] = characters, tokens, tokens
+    return ranges, sentence_bounds, document_bounds, text_starts
+
+
+@compiled
+def _ranges_between(bounds: Indices) -> Indices:
+    ranges = np.empty((len(bounds) - 1, 2), np.int64)
+    for index in range(len(ranges)):
+        ranges[index, 0], ranges[index, 1] = bounds[index], bounds[index + 1]
     return ranges

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.keys import Indices
+from segcrf.jit import compiled
 
 Characters: TypeAlias = NDArray[np.uint32]
 """For each code point of a text: `folded code point << KIND_BITS | kind`."""
@@ -25,13 +26,13 @@ _TABLE = np.zeros(0x110000, np.uint32)
 
 
 def characters_of(text: str) -> Characters:
-    code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-    characters = _TABLE.take(code_points)
-    if characters.all():
-        return characters
-    for code_point in set(code_points[characters == 0].tolist()):
-        _TABLE[code_point] = _describe(chr(code_point))
-    return _TABLE.take(code_points)
+    # Not "utf-32-le", which Python has to look up. This has the machine's byte order, after a mark.
+    code_points = np.frombuffer(text.encode("utf-32", "surrogatepass"), np.uint32, offset=4)
+    characters = np.empty(len(text), np.uint32)
+    while not _look_up(code_points, _TABLE, characters):
+        for code_point in set(code_points[characters == 0].tolist()):
+            _TABLE[code_point] = _describe(chr(code_point))
+    return characters
 
 
 def pack_strings(strings: Sequence[str]) -> tuple[Characters, Indices]:
@@ -39,6 +40,16 @@ def pack_strings(strings: Sequence[str]) -> tuple[Characters, Indices]:
     lengths = np.fromiter(map(len, strings), np.int64, len(strings))
     ends = lengths.cumsum()
     return characters_of("".join(strings)), np.stack([ends - lengths, ends], axis=1)
+
+
+@compiled
+def _look_up(code_points: NDArray[np.uint32], table: Characters, characters: Characters) -> bool:
+    """Return whether the table had them all."""
+    complete = True
+    for place, code_point in enumerate(code_points):
+        characters[place] = table[code_point]
+        complete &= characters[place] != 0
+    return complete
 
 
 def _describe(character: str) -> int:

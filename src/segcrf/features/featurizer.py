@@ -3,22 +3,23 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays
 from segcrf.features.batch import Batch
-from segcrf.features.gazetteers import MAX_MATCH_TOKENS, Gazetteers
-from segcrf.features.keys import Indices, Keys, extend_each, number_keys
+from segcrf.features.encoder_inputs import context_inputs, recurrent_inputs
+from segcrf.features.gazetteers import FLAGS_PER_LIST, MAX_MATCH_TOKENS, Gazetteers
+from segcrf.features.keys import Indices, Keys
 from segcrf.features.layout import Layout, lay_out
 from segcrf.features.lexicons import Clusters, Vectors
 from segcrf.features.subword_vectors import SubwordVectors
 from segcrf.features.subwords import Subwords
 from segcrf.features.token_features import encode_features
 from segcrf.features.vocabulary import Vocabulary
-from segcrf.features.words import Words, describe_words, spellings
+from segcrf.features.words import Words, describe_words, number_spellings
 
 VERSION = 1
 
@@ -33,6 +34,18 @@ _TABLES = {
 }
 # These encoders see without limit, so for them the windows on a long sentence are an approximation.
 _UNLIMITED_OVERLAPS = {"bilstm": 64, "transformer": 32}
+
+
+class InputSizes(NamedTuple):
+    """What a featuriser gives a network. A width is 0 for an input that it does not give."""
+
+    words: int
+    features: int
+    slots: int
+    token_features: bool
+    vector_width: int
+    flag_width: int
+    segment_width: int
 
 
 @dataclass(frozen=True)
@@ -99,7 +112,7 @@ class Featurizer:
         for layout in lay_out(batch, self.gap, self.overlap):
             numbers, words = self._distinct_words(batch, layout, by_passage)
             inputs: Arrays = {
-                "mask": (layout.tokens >= 0).astype(np.float32),
+                "mask": layout.mask,
                 "kept": layout.kept,
                 "words": numbers,
                 "word_rows": self.words.rows(words.identities),
@@ -113,9 +126,9 @@ class Featurizer:
             if self.gazetteers:
                 inputs |= self._gazetteer_inputs(self.gazetteers, batch, layout)
             if self.config.encoder.document_context:
-                inputs |= _context_inputs(layout, words.folded[numbers])
+                inputs |= context_inputs(layout, numbers, words.folded)
             if self.config.encoder.kind == "bilstm":
-                inputs |= _recurrent_inputs(layout)
+                inputs |= recurrent_inputs(layout)
             if self.subwords:
                 inputs |= self.subwords.inputs(batch, layout)
             yield inputs
@@ -125,9 +138,17 @@ class Featurizer:
         return self.vectors or self.subword_vectors
 
     @property
-    def slots(self) -> int:
-        """The number of features of a word, apart from its identity."""
-        return int(self.affix_slots.stop) + (self.clusters.slots if self.clusters else 0)
+    def sizes(self) -> InputSizes:
+        lists = self.gazetteers.count if self.gazetteers else 0
+        return InputSizes(
+            words=len(self.words),
+            features=len(self.features),
+            slots=self.affix_slots.stop + (self.clusters.slots if self.clusters else 0),
+            token_features=self.feature_names is not None,
+            vector_width=self.word_vectors.width if self.word_vectors else 0,
+            flag_width=lists * FLAGS_PER_LIST * self.config.features.gazetteer_flags,
+            segment_width=lists,
+        )
 
     @property
     def affix_slots(self) -> slice:
@@ -155,10 +176,8 @@ class Featurizer:
         return [*(encoder.radius * dilation for dilation in dilations), head.window if head.kind == "pyramid" else 0]
 
     def _distinct_words(self, batch: Batch, layout: Layout, by_passage: bool) -> tuple[Indices, Words]:
-        keys = spellings(batch.characters, layout.ranges)
-        numbers, firsts = number_keys(extend_each(keys, layout.passages) if by_passage else keys)
+        numbers, ranges = number_spellings(batch.characters, layout.ranges, layout.passages, by_passage)
         wanted = self.config.features
-        ranges = layout.ranges.take(firsts, axis=0)
         return numbers, describe_words(
             batch.characters, ranges, wanted.prefixes, wanted.suffixes, wanted.shape == "characters"
         )
@@ -174,28 +193,3 @@ class Featurizer:
         if self.config.head.kind == "pyramid":
             inputs["segment_inputs"] = gazetteers.segment_inputs(matches, rows, self.config.segment_length)
         return inputs
-
-
-def _context_inputs(layout: Layout, folded: Keys) -> Arrays:
-    # The gaps are a passage of their own, numbered 0.
-    passages = (layout.passages + 1) * (layout.tokens >= 0)
-    mentions, firsts = number_keys(extend_each(folded, passages))
-    return {
-        "mentions": mentions,
-        "mention_sizes": np.bincount(mentions).astype(np.float32),
-        "mention_passages": passages[firsts],
-        "passage_sizes": np.bincount(passages).astype(np.float32),
-    }
-
-
-def _recurrent_inputs(layout: Layout) -> Arrays:
-    """Pad the pieces to one length, forwards and backwards, with the padding last in both so that it has no effect."""
-    starts, ends = layout.pieces.T
-    steps = np.arange((ends - starts).max())[:, None]
-    inside = steps < ends - starts
-    inputs: Arrays = {}
-    for direction, rows in ("forward", starts + steps), ("backward", ends - 1 - steps):
-        places = np.zeros(len(layout.tokens), np.int64)
-        places[rows[inside]] = np.flatnonzero(inside)
-        inputs |= {f"{direction}_rows": rows * inside, f"{direction}_places": places}
-    return inputs

@@ -52,16 +52,28 @@ class KeyIndex:
 
     def find(self, wanted: Keys) -> Indices:
         """Look up keys of any shape."""
-        return _find(self.slots, self.keys, wanted.ravel()).reshape(wanted.shape)
+        return _find(self.slots, self.keys, wanted)
 
 
+@compiled
 def number_keys(keys: Keys) -> tuple[Indices, Indices]:
     """Number the distinct keys from 0, in order of appearance.
 
     Returns:
         The number of each key, [keys], and the first place of each number, [distinct keys].
     """
-    return _number(_empty_slots(len(keys)), keys)
+    slots, count = _empty_slots(len(keys)), 0
+    numbers = np.empty(len(keys), np.int64)
+    firsts = np.empty(len(keys), np.int64)
+    for place in range(len(keys)):
+        slot = find_slot(slots, keys, keys[place])
+        if slots[slot]:
+            numbers[place] = numbers[slots[slot] - 1]
+        else:
+            slots[slot] = place + 1
+            numbers[place], firsts[count] = count, place
+            count += 1
+    return numbers, firsts[:count]
 
 
 @inlined
@@ -74,8 +86,12 @@ def find_slot(slots: NDArray[np.int32], keys: Keys, key: np.uint64) -> int:
     return slot
 
 
+@compiled
 def _empty_slots(count: int) -> NDArray[np.int32]:
-    return np.zeros(2 << count.bit_length(), np.int32)
+    size = 2
+    while size <= 2 * count:
+        size *= 2
+    return np.zeros(size, np.int32)
 
 
 @compiled
@@ -88,23 +104,7 @@ def _fill(slots: NDArray[np.int32], keys: Keys) -> None:
 
 @compiled
 def _find(slots: NDArray[np.int32], keys: Keys, wanted: Keys) -> Indices:
-    numbers = np.empty(len(wanted), np.int64)
-    for index in range(len(wanted)):
-        numbers[index] = slots[find_slot(slots, keys, wanted[index])]
+    numbers = np.empty(wanted.shape, np.int64)
+    for index in range(wanted.size):
+        numbers.flat[index] = slots[find_slot(slots, keys, wanted.flat[index])]
     return numbers
-
-
-@compiled
-def _number(slots: NDArray[np.int32], keys: Keys) -> tuple[Indices, Indices]:
-    numbers = np.empty(len(keys), np.int64)
-    firsts = np.empty(len(keys), np.int64)
-    count = 0
-    for place in range(len(keys)):
-        slot = find_slot(slots, keys, keys[place])
-        if slots[slot]:
-            numbers[place] = numbers[slots[slot] - 1]
-        else:
-            slots[slot] = place + 1
-            numbers[place], firsts[count] = count, place
-            count += 1
-    return numbers, firsts[:count]

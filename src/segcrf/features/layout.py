@@ -10,9 +10,10 @@ each token's scores are kept from just one, so the lattice sees whole sentences 
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segcrf.features.batch import Batch
 from segcrf.features.keys import Indices
@@ -20,9 +21,9 @@ from segcrf.jit import compiled
 
 PASSAGE_TOKENS = 1024
 # Enough to share the cost of a call and of each distinct word, and few enough to stay in the processor's cache.
-_PASS_TOKENS = 2048
+_PASS_TOKENS = 1024
 # A recurrent encoder pads its pieces to the longest.
-_PASS_PADDED_TOKENS = 32 * _PASS_TOKENS
+_PASS_PADDED_TOKENS = 64 * _PASS_TOKENS
 
 _START, _END, _KEEP_START, _KEEP_END, _PASSAGE = range(5)
 
@@ -32,6 +33,7 @@ class Layout(NamedTuple):
 
     Attributes:
         tokens: [rows]; the batch's token in each row, or -1 in a gap.
+        mask: [rows]; 1 for a token, and 0 in a gap.
         ranges: [rows, 2]; its characters, none in a gap.
         passages: [rows]; counted from 0 in this pass.
         pieces: [pieces, 2]; the rows of each.
@@ -39,6 +41,7 @@ class Layout(NamedTuple):
     """
 
     tokens: Indices
+    mask: NDArray[np.float32]
     ranges: Indices
     passages: Indices
     pieces: Indices
@@ -101,19 +104,19 @@ def _group_passes(pieces: Indices) -> Indices:
 
 
 @compiled
-def _place_rows(pieces: Indices, token_ranges: Indices, gap: int) -> tuple[Indices, ...]:
+def _place_rows(pieces: Indices, token_ranges: Indices, gap: int) -> tuple[NDArray[Any], ...]:
     rows = 0
     for piece in range(len(pieces)):
         rows += pieces[piece, _END] - pieces[piece, _START] + gap
     tokens, ranges, passages = np.empty(rows, np.int64), np.empty((rows, 2), np.int64), np.empty(rows, np.int64)
-    piece_rows = np.empty((len(pieces), 2), np.int64)
+    mask, piece_rows = np.empty(rows, np.float32), np.empty((len(pieces), 2), np.int64)
     kept = np.empty(pieces[-1, _KEEP_END] - pieces[0, _KEEP_START], np.int64)
     row = 0
     for piece in range(len(pieces)):
         start, end = pieces[piece, _START], pieces[piece, _END]
         piece_rows[piece, 0], piece_rows[piece, 1] = row, row + end - start
         for token in range(start, end + gap):
-            passages[row] = pieces[piece, _PASSAGE] - pieces[0, _PASSAGE]
+            mask[row], passages[row] = token < end, pieces[piece, _PASSAGE] - pieces[0, _PASSAGE]
             if token < end:
                 tokens[row], ranges[row, 0], ranges[row, 1] = token, token_ranges[token, 0], token_ranges[token, 1]
             else:
@@ -121,4 +124,4 @@ def _place_rows(pieces: Indices, token_ranges: Indices, gap: int) -> tuple[Indic
             if pieces[piece, _KEEP_START] <= token < pieces[piece, _KEEP_END]:
                 kept[token - pieces[0, _KEEP_START]] = row
             row += 1
-    return tokens, ranges, passages, piece_rows, kept
+    return tokens, mask, ranges, passages, piece_rows, kept

@@ -21,7 +21,7 @@ class Vocabulary:
         self._index = KeyIndex(self.arrays["keys"])
 
     def __len__(self) -> int:
-        return len(self.counts)
+        return len(self._index.keys) + 1
 
     def rows(self, keys: Keys) -> Indices:
         return self._index.find(keys)

@@ -1,11 +1,12 @@
 """The features of a word: its identity, shape and affixes."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from segcrf.features.characters import DIGIT, KIND_BITS, KIND_MASK, LOWER, MARK, SYMBOL, UPPER, Characters
-from segcrf.features.keys import SEED, Indices, Keys, extend
+from segcrf.features.keys import SEED, Indices, Keys, extend, number_keys
 from segcrf.jit import compiled, inlined
 
 NO_CASE, LOWER_CASE, TITLE_CASE, UPPER_CASE, MIXED_CASE = range(5)
@@ -48,20 +49,34 @@ def describe_words(
     kinds of character that it has, and the full shape. The outline is known even for a symbol that training never saw,
     which would otherwise look like an unknown name.
     """
-    affixes = np.array([*prefixes, *(-length for length in suffixes)], np.int64)
-    return Words(characters, ranges, *_describe(characters, ranges, affixes, full_shape))
+    return Words(characters, ranges, *_describe(characters, ranges, _affixes(prefixes, suffixes), full_shape))
+
+
+@cache
+def _affixes(prefixes: tuple[int, ...], suffixes: tuple[int, ...]) -> Indices:
+    return np.array([*prefixes, *(-length for length in suffixes)], np.int64)
 
 
 @compiled
-def spellings(characters: Characters, ranges: Indices) -> Keys:
-    """Hash each of `ranges` [words, 2] as it is written. Words with one spelling have the same features."""
+def number_spellings(
+    characters: Characters, ranges: Indices, groups: Indices, by_group: bool
+) -> tuple[Indices, Indices]:
+    """Number the distinct spellings at `ranges` [tokens, 2], if asked apart in each of `groups` [tokens].
+
+    Returns:
+        The number of each token, [tokens], and the range of each number's first, [words, 2].
+    """
     keys = np.empty(len(ranges), np.uint64)
-    for word in range(len(ranges)):
-        key = SEED
-        for place in range(ranges[word, 0], ranges[word, 1]):
+    for token in range(len(ranges)):
+        key = extend(extend(SEED, groups[token] * by_group), 0)
+        for place in range(ranges[token, 0], ranges[token, 1]):
             key = extend(key, characters[place])
-        keys[word] = key
-    return keys
+        keys[token] = key
+    numbers, firsts = number_keys(keys)
+    distinct = np.empty((len(firsts), 2), np.int64)
+    for word, token in enumerate(firsts):
+        distinct[word, 0], distinct[word, 1] = ranges[token, 0], ranges[token, 1]
+    return numbers, distinct
 
 
 @compiled

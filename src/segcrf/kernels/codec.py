@@ -1,7 +1,7 @@
 """The one mapping between labelled spans and lattice states, for chains and semi-Markov lattices alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +18,14 @@ from segcrf.kernels.spans import (
     OUTSIDE,
     SINGLE,
     Findings,
+    find_best_spans,
     find_likely_spans,
     read_path,
+    starts_rise,
     weigh_spans,
     write_path,
 )
 from segcrf.kernels.threads import part_of, share_out
-from segcrf.kernels.viterbi import best_path
 
 # At most 1 / threshold spans can cover a token, so this bounds the size of a result.
 LOWEST_THRESHOLD = 0.01
@@ -95,11 +96,19 @@ class LabelCodec:
     ) -> FoundSpans:
         """Find the spans of each sequence's best path or, given a threshold, all whose probability reaches it."""
         self._check(potentials)
-        if threshold is not None:
-            check_threshold(threshold)
-            return self._likely_spans(potentials, sequences, float(threshold), threads)
-        spans = self._spans_of(best_path(potentials, sequences, threads))
-        return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], self._weigh(potentials, sequences, spans, threads))
+        check_threshold(threshold)
+        totals, parts = pending(sequences), []
+
+        def run(low: int, high: int) -> None:
+            parts.append(self._find(*part_of(potentials, sequences, low, high), totals[low:high], threshold))
+
+        share_out(run, potentials, sequences, threads)
+        require_paths(totals)
+        spans, probabilities = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        if not starts_rise(spans):
+            order = np.lexsort(spans.T[::-1])
+            spans, probabilities = spans[order], probabilities[order]
+        return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], probabilities)
 
     def alternatives(self, potentials: Potentials, sequences: IntArray, k: int) -> list[tuple[float, FoundSpans]]:
         """Find up to k readings of one document, made of all the sequences: each with its probability, best first."""
@@ -125,8 +134,11 @@ class LabelCodec:
             raise ValueError(f"the span {spans[valid.argmin()]} is not within a sequence, or has no such label")
         possible = np.flatnonzero(self.long_spans | (end - start <= self.max_length))
         order = possible[np.argsort(start[possible])]
-        probabilities = np.zeros(len(spans))
-        probabilities[order] = self._weigh(potentials, sequences, spans[order])
+        probabilities, weighed = np.zeros(len(spans)), np.empty(len(order))
+        tables, totals = allocate(potentials, sequences), pending(sequences)
+        run_exactly(weigh_spans, potentials, sequences, tables, totals, self._roles, spans[order], weighed)
+        require_paths(totals)
+        probabilities[order] = weighed
         return probabilities
 
     def loss(
@@ -177,7 +189,7 @@ class LabelCodec:
 
     def _spans_of(self, path: IntArray) -> IntArray:
         spans = np.empty((len(path), 3), np.int64)
-        return spans[: read_path(path, self._roles, spans)].copy()
+        return spans[: read_path(path, 0, len(path), self._roles, spans, 0)].copy()
 
     def _compatible_segments(self, path: IntArray, unknown: BoolArray) -> BoolArray:
         """[rows, L, C]: the gold path's segments, and those that lie wholly on its O rows unknown for their label."""
@@ -194,37 +206,21 @@ class LabelCodec:
         allowed[starts, path[starts, 0] - 1, path[starts, 1]] = True
         return allowed
 
-    def _weigh(self, potentials: Potentials, sequences: IntArray, spans: IntArray, threads: int = 1) -> FloatArray:
-        probabilities, totals = np.empty(len(spans)), pending(sequences)
-
-        def run(low: int, high: int) -> None:
-            part = part_of(potentials, sequences, low, high)
-            first, last = (
-                spans[:, 0].searchsorted(sequences[item, 0]) if item < len(sequences) else len(spans)
-                for item in (low, high)
-            )
-            outputs = spans[first:last], probabilities[first:last]
-            run_exactly(weigh_spans, *part, allocate(*part), totals[low:high], self._roles, *outputs)
-
-        share_out(run, potentials, sequences, threads)
-        require_paths(totals)
-        return probabilities
-
-    def _likely_spans(self, potentials: Potentials, sequences: IntArray, threshold: float, threads: int) -> FoundSpans:
-        totals, found = pending(sequences), []
-
-        def run(low: int, high: int) -> None:
-            part = part_of(potentials, sequences, low, high)
-            tables, room, count = allocate(*part), -1, len(potentials.scores) // threads
-            while count > room:  # One span a row nearly always does; if not, the first run has counted them.
-                room, totals[low:high] = count, np.nan
-                findings = Findings(np.empty((room, 3), np.int64), np.empty(room), np.zeros(1, np.int64))
-                run_exactly(find_likely_spans, *part, tables, totals[low:high], self._roles, threshold, findings)
-                count = int(findings.total[0])
-            found.append((findings[0][:count], findings[1][:count]))
-
-        share_out(run, potentials, sequences, threads)
-        require_paths(totals)
-        spans, probabilities = map(np.concatenate, zip(*found, strict=True))
-        order = np.lexsort(spans.T[::-1])
-        return FoundSpans(spans[order, 0], spans[order, 1], spans[order, 2], probabilities[order])
+    def _find(
+        self, potentials: Potentials, sequences: IntArray, totals: FloatArray, threshold: float | None
+    ) -> tuple[IntArray, FloatArray]:
+        """Return spans [S, 3] and their probabilities, in no certain order."""
+        tables, room = allocate(potentials, sequences), len(potentials.scores)
+        find: Callable[..., None]
+        argument: IntArray | float
+        if threshold is None:
+            find, argument = find_best_spans, np.zeros((room, 2), np.int64)
+        else:
+            find, argument = find_likely_spans, float(threshold)
+        while True:
+            findings = Findings(np.empty((room, 3), np.int64), np.empty(room), np.zeros(1, np.int64))
+            run_exactly(find, potentials, sequences, tables, totals, self._roles, argument, findings)
+            count = findings.total.item()
+            if count <= room:  # One span a row nearly always does; if not, this run has counted them.
+                return findings.spans[:count], findings.probabilities[:count]
+            room, totals[:] = count, np.nan

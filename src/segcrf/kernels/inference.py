@@ -13,14 +13,16 @@ import numpy as np
 
 from segcrf.jit import inlined
 from segcrf.kernels import logspace, scaled
-from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables
+from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables, add_up
 
 Logs: TypeAlias = Literal[True] | None
 
 
 def pending(sequences: IntArray) -> FloatArray:
     """Totals for a batch on which no kernel has run."""
-    return np.full(len(sequences), np.nan)
+    totals = np.empty(len(sequences))
+    totals.fill(np.nan)
+    return totals
 
 
 def run_exactly(
@@ -33,7 +35,7 @@ def run_exactly(
 ) -> None:
     """Run a kernel with scaled weights, and again with logarithms for the sequences that it declined."""
     kernel(None, potentials, sequences, tables, totals, *arguments)
-    if math.isnan(totals.sum()):
+    if math.isnan(add_up(totals)):
         kernel(True, potentials, sequences, tables, totals, *arguments)
 
 

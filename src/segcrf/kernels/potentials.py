@@ -100,15 +100,15 @@ def _kept_tables(thread: int, size: int, max_length: int, width: int) -> Tables:
 
 
 def _new_tables(size: int, max_length: int, width: int) -> Tables:
-    entered, ended, leaving, after = _aligned(4, size, width)
-    matrices, marginals = _aligned(4, width, width), _aligned(size, max_length, width)
+    entered, ended, leaving, after = aligned((4, size, width))
+    matrices, marginals = aligned((4, width, width)), aligned((size, max_length, width))
     return Tables(matrices, np.empty(4), entered, ended, leaving, after, marginals, np.empty(size))
 
 
-def _aligned(*shape: int) -> FloatArray:
+def aligned(shape: tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
     """Like `numpy.empty`, but on a cache line: a vector that straddles two loads at half the speed."""
-    block = np.empty(math.prod(shape) + 8)
-    return np.ndarray(shape, buffer=block, offset=-block.ctypes.data % 64)
+    block = np.empty(math.prod(shape) + 16, kind)
+    return np.ndarray(shape, kind, buffer=block, offset=-block.ctypes.data % 64)
 
 
 def _longest(potentials: Potentials, sequences: IntArray) -> int:
@@ -177,9 +177,18 @@ def stage(transitions: FloatArray, row: int, form: int, matrices: FloatArray, re
                 matrices[form, i, j], matrices[form, j, i] = matrices[form, j, i], matrices[form, i, j]
 
 
+@kernel
+def add_up(totals: FloatArray) -> float:
+    """Like `totals.sum()`, whose fixed cost is that of a pass over a short sentence."""
+    total = 0.0
+    for item in range(len(totals)):
+        total += totals[item]
+    return total
+
+
 def require_paths(totals: FloatArray) -> None:
     """Refuse a batch unless each sequence's log-partition, or best score, is finite."""
-    if not math.isfinite(totals.sum()):
+    if not math.isfinite(add_up(totals)):
         for item, total in enumerate(totals):
             if total == -np.inf:
                 raise SegcrfError(f"Item {item} has no legal path: every segmentation has a score of -inf.")

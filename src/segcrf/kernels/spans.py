@@ -15,6 +15,7 @@ import numpy as np
 from segcrf.kernels.compiling import kernel, subroutine
 from segcrf.kernels.inference import Logs, infer
 from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables, locate
+from segcrf.kernels.viterbi import decode_one
 
 OUTSIDE = 0
 SINGLE, END, BEGIN, INSIDE = range(4)
@@ -57,10 +58,10 @@ def write_path(spans: IntArray, sequences: IntArray, labels: int, roles: int, ma
 
 
 @kernel
-def read_path(path: IntArray, roles: int, spans: IntArray) -> int:
-    """Write a legal path's spans, and return their number."""
-    count = start = 0
-    for row in range(len(path)):
+def read_path(path: IntArray, first: int, last: int, roles: int, spans: IntArray, count: int) -> int:
+    """Write the spans on the rows [first, last) of a legal path after `count` others, and return the new count."""
+    start = first
+    for row in range(first, last):
         if path[row, 1] != OUTSIDE:
             label, role = divmod(path[row, 1] - 1, roles)
             if role in (SINGLE, BEGIN):
@@ -83,7 +84,7 @@ def weigh_spans(
     probabilities: FloatArray,
 ) -> None:
     """Write the probabilities of spans that the states can spell, sorted by start. A sequence with none is skipped."""
-    max_length, high = potentials.scores.shape[1], 0
+    high = 0
     for item in range(len(sequences)):
         low = high
         while high < len(spans) and spans[high, 0] < sequences[item, 1]:
@@ -93,15 +94,59 @@ def weigh_spans(
         place = locate(potentials, sequences, item)
         totals[item] = infer(logs, potentials, place, tables, True) if low < high else 0.0
         for index in range(low, high):
-            t, end, label = spans[index, 0] - place.first, spans[index, 1] - place.first, spans[index, 2]
-            state = state_of(SINGLE if end - t <= max_length else BEGIN, label, roles)
-            probability = 1.0
-            while end - t > max_length:
-                t += max_length
-                following = state_of(END if end - t <= max_length else INSIDE, label, roles)
-                probability *= _share(logs, potentials.transitions, place, tables, t, state, following)
-                state = following
-            probabilities[index] = min(probability * tables.marginals[t, end - t - 1, state], 1.0)
+            probabilities[index] = _probability(logs, potentials, place, tables, roles, spans, index)
+
+
+@subroutine
+def _probability(
+    logs: Logs, potentials: Potentials, place: Place, tables: Tables, roles: int, spans: IntArray, index: int
+) -> float:
+    max_length = potentials.scores.shape[1]
+    t, end, label = spans[index, 0] - place.first, spans[index, 1] - place.first, spans[index, 2]
+    state = state_of(SINGLE if end - t <= max_length else BEGIN, label, roles)
+    probability = 1.0
+    while end - t > max_length:
+        t += max_length
+        following = state_of(END if end - t <= max_length else INSIDE, label, roles)
+        probability *= _share(logs, potentials.transitions, place, tables, t, state, following)
+        state = following
+    probability *= tables.marginals[t, end - t - 1, state]
+    return min(probability, 1.0)
+
+
+@kernel
+def find_best_spans(
+    logs: Logs,
+    potentials: Potentials,
+    sequences: IntArray,
+    tables: Tables,
+    totals: FloatArray,
+    roles: int,
+    path: IntArray,
+    findings: Findings,
+) -> None:
+    """Record the spans of the best paths, given a zeroed `path` and room for a span in each row."""
+    spans, probabilities, total = findings
+    for item in range(len(sequences)):
+        if not math.isnan(totals[item]):
+            continue
+        place = locate(potentials, sequences, item)
+        totals[item] = decode_one(potentials, place, tables, path)
+        count = read_path(path, place.first, place.first + place.length, roles, spans, total[0])
+        if count > total[0]:
+            totals[item] = infer(logs, potentials, place, tables, True)
+            if math.isfinite(totals[item]):
+                for index in range(total[0], count):
+                    probabilities[index] = _probability(logs, potentials, place, tables, roles, spans, index)
+                total[0] = count
+
+
+@kernel
+def starts_rise(spans: IntArray) -> bool:
+    for index in range(1, len(spans)):  # noqa: SIM110
+        if spans[index, 0] <= spans[index - 1, 0]:
+            return False
+    return True
 
 
 @kernel

@@ -32,5 +32,7 @@ def share_out(run: Callable[[int, int], None], potentials: Potentials, sequences
 
 def part_of(potentials: Potentials, sequences: IntArray, low: int, high: int) -> tuple[Potentials, IntArray]:
     """Some of the sequences, as a batch over the same rows."""
+    if high - low == len(sequences):
+        return potentials, sequences
     start, end = (edge if len(edge) == 1 else edge[low:high] for edge in potentials[2:])
     return Potentials(potentials.scores, potentials.transitions, start, end), sequences[low:high]

@@ -46,12 +46,19 @@ def decode(
 ) -> None:
     """Write the best paths and scores of a range of the sequences."""
     for item in range(low, high):
-        place = locate(potentials, sequences, item)
-        if place.length > 0:
-            totals[item] = _forward(potentials, place, tables)
-            if math.isfinite(totals[item]):
-                tables.entered[place.length, 0] = totals[item]
-                trace(potentials, place, tables.entered, tables.ended, place.length, path)
+        totals[item] = decode_one(potentials, locate(potentials, sequences, item), tables, path)
+
+
+@subroutine
+def decode_one(potentials: Potentials, place: Place, tables: Tables, path: IntArray) -> float:
+    """Return a sequence's best score and, if that is finite, write its path."""
+    if place.length == 0:
+        return 0.0
+    best = _forward(potentials, place, tables)
+    if math.isfinite(best):
+        tables.entered[place.length, 0] = best
+        trace(potentials, place, tables.entered, tables.ended, place.length, path)
+    return best
 
 
 @subroutine

@@ -1,27 +1,15 @@
 """From a token's features to its vector."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from segcrf.bundle.config import EmbedderConfig
+from segcrf.features.featurizer import InputSizes
 from segcrf.nn.dropout import Dropout
 
 _INITIAL_DEVIATION = 0.1
-
-
-class InputSizes(NamedTuple):
-    """What a featuriser gives a network. A width is 0 for an input that it does not give."""
-
-    words: int
-    features: int
-    slots: int
-    token_features: bool
-    vector_width: int
-    flag_width: int
-    segment_width: int
 
 
 class Embedder(nn.Module):

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from segcrf.bundle.config import Config
+from segcrf.features.featurizer import InputSizes
 from segcrf.kernels import LabelCodec
-from segcrf.nn.embedder import Embedder, InputSizes
+from segcrf.nn.embedder import Embedder
 from segcrf.nn.encoders import Encoder
 from segcrf.nn.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
 from segcrf.nn.transformer import TransformerLayer
@@ -31,15 +32,13 @@ class Network(nn.Module):
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
         """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
-        states = self.encoder(self.embedder(inputs), inputs)
+        states, mask, kept = self.encoder(self.embedder(inputs), inputs), inputs["mask"], inputs["kept"]
         if isinstance(self.head, PyramidHead):
-            nodes = self.head.pyramid(states, inputs["mask"])
+            nodes = self.head.pyramid(states, mask)
             lattice = self.head.score(nodes, inputs.get("segment_inputs"))
+            lattice = lattice._replace(scores=lattice.scores.index_select(0, kept))
         else:
-            nodes, lattice = None, self.head(states, inputs["mask"])
-        lattice = lattice._replace(scores=lattice.scores.index_select(0, inputs["kept"]))
-        if isinstance(self.head, FullRankHead):
-            lattice = lattice._replace(transitions=lattice.transitions.index_select(0, inputs["kept"]))
+            nodes, lattice = None, self.head(states.index_select(0, kept), mask.index_select(0, kept))
         if not self.training:
             sharpness = 1 / self.temperature
             lattice = HeadOutput(*(part * sharpness for part in lattice))

@@ -15,7 +15,7 @@ def spans_by_document(batch: Batch, found: FoundSpans, labels: Sequence[str]) ->
     texts = [document.text for document in batch.documents]
     results: list[list[Span]] = [[] for _ in texts]
     if len(found.start):
-        places = _locate(np.stack([found.start, found.end]), batch.ranges, batch.document_bounds, batch.text_starts)
+        places = _locate(np.array(found[:2]), batch.ranges, batch.document_bounds, batch.text_starts)
         build = tuple.__new__  # Half the cost of calling `Span`, which would be much of the time for a short text.
         for document, first, last, start, end, label, probability in zip(
             *places.tolist(), found.label.tolist(), found.probability.tolist(), strict=True

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import onnx
@@ -15,7 +16,9 @@ from segcrf.features import featurizer
 from segcrf.features.batch import Batch
 from segcrf.kernels import Potentials
 from segcrf.nn.network import Network
-from segcrf.runtime.scorer import NODES, Scorer
+from segcrf.runtime.compiled_network import CompiledNetwork
+from segcrf.runtime.graph_network import NODES
+from segcrf.runtime.scorer import Scorer
 from segcrf.training.learner import Learner
 
 OPSET = 18
@@ -39,8 +42,10 @@ def export(learner: Learner, sample: Document, summary: TrainingSummary) -> Memb
         feature_names=learner.featurizer.feature_names,
         summary=summary,
     )
-    scorer = Scorer(member, learner.codec)
-    for batch in probes:
+    scorers = [Scorer(member, learner.codec)]
+    if CompiledNetwork.can_run(member.config):
+        scorers.append(Scorer(member, learner.codec, use_graph=True))
+    for scorer, batch in product(scorers, probes):
         for exported, expected in zip(scorer.score(batch), learner.score(batch), strict=True):
             tolerance = 1e-4 * (1 + np.abs(expected[np.isfinite(expected)]).max())
             np.testing.assert_allclose(exported, expected, 0, tolerance, err_msg="The export differs from PyTorch")

@@ -10,9 +10,7 @@ from segcrf.bundle.model import Arrays, Model
 from segcrf.crf.loss import span_loss
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.gazetteers import FLAGS_PER_LIST
 from segcrf.kernels import Potentials
-from segcrf.nn.embedder import InputSizes
 from segcrf.nn.heads import HeadOutput
 from segcrf.nn.network import Network
 from segcrf.runtime.scorer import build_codec, join_passes
@@ -28,7 +26,7 @@ class Learner:
         self.featurizer = featurizer
         self.codec = build_codec(labels, self.config)
         architecture = featurizer.subwords.architecture if featurizer.subwords else None
-        self.network = Network(self.config, _input_sizes(featurizer), self.codec, architecture).to(device)
+        self.network = Network(self.config, featurizer.sizes, self.codec, architecture).to(device)
         self._noise = Noise(self.config.noise, featurizer)
 
     def adopt(self, model: Model) -> None:
@@ -62,16 +60,3 @@ class Learner:
         tensors = {name: torch.from_numpy(each).to(device) for name, each in inputs.items()}
         lattice: HeadOutput = self.network(tensors)[0]
         return lattice
-
-
-def _input_sizes(featurizer: Featurizer) -> InputSizes:
-    lists = featurizer.gazetteers.count if featurizer.gazetteers else 0
-    return InputSizes(
-        words=len(featurizer.words),
-        features=len(featurizer.features),
-        slots=featurizer.slots,
-        token_features=featurizer.feature_names is not None,
-        vector_width=featurizer.word_vectors.width if featurizer.word_vectors else 0,
-        flag_width=lists * FLAGS_PER_LIST * featurizer.config.features.gazetteer_flags,
-        segment_width=lists,
-    )
