@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import os
 import shutil
 from collections import Counter
 
@@ -24,6 +25,9 @@ TEXTS = [document.text for document in people_and_places(200, seed=1)]
 
 @pytest.fixture(scope="module")
 def spark():
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("no java on PATH")
     # Jobs this small never repay the JVM's optimising compiler.
     with local_cluster(JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC") as session:
         session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "10")
