@@ -100,7 +100,7 @@ def test_the_table_of_settings_is_the_default_preset():
         ("Columns in a file", "corpus.roles.MAX_COLUMNS"),
         ("A tag", "corpus.context.MAX_TAG_LENGTH"),
         ("Labels in a model", "training.data.MAX_LABELS"),
-        ("`--threshold`", "kernels.codec.LOWEST_THRESHOLD"),
+        ("`--threshold`", "spans.LOWEST_THRESHOLD"),
         ("`--n-best`", "runtime.tagger.MAX_ALTERNATIVES"),
         ("Gazetteers", "features.gazetteers.MAX_LISTS features.gazetteers.MAX_MATCH_TOKENS"),
         ("`clusters -k`", "knowledge.brown.MAX_CLUSTERS"),

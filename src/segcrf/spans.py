@@ -5,6 +5,9 @@ from typing import NamedTuple, TypeAlias
 LabelledRange: TypeAlias = tuple[int, int, str]
 """A half-open `(start, end, label)`, in tokens or in code points."""
 
+# At most 1 / threshold spans can cover a token, so this bounds the size of a result.
+LOWEST_THRESHOLD = 0.01
+
 
 class Span(NamedTuple):
     """A labelled stretch of a text. Ranges are half-open.

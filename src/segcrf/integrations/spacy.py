@@ -5,7 +5,6 @@ spaCy imports this module, by its entry point, for every pipeline that it makes.
 
 # ruff: noqa: E402 - the extra is checked before it is imported.
 
-import io
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -73,15 +72,14 @@ class SpanTagger:
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        from segcrf.bundle.storage import write_model
+        from segcrf.runtime.tagger import to_bytes
 
-        write_model(self.tagger.model, file := io.BytesIO())
-        return file.getvalue()
+        return to_bytes(self.tagger)
 
     def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        from segcrf.bundle.storage import read_model
+        from segcrf.runtime.tagger import from_bytes
 
-        self.tagger = segcrf.Tagger(read_model(io.BytesIO(content), "The pipeline's model"))
+        self.tagger = from_bytes(content)
         return self
 
     def _annotate(self, doc: Doc, found: list[segcrf.Span]) -> Doc:

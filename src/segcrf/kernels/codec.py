@@ -26,9 +26,7 @@ from segcrf.kernels.spans import (
     write_path,
 )
 from segcrf.kernels.threads import part_of, share_out
-
-# At most 1 / threshold spans can cover a token, so this bounds the size of a result.
-LOWEST_THRESHOLD = 0.01
+from segcrf.spans import LOWEST_THRESHOLD
 
 
 def check_threshold(threshold: float | None) -> None:

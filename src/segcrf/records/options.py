@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from segcrf.corpus.options import check_choice
 from segcrf.errors import SegcrfError
+from segcrf.spans import LOWEST_THRESHOLD
 
 _CHOICES = {
     "format": ("text", "jsonl", "csv", "conll"),
@@ -33,8 +34,8 @@ class TagOptions:
         for name, choices in _CHOICES.items():
             check_choice(name.replace("_", "-"), getattr(self, name), choices)
         if self.threshold is not None:
-            if not 0.01 <= self.threshold <= 1:
-                raise SegcrfError(f"--threshold is a probability from 0.01 to 1, not {self.threshold}.")
+            if not LOWEST_THRESHOLD <= self.threshold <= 1:
+                raise SegcrfError(f"--threshold is a probability from {LOWEST_THRESHOLD} to 1, not {self.threshold}.")
             if self.threshold < 0.5 and self.to in ("conll", "doccano"):
                 raise SegcrfError(
                     f"Spans may overlap below --threshold 0.5, which --to {self.to} cannot hold. "

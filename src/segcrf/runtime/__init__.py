@@ -1,4 +1,4 @@
-"""Tagging with a trained model, on ONNX Runtime and the compiled lattice. Nothing here imports torch."""
+"""Tagging with a trained model. Nothing here imports torch."""
 
 import os
 

@@ -139,8 +139,7 @@ class Tagger:
         return Mentions(self.model.mentions)
 
     def __reduce__(self) -> tuple[Callable[[bytes, int], "Tagger"], tuple[bytes, int]]:
-        write_model(self.model, file := io.BytesIO())
-        return _from_bytes, (file.getvalue(), self._threads)
+        return from_bytes, (to_bytes(self), self._threads)
 
     def __repr__(self) -> str:
         return f"<Tagger {self.config.preset!r} for {', '.join(self.labels)}>"
@@ -156,9 +155,14 @@ def load(path: PathLike, threads: int = 1) -> Tagger:
         return _open(file, str(path), threads)
 
 
-def _from_bytes(content: bytes, threads: int) -> Tagger:
+def to_bytes(tagger: Tagger) -> bytes:
+    write_model(tagger.model, file := io.BytesIO())
+    return file.getvalue()
+
+
+def from_bytes(content: bytes, threads: int = 1) -> Tagger:
     """Pickles name this function, so it keeps its name, place and arguments."""
-    return _open(io.BytesIO(content), "The pickled model", threads)
+    return _open(io.BytesIO(content), "The stored model", threads)
 
 
 def _open(file: BinaryIO, name: str, threads: int) -> Tagger:
