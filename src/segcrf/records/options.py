@@ -29,6 +29,7 @@ class TagOptions:
     on_error: str = "fail"
     threshold: float | None = None
     n_best: int | None = None
+    threads: int = 1
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

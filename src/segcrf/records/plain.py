@@ -10,9 +10,10 @@ from segcrf.records.stream import check_decoded
 from segcrf.text.offsets import MAX_CHARACTERS
 
 
-def read_text(lines: Iterable[str], name: str, unit: str) -> Iterator[Record]:
+def read_text(lines: Iterable[str], name: str, unit: str, first_line: int = 1) -> Iterator[Record]:
     """Make a record of each `line`, of each `paragraph` between blank lines, or of the `file`."""
-    for number, text in enumerate(lines, 1) if unit == "line" else _join_lines(lines, name, unit):
+    numbered = enumerate(lines, first_line)
+    for number, text in numbered if unit == "line" else _join_lines(numbered, name, unit):
         try:
             check_decoded(text)
             record = Record(number, {}, Document.from_text(text))
@@ -21,10 +22,10 @@ def read_text(lines: Iterable[str], name: str, unit: str) -> Iterator[Record]:
         yield record
 
 
-def _join_lines(lines: Iterable[str], name: str, unit: str) -> Iterator[tuple[int, str]]:
+def _join_lines(numbered: Iterable[tuple[int, str]], name: str, unit: str) -> Iterator[tuple[int, str]]:
     group: list[str] = []
     first, size = 1, 0
-    for number, line in enumerate(lines, 1):
+    for number, line in numbered:
         if unit == "file" or line.strip():
             group.append(line)
             size += len(line) + 1

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import chain, islice
 from reprlib import repr as brief
 from typing import TypeVar
@@ -45,10 +45,15 @@ def map_in_order(function: Callable[[Item], Result], items: Iterator[Item], thre
         yield from map(function, chain(first, items))
         return
     with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in chain(first, items):
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
+        yield from map_ahead(pool, function, chain(first, items), 2 * threads)
+
+
+def map_ahead(pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], lead: int) -> Iterator[Result]:
+    """Like `pool.map`, but reading no more than `lead` items ahead."""
+    pending: deque[Future[Result]] = deque()
+    for item in items:
+        pending.append(pool.submit(function, item))
+        if len(pending) > lead:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

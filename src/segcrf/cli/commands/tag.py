@@ -28,7 +28,7 @@ def command(
         float | None, typer.Option(metavar="P", help="Give every span this probable; below 0.5 they may overlap.")
     ] = None,
     n_best: Annotated[int | None, typer.Option(metavar="K", min=1, help="Add the K most probable taggings.")] = None,
-    threads: Annotated[int, typer.Option(metavar="N", min=1, help="How many threads to tag with.")] = 1,
+    threads: Annotated[int, typer.Option(metavar="N", min=1, help="How many cores to tag with.")] = 1,
     format: Annotated[
         str | None, typer.Option(metavar="text|jsonl|csv|conll", help="The input format, if not the detected one.")
     ] = None,
@@ -52,6 +52,7 @@ def command(
         on_error=on_error,
         threshold=threshold,
         n_best=n_best,
+        threads=threads,
     )
     if output == Path("-"):
         output = None
