@@ -13,7 +13,7 @@ _INITIAL_DEVIATION = 0.1
 
 
 class Embedder(nn.Module):
-    """Sums or concatenates the embeddings of a token's features. Row 0 of a table, for unknown features, stays zero.
+    """Sums or concatenates the embeddings of a token's features. Row 0 of a table, for unknown features, is zero.
 
     A word's embedding is its pretrained vector, if any, plus a learnt row. That fine-tunes the words of the training
     data, and leaves every other word with its vector.
@@ -66,5 +66,5 @@ def _sum_slots(features: Tensor) -> Tensor:
 def _table(rows: int, width: int, deviation: float) -> nn.Embedding:
     weights = torch.randn(rows, width) * deviation
     weights[0] = 0
-    table: nn.Embedding = nn.Embedding.from_pretrained(weights, freeze=False, padding_idx=0, sparse=True)
+    table: nn.Embedding = nn.Embedding.from_pretrained(weights, freeze=False, sparse=True)
     return table

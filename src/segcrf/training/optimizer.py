@@ -59,6 +59,7 @@ class Optimizer:
             total = squares.index_select(0, rows).addcmul_(values, values)
             squares.index_copy_(0, rows, total)
             table.index_copy_(0, rows, table.index_select(0, rows).addcdiv_(values, total.sqrt_(), value=-rate))
+            table[0] = 0  # The row of unknown features. Leaving it out of the gradient would cost more.
 
     def state_dict(self) -> dict[str, Any]:
         return {"dense": self._dense.state_dict(), "squares": self._squares}
