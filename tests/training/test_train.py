@@ -115,7 +115,7 @@ def test_the_temperature_makes_probabilities_match_how_often_spans_are_right():
     dev = [relabelled(each) if index % 7 == 0 else each for index, each in enumerate(people_and_places(140, seed=1))]
     confidence = {}
     for calibrate in False, True:
-        tagger = train(dev=dev, epochs=3, config={"training": {"calibrate": calibrate}})
+        tagger = train(dev=dev, epochs=3, config={"training": {"calibrate": calibrate, "adapt": False}})
         confidence[calibrate] = np.mean([span.probability for spans in tagger.tag_many(dev) for span in spans])
     precision = segcrf.evaluate(dev, tagger.tag_many(dev)).precision / 100
     assert abs(confidence[True] - precision) < 0.06 < confidence[False] - precision

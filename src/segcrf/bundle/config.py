@@ -91,6 +91,8 @@ class NoiseConfig(_Section):
     span_word_dropout: Share = 0.25
     lone_sentences: Share = 0.2
     joined_sentences: Share = 0.1
+    lower_case: Share = 0.04
+    upper_case: Share = 0.01
 
 
 class TrainingConfig(_Section):
@@ -108,6 +110,7 @@ class TrainingConfig(_Section):
     weight_decay: Share = 0.01
     decay: bool = True
     patience: Count | Auto = "auto"
+    adapt: bool = True
     calibrate: bool = True
 
 

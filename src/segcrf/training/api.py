@@ -108,7 +108,7 @@ def train(
     if output and not is_stream(Path(output)):
         checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed)
     with borrow_torch(seed, threads, place):
-        learner = _learner(featurizer, data, initial, place)
+        learner = _learner(featurizer, data, sum(map(len, documents)), initial, place)
         validator = Validator(data.dev, data.tokenizer) if data.dev else None
         trainer = Trainer(learner, examples, validator, checkpoint, seed, max_time or math.inf)
         member = export(learner, data.train[0], trainer.run(resume))
@@ -181,8 +181,8 @@ def _featurizer(config: Config, data: Data, initial: Tagger | None) -> Featurize
     )
 
 
-def _learner(featurizer: Featurizer, data: Data, initial: Tagger | None, device: torch.device) -> Learner:
-    learner = Learner(featurizer, data.labels, device)
+def _learner(featurizer: Featurizer, data: Data, tokens: int, initial: Tagger | None, device: torch.device) -> Learner:
+    learner = Learner(featurizer, data.labels, tokens, device)
     if initial:
         learner.adopt(initial.model)
     elif transformer := learner.network.transformer:

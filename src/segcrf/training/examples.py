@@ -25,7 +25,9 @@ _MOST_HELD_OUT_TOKENS = 20_000
 _FEWEST_HELD_OUT_SPANS = 10
 # A document is not cut shorter than this to fit a batch, since it would lose its context.
 _SHORTEST_LIMIT = 200
-_FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
+_FEWEST_EPOCHS, _AMPLE_EPOCHS, _MOST_EPOCHS = 6, 24, 60
+# More than ample epochs only overfit, unless they are so short that they would not make this many steps.
+_FEWEST_STEPS = 400
 # An epoch draws up to this many of a teacher's tokens for each real one, and the last epochs none.
 _TAUGHT_RATIO, _TAUGHT_SHARE = 4, 2 / 3
 
@@ -78,7 +80,8 @@ class Examples:
         self.taught: list[Example] = []
         self._label_count = len(labels)
         batch_count = min(math.ceil(total / self.batch_size), len(self._examples))
-        automatic = min(max(round(training.steps / batch_count), _FEWEST_EPOCHS), _MOST_EPOCHS)
+        most = min(max(_FEWEST_STEPS // batch_count, _AMPLE_EPOCHS), _MOST_EPOCHS)
+        automatic = min(max(round(training.steps / batch_count), _FEWEST_EPOCHS), most)
         self.epochs = automatic if training.epochs == "auto" else training.epochs
 
     def shuffled(self, progress: float, random: np.random.Generator) -> list[list[Example]]:

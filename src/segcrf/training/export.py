@@ -33,7 +33,7 @@ def export(learner: Learner, sample: Document, summary: TrainingSummary) -> Memb
     graph = _trace(network, next(learner.featurizer.passes(probes[0])))
     _declare_weights(graph.graph, weights)
     member = Member(
-        config=learner.config,
+        config=learner.featurizer.config,
         graph=graph.SerializeToString(),
         graph_weights=tuple(tensor.name for tensor in graph.graph.initializer),
         weights=weights,

@@ -16,13 +16,18 @@ from segcrf.nn.network import Network
 from segcrf.runtime.scorer import build_codec, join_passes
 from segcrf.training.examples import TrainingBatch
 from segcrf.training.noise import Noise
+from segcrf.training.scarcity import adapt
 
 
 class Learner:
-    """Gives the loss of a training batch, and the lattice of any other."""
+    """Gives the loss of a training batch, and the lattice of any other.
 
-    def __init__(self, featurizer: Featurizer, labels: Sequence[str], device: torch.device) -> None:
-        self.config = featurizer.config
+    Attributes:
+        config: The featuriser's, adapted to the number of training tokens.
+    """
+
+    def __init__(self, featurizer: Featurizer, labels: Sequence[str], tokens: int, device: torch.device) -> None:
+        self.config = adapt(featurizer.config, tokens)
         self.featurizer = featurizer
         self.codec = build_codec(labels, self.config)
         architecture = featurizer.subwords.architecture if featurizer.subwords else None
@@ -35,7 +40,7 @@ class Learner:
 
     def loss(self, examples: TrainingBatch, random: np.random.Generator) -> Tensor:
         """Return the total negative log-likelihood, under noise."""
-        batch = self._noise.regroup(examples.batch, random)
+        batch = self._noise.recase(self._noise.regroup(examples.batch, random), random)
         edges = np.zeros(len(batch.ranges) + 1, np.int64)
         edges[examples.spans[:, 0]] += 1
         edges[examples.spans[:, 1]] -= 1

@@ -26,11 +26,12 @@ _LEAST_PATIENCE = 4
 
 
 class _Best(NamedTuple):
-    """The last epoch with the highest dev score, and the first that reached it."""
+    """The epoch to keep, with the highest dev score so far and the first epoch that reached it."""
 
     epoch: int
-    since: int
     f1: float
+    peak: float
+    since: int
     weights: dict[str, Tensor]
 
 
@@ -146,9 +147,11 @@ class Trainer:
         if self.validator:
             f1 = self.validator.f1(self.learner)
             result = f", dev F1 {f1:.2f}"
-            if not self._best or f1 >= self._best.f1:
-                since = self._best.since if self._best and f1 == self._best.f1 else self._epoch
-                self._best = _Best(self._epoch, since, f1, {name: weight.clone() for name, weight in weights.items()})
+            best = self._best
+            peak, since = (best.peak, best.since) if best and best.peak >= f1 else (f1, self._epoch)
+            # An early peak on a small dev set is mostly luck, and later weights have settled.
+            if f1 >= peak - (self.validator.standard_error(peak) if self.learner.config.training.adapt else 0):
+                self._best = _Best(self._epoch, f1, peak, since, {name: each.clone() for name, each in weights.items()})
         self._has_model = True
         if self.checkpoint:
             state = {"network": weights, "optimizer": self._optimizer.state_dict(), "epoch": self._epoch}

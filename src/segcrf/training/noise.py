@@ -1,10 +1,13 @@
 """Making training text look like the text that a model will meet: with unknown words, and with less structure."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from segcrf.bundle.config import NoiseConfig
 from segcrf.bundle.model import Arrays
 from segcrf.features.batch import Batch
+from segcrf.features.characters import KIND_MASK, LOWER, UPPER
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 
@@ -34,6 +37,18 @@ class Noise:
             kept[[0, -1]] = True
             bounds = batch.sentence_bounds[kept]
             return batch._replace(sentence_bounds=bounds, document_bounds=np.intersect1d(batch.document_bounds, bounds))
+        return batch
+
+    def recase(self, batch: Batch, random: np.random.Generator) -> Batch:
+        """Put some documents in lower case, as in chat and transcripts, and some in capitals, as in headlines."""
+        config, characters = self._config, batch.characters
+        if not config.lower_case and not config.upper_case:
+            return batch
+        for draw, (start, end) in zip(random.random(len(batch.documents)), pairwise(batch.text_starts), strict=True):
+            if draw < config.lower_case or 1 - draw <= config.upper_case:
+                part = characters[start:end]
+                old, new = (UPPER, LOWER) if draw < config.lower_case else (LOWER, UPPER)
+                part[part & KIND_MASK == old] ^= old ^ new
         return batch
 
     def drop_features(self, inputs: Arrays, in_span: Indices, random: np.random.Generator) -> None:

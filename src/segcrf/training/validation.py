@@ -1,5 +1,6 @@
 """Scoring a network on dev data, and fitting its temperature there."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +17,7 @@ from segcrf.training.learner import Learner
 
 _TEMPERATURES = np.geomspace(0.5, 8, 33)
 # A temperature fitted to fewer would be mostly noise.
-_FEWEST_SPANS_TO_CALIBRATE = 50
+_FEWEST_SPANS_TO_CALIBRATE = 20
 
 
 class Validator:
@@ -33,6 +34,10 @@ class Validator:
             found = learner.codec.decode(learner.score(batch), batch.sentences)
             predicted += spans_by_document(batch, found, learner.codec.labels)
         return evaluate(self._gold, predicted).f1
+
+    def standard_error(self, f1: float) -> float:
+        """Of such a score on this data, roughly, as if each gold span were an independent trial."""
+        return math.sqrt(f1 * (100 - f1) / sum(len(document.spans) for document in self._gold))
 
     def temperature(self, learner: Learner) -> float:
         """Find the temperature at which predicted spans' probabilities best tell right from wrong, by log loss."""

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+import segcrf
+from segcrf import Document
+from segcrf.bundle.config import resolve_config
+from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
+from segcrf.training.noise import Noise
+from segcrf.training.scarcity import adapt
+from segcrf.training.validation import Validator
+from tests.corpora import marked, people_and_places
+
+DEFAULT = resolve_config("default", None)
+
+
+@pytest.mark.parametrize(("setting", "change"), [("lower_case", str.lower), ("upper_case", str.upper)])
+def test_a_recased_document_is_seen_as_if_it_were_typed_so(setting, change):
+    tokens = ["Zoë", "McAdam", "saw", "3", "ÉLANS", "in", "東京", "."]
+    config = DEFAULT.override({"noise": {"lower_case": 0.0, "upper_case": 0.0, setting: 0.999}})
+    noise = Noise(config.noise, Featurizer(config, None))
+    recased = noise.recase(Batch.of([Document(tokens)]), np.random.default_rng(0))
+    assert recased.characters.tolist() == Batch.of([Document(map(change, tokens))]).characters.tolist()
+
+
+def test_some_lower_case_in_training_teaches_lower_cased_text():
+    documents = people_and_places(100)
+    changed = [Document(map(str.lower, each.tokens), each.ranges) for each in documents]
+
+    def least_probability(share):
+        config = {"noise": {"lower_case": share}, "training": {"adapt": False}}
+        tagger = segcrf.train(documents, "none", preset="fast", config=config, epochs=6, threads=1)
+        found = tagger.tag_many(changed, threshold=0.01)
+        chances = [{span[:3]: span.probability for span in spans} for spans in found]
+        return min(each.get(span[:3], 0) for each, gold in zip(chances, changed, strict=True) for span in gold.spans)
+
+    assert least_probability(0.3) > 0.5 > least_probability(0.0)
+
+
+def test_less_data_gets_more_dropout_and_keeps_its_case():
+    plenty, some, scarce, tiny = (adapt(DEFAULT, tokens) for tokens in (50_000, 15_000, 4_000, 1))
+    assert plenty == DEFAULT
+    assert plenty.embedder.dropout < some.embedder.dropout < scarce.embedder.dropout == pytest.approx(0.43, abs=0.005)
+    assert plenty.noise.lower_case > some.noise.lower_case > scarce.noise.lower_case == 0
+    assert tiny == scarce
+
+
+def test_no_dropout_stays_none_and_adapting_can_be_turned_off():
+    assert adapt(DEFAULT.override({"encoder": {"dropout": 0.0}}), 100).encoder.dropout == 0
+    fixed = DEFAULT.override({"training": {"adapt": False}})
+    assert adapt(fixed, 100) == fixed
+
+
+def test_a_model_keeps_the_settings_that_it_was_given():
+    tagger = segcrf.train(people_and_places(10), "none", preset="fast", epochs=1, threads=1)
+    assert tagger.config == resolve_config("fast", {"training": {"epochs": 1}})
+
+
+@pytest.mark.parametrize(
+    ("scores", "adapts", "kept"),
+    [([80, 78, 77, 60], True, 3), ([80, 78, 77, 60], False, 1), ([80, 77, 74, 71], True, 2), ([70, 70, 70], False, 3)],
+)
+def test_the_last_epoch_within_a_standard_error_of_the_peak_is_kept(monkeypatch, scores, adapts, kept):
+    dev = [marked("[PER Mira] ran")] * 100  # So the error at 80 is 4.
+    scripted = iter(scores)
+    monkeypatch.setattr(Validator, "f1", lambda *_: next(scripted))
+    config = {"training": {"adapt": adapts, "epochs": len(scores)}}
+    summary = segcrf.train(people_and_places(10), dev, preset="fast", config=config, threads=1).describe()
+    assert (summary["best_epoch"], summary["dev_f1"]) == (kept, scores[kept - 1])
