@@ -1,4 +1,4 @@
-"""Whether `segcrf tag` streams: its memory on many lines, its time on one long line, and its speed.
+"""Whether `segcrf tag` streams: its memory on many lines, and its time on one long line.
 
 python -m benchmarks.streaming MODEL [--scale 0.1]
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 import segcrf
 from benchmarks.corpora import CORPORA, RESULTS
 from benchmarks.natural_text import Spacer
-from segcrf import Document, Tagger
+from segcrf import Tagger
 from segcrf.records.options import TagOptions
 from segcrf.records.pipeline import tag_stream
 
@@ -30,6 +30,12 @@ subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
 _LETTERS = str.maketrans("0123456789", "abdeiklmor")
+
+
+def raw_sentences() -> list[str]:
+    documents = list(segcrf.read(CORPORA["conll2003"].dev))
+    spacer = Spacer(documents)
+    return [spacer.join([sentence])[0].text for document in documents for sentence in document.sentences()]
 
 
 def with_new_words(sentences: list[str], size: float) -> Iterator[str]:
@@ -69,32 +75,11 @@ def command_seconds(model: Path, text: str) -> float:
         return time.process_time() - start
 
 
-def library_seconds(model: Path, documents: list[Document]) -> float:
-    tagger = fresh_tagger(model)
-    start = time.process_time()
-    for _ in tagger.tag_many(documents):
-        pass
-    return time.process_time() - start
-
-
 def compare(sizes: list[float], values: list[float], unit: str) -> dict[str, object]:
     return {
         "input_megabytes": [size / MEGABYTE for size in sizes],
         unit: [round(value, 3) for value in values],
         "ratio": round(values[1] / values[0], 3),
-    }
-
-
-def speed(model: Path, sentences: list[str]) -> dict[str, float]:
-    """Hold the command on raw lines to `tag_many` on the same tokens, ready cut."""
-    tokenizer = segcrf.load(model).tokenizer
-    documents = [Document.from_text(sentence).cut(tokenizer, keep_spans=False) for sentence in sentences]
-    runs = [(command_seconds(model, "\n".join(sentences)), library_seconds(model, documents)) for _ in range(REPEATS)]
-    command, library = (sum(map(len, documents)) / min(seconds) for seconds in zip(*runs, strict=True))
-    return {
-        "command_tokens_a_second": round(command),
-        "tag_many_tokens_a_second": round(library),
-        "ratio": round(command / library, 2),
     }
 
 
@@ -106,16 +91,13 @@ def main() -> None:
     arguments = parser.parse_args()
     model = arguments.model
 
-    documents = list(segcrf.read(CORPORA["conll2003"].dev))
-    spacer = Spacer(documents)
-    sentences = [spacer.join([sentence])[0].text for document in documents for sentence in document.sentences()]
+    sentences = raw_sentences()
     stream_sizes = [size * MEGABYTE * arguments.scale for size in (100, 1000)]
     line_sizes = [0.5 * MEGABYTE, 5 * MEGABYTE]
     long_lines = [" ".join(with_new_words(sentences, size)) for size in line_sizes]
     seconds = [min(command_seconds(model, line) for _ in range(REPEATS)) for line in long_lines]
     results = {
         "model": model.name,
-        "speed": speed(model, sentences),
         "one_line": compare(line_sizes, seconds, "seconds"),
         "many_lines": compare(
             stream_sizes,

@@ -9,6 +9,7 @@ from typing import Any
 
 import segcrf
 from benchmarks.corpora import CORPORA
+from benchmarks.markdown import table
 from benchmarks.natural_text import Spacer
 from segcrf import Span
 
@@ -39,5 +40,4 @@ def report(results: dict[str, Any], output: Path, rows: Iterable[Sequence[str]])
     output.parent.mkdir(exist_ok=True)
     output.write_text(json.dumps({"machine": machine, **results}, indent=2) + "\n")
     head, *body = rows
-    for row in (head, ["---"] * len(head), *body):
-        print(f"| {' | '.join(row)} |")
+    print(table(head, body))

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.papers.page import redraw
-from benchmarks.papers.resources import Resources
+from benchmarks.papers.resources import CACHE, Resources
 from benchmarks.papers.results import load_results
 from benchmarks.papers.runs import Run, all_runs, select
 from segcrf.errors import SegcrfError
@@ -16,7 +16,6 @@ _ROOT = Path(__file__).parents[2]
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "segcrf" / "papers"
     parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description=__doc__)
     add = parser.add_argument
     add("runs", nargs="*", default=["*"], help="names or shell patterns, done in this order (default: all)")
@@ -26,7 +25,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     add("--threads", type=int, default=1)
     add("--data", type=Path, default=os.environ.get("SEGCRF_DATA", _ROOT.parent / "shared/data"), help="or SEGCRF_DATA")
     add("--glove", type=Path, default=os.environ.get("SEGCRF_GLOVE"), help="glove.6B.50d.txt; or SEGCRF_GLOVE")
-    add("--cache", type=Path, default=cache, help="for gazetteers, clusters and models (default: %(default)s)")
+    add("--cache", type=Path, default=CACHE, help="for gazetteers, clusters and models (default: %(default)s)")
     add("--results", type=Path, default=_ROOT / "benchmarks/results/papers.jsonl")
     add("--page", type=Path, default=_ROOT / "docs/papers.md")
     return parser.parse_args(arguments)

@@ -1,5 +1,6 @@
 """The corpora and the outside knowledge of the runs. What has to be made is made once, in a cache folder."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from segcrf.knowledge.clusters import write_clusters
 from segcrf.knowledge.gazetteers import write_gazetteer
 from segcrf.knowledge.plain_text import read_sentences
 from segcrf.text import Tokenizer
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "segcrf" / "papers"
 
 _HELD_OUT_SENTENCES = 1000
 _CLUSTERS = {"nyt": "bllip-1000.paths.gz", "rcv1": "rcv1-3200.paths.gz"}

@@ -3,10 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import zip_longest
 from statistics import fmean, stdev
 
+from benchmarks.markdown import table
 from benchmarks.papers import published
 from benchmarks.papers.claims import CLAIMS, Comparison, judge
 from benchmarks.papers.results import Results, scores
@@ -36,19 +37,19 @@ def ensembles(results: Results) -> str:
         [_title(name), _figure(name), _score(results, f"{name}/ensemble"), _spread(scores(results, name))]
         for name in ENSEMBLES
     ]
-    return _table(["Test F1", "Published, ensemble of ten", "Ours, ensemble of ten", "Ours, single runs"], rows)
+    return table(["Test F1", "Published, ensemble of ten", "Ours, ensemble of ten", "Ours, single runs"], rows)
 
 
 def knowledge(results: Results) -> str:
     rows = [[row, *_pairs(results, [f"grsemi/{task}/{name}" for task in _TASKS])] for name, row in _ROWS.items()]
-    return _table(["Knowledge", "CoNLL-2000, published", "Ours", "CoNLL-2003, published", "Ours"], rows)
+    return table(["Knowledge", "CoNLL-2000, published", "Ours", "CoNLL-2003, published", "Ours"], rows)
 
 
 def gates(results: Results) -> str:
     rows = [
         [_title(name), *_pairs(results, [name, name.replace("scalar", "grsemi")])] for name in published.SCALAR_GATES
     ]
-    return _table(["Test F1", "Scalar gates, published", "Ours", "Vector gates, published", "Ours"], rows)
+    return table(["Test F1", "Scalar gates, published", "Ours", "Vector gates, published", "Ours"], rows)
 
 
 def baselines(results: Results) -> str:
@@ -58,7 +59,7 @@ def baselines(results: Results) -> str:
         if "window" in name
     ]
     models = ("Window CRF", "BiLSTM-CRF", "grSemi-CRF")
-    return _table(["Test F1", *(title for model in models for title in (f"{model}, published", "Ours"))], rows)
+    return table(["Test F1", *(title for model in models for title in (f"{model}, published", "Ours"))], rows)
 
 
 def neighbours(results: Results) -> str:
@@ -66,7 +67,7 @@ def neighbours(results: Results) -> str:
         return "The queries are not run."
     return "\n\n".join(
         f"By {metric} distance:\n\n"
-        + _table(list(found), (list(map(_literal, row)) for row in zip_longest(*found.values(), fillvalue="")))
+        + table(list(found), (list(map(_literal, row)) for row in zip_longest(*found.values(), fillvalue="")))
         for metric, found in record["neighbours"].items()
     )
 
@@ -97,13 +98,13 @@ def ranks(results: Results) -> str:
         row("Mean recall", lambda name: _mean(scores(results, name, "recall"))),
         row("F1 without dropout", without_dropout),
     ]
-    return _table(["Ours (published)", "Chunking, low", "Chunking, full", "NER, low", "NER, full"], rows)
+    return table(["Ours (published)", "Chunking, low", "Chunking, full", "NER, low", "NER, full"], rows)
 
 
 def own_clusters(results: Results) -> str:
     experiments = {"None": "grsemi/ner/none", "From `segcrf clusters`": OWN_CLUSTERS}
     rows = [[title, _spread(scores(results, name, split="dev"))] for title, name in experiments.items()]
-    return _table(["Clusters", "CoNLL-2003 dev F1"], rows)
+    return table(["Clusters", "CoNLL-2003 dev F1"], rows)
 
 
 def claims(results: Results) -> str:
@@ -118,8 +119,8 @@ def claims(results: Results) -> str:
             details.append([_describe(comparison), _published_difference(comparison), ours, evidence, verdict])
     return "\n\n".join(
         [
-            _table(["Claim", "Comparisons", "Here"], summary),
-            _table(["Comparison", "Published difference", "Ours", "Evidence", "Claim"], details),
+            table(["Claim", "Comparisons", "Here"], summary),
+            table(["Comparison", "Published difference", "Ours", "Evidence", "Claim"], details),
         ]
     )
 
@@ -174,7 +175,3 @@ def _spread(runs: list[float]) -> str:
 
 def _literal(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", text)
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
