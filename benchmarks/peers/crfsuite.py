@@ -1,6 +1,6 @@
 """CRFsuite with the usual features: words and shapes in a window of five, and the middle word's affixes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -8,23 +8,28 @@ from pathlib import Path
 import pycrfsuite
 
 import segcrf
+from benchmarks.corpora import Corpus
 
 _OFFSETS = range(-2, 3)
 _SETTINGS = {"c1": 0.1, "c2": 0.1, "max_iterations": 100, "feature.possible_transitions": True}
 
 
-def train(corpus: Path, model: Path) -> None:
+def train(corpus: Corpus, seed: int, model: Path) -> None:
+    fit(segcrf.read(corpus.train), model)
+
+
+def fit(documents: Iterable[segcrf.Document], model: Path) -> None:
     trainer = pycrfsuite.Trainer(params=_SETTINGS, verbose=False)
-    for document in segcrf.read(corpus):
+    for document in documents:
         for sentence in document.sentences():
             trainer.append(features(sentence.tokens), sentence.tags("bioes"))
     trainer.train(str(model))
 
 
-def load(model: Path) -> pycrfsuite.Tagger:
+def load(model: Path) -> Callable[[Sequence[Sequence[str]]], list[list[str]]]:
     tagger = pycrfsuite.Tagger()
     tagger.open(str(model))
-    return tagger
+    return lambda sentences: [tagger.tag(features(tokens)) for tokens in sentences]
 
 
 def features(tokens: Sequence[str]) -> list[list[str]]:

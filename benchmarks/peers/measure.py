@@ -13,14 +13,13 @@ from typing import Any
 
 import segcrf
 from benchmarks.corpora import Corpus
-from benchmarks.peers import crfsuite
-from segcrf import Document, Span
+from benchmarks.peers.systems import PRESETS, peer
+from segcrf import Document
 from segcrf.cli import app
 from segcrf.cli.terminal import show_logs
+from segcrf.schemes import spans_from_tags
 from segcrf.scoring.calibration import measure_calibration
 from segcrf.scoring.counts import compare
-
-CRFSUITE = "crfsuite"
 
 _WARM_UP = Document(["Mira", "Voss", "flew", "to", "Lisbon", "."])
 _LATENCY_SENTENCES = 1000
@@ -36,67 +35,74 @@ def in_new_process(function: Callable[..., Figures], *arguments: object) -> Figu
 def train(system: str, corpus: Corpus, seed: int, model: Path) -> Figures:
     """From the files to a saved model, as `segcrf train` does it, with the import of torch."""
     started = time.perf_counter()
-    if system == CRFSUITE:
-        crfsuite.train(corpus.train, model)
+    if system not in PRESETS:
+        peer(system).train(corpus, seed, model)
     else:
         dev = ["--dev", corpus.dev] if corpus.dev else []
         arguments = ["train", corpus.train, *dev, "-o", model, "--preset", system, "--seed", seed, "--threads", 1]
         with show_logs():
             app(list(map(str, arguments)), standalone_mode=False)
     seconds = time.perf_counter() - started
-    return {"training_seconds": seconds, "training_megabytes": _peak(), "file_megabytes": model.stat().st_size / 1e6}
+    return {"training_seconds": seconds, "training_megabytes": _peak()}
 
 
 def tag(system: str, corpus: Corpus, model: Path) -> Figures:
-    """One pass over the test set, which gives both F1 and speed, then single sentences."""
+    """One pass over the test set, then single sentences."""
     documents = list(segcrf.read(corpus.test))
     sentences = _sentences(documents)
-    if system == CRFSUITE:
-        tagger, inputs = crfsuite.load(model), [sentence.tokens for sentence in sentences]
-        tagger.tag(crfsuite.features(_WARM_UP.tokens))
-        seconds, tags = _timed_pass(lambda: [tagger.tag(crfsuite.features(tokens)) for tokens in inputs])
-        f1 = segcrf.evaluate(sentences, map(_spans, sentences, tags)).f1
-        times = [_timed(lambda each: tagger.tag(crfsuite.features(each)), each)[0] for each in _spread(inputs)]
-    else:
+    if system in PRESETS:
         tagger = segcrf.load(model, threads=1)
         tagger.tag(_WARM_UP)
-        seconds, spans = _timed_pass(lambda: list(tagger.tag_many(documents)))
-        f1 = segcrf.evaluate(documents, spans).f1
-        times = [_timed(tagger.tag, sentence)[0] for sentence in _spread(sentences)]
+        seconds = _timed_pass(lambda: list(tagger.tag_many(documents)))
+        times = [_timed(tagger.tag, sentence) for sentence in _spread(sentences)]
+    else:
+        tag_all, inputs = peer(system).load(model), [sentence.tokens for sentence in sentences]
+        tag_all([_WARM_UP.tokens])
+        seconds = _timed_pass(lambda: tag_all(inputs))
+        times = [_timed(tag_all, [tokens]) for tokens in _spread(inputs)]
+    files = model.rglob("*") if model.is_dir() else [model]
     return {
-        "f1": f1,
         "tokens_per_second": sum(map(len, documents)) / seconds,
         "sentence_microseconds": median(times) * 1e6,
         "tagging_megabytes": _peak(),
+        "file_megabytes": sum(file.stat().st_size for file in files if file.is_file()) / 1e6,
     }
 
 
-def robustness(system: str, corpus: Corpus, model: Path) -> Figures:
-    """F1 with each sentence as a document, and on lower-cased text; and the calibration error."""
+def accuracy(system: str, corpus: Corpus, model: Path) -> Figures:
+    """F1 by document, with each sentence as a document, and on lower-cased text; and the calibration error."""
     documents = list(segcrf.read(corpus.test))
     lowered = [Document(map(str.lower, each.tokens), each.ranges, each.sentence_starts) for each in documents]
-    variants = {"sentence_f1": _sentences(documents), "lower_case_f1": lowered}
-    if system == CRFSUITE:
-        tagger = crfsuite.load(model)
-        return {
-            name: segcrf.evaluate(gold, [_spans(each, tagger.tag(crfsuite.features(each.tokens))) for each in gold]).f1
-            for name, gold in zip(variants, map(_sentences, variants.values()), strict=True)
-        }
+    if system not in PRESETS:
+        tag_all = peer(system).load(model)
+        f1, lower_case_f1 = (_f1_of_tags(tag_all, _sentences(gold)) for gold in (documents, lowered))
+        return {"f1": f1, "sentence_f1": f1, "lower_case_f1": lower_case_f1}
     tagger = segcrf.load(model)
+    variants = {"f1": documents, "sentence_f1": _sentences(documents), "lower_case_f1": lowered}
     figures = {name: segcrf.evaluate(gold, tagger.tag_many(gold)).f1 for name, gold in variants.items()}
-    return figures | {"calibration_error": measure_calibration(compare(documents, tagger.tag_many(documents))).error}
+    return figures | {"calibration_error": calibration_error(tagger, documents)}
 
 
-def _timed_pass(function: Callable[[], Any]) -> tuple[float, Any]:
+def calibration_error(tagger: "segcrf.Tagger", documents: list[Document]) -> float:
+    return measure_calibration(compare(documents, tagger.tag_many(documents))).error
+
+
+def _f1_of_tags(tag_all: Callable[..., list[list[str]]], sentences: list[Document]) -> float:
+    tokens = [sentence.tokens for sentence in sentences]
+    found = [Document(words, spans_from_tags(tags)).spans for words, tags in zip(tokens, tag_all(tokens), strict=True)]
+    return segcrf.evaluate(sentences, found).f1
+
+
+def _timed_pass(function: Callable[[], Any]) -> float:
     """Imports and the corpus leave Python due for one full collection, which must not fall in the pass by chance."""
     gc.collect()
     return _timed(function)
 
 
-def _timed(function: Callable[..., Any], *arguments: object) -> tuple[float, Any]:
+def _timed(function: Callable[..., Any], *arguments: object) -> float:
     started = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - started, result
+    _kept = function(*arguments)  # Freeing the results is not part of the work.
+    return time.perf_counter() - started
 
 
 def _sentences(documents: Sequence[Document]) -> list[Document]:
@@ -105,10 +111,6 @@ def _sentences(documents: Sequence[Document]) -> list[Document]:
 
 def _spread(items: Sequence[Any]) -> Sequence[Any]:
     return items[:: max(1, len(items) // _LATENCY_SENTENCES)]
-
-
-def _spans(sentence: Document, tags: list[str]) -> Sequence[Span]:
-    return Document.from_tags(sentence.tokens, tags).spans
 
 
 def _peak() -> float:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from statistics import mean
 
 from benchmarks.corpora import CORPORA
-from benchmarks.peers.measure import CRFSUITE, Figures
+from benchmarks.markdown import table
+from benchmarks.peers.measure import Figures
+from benchmarks.peers.systems import BERT, CRFSUITE, TITLES
 
 _TIMINGS = {
     "tokens_per_second": "Tagging, tokens a second",
@@ -22,33 +24,43 @@ _ROBUSTNESS = {
 }
 
 
-def accuracy(records: Sequence[Figures], systems: Sequence[str]) -> str:
+def accuracy(records: Sequence[Figures]) -> str:
     def cell(system: str, corpus: str) -> str:
         scores = _values(records, system, corpus, "f1")
         if len(scores) < 2:
-            return f"{scores[0]:.1f}" if scores else "not run"
+            return f"{scores[0]:.1f}" if scores else "" if system == BERT else "not run"
         return f"{mean(scores):.1f} ({', '.join(f'{score:.1f}' for score in scores)})"
 
-    return _table(
-        systems, ([corpus.title, *(cell(each, name) for each in systems)] for name, corpus in CORPORA.items())
-    )
+    return _table([corpus.title, *(cell(each, name) for each in TITLES)] for name, corpus in CORPORA.items())
 
 
-def robustness(records: Sequence[Figures], systems: Sequence[str], corpus: str) -> str:
+def robustness(records: Sequence[Figures], corpus: str) -> str:
     def cell(system: str, name: str, digits: int) -> str:
         values = _values(records, system, corpus, name)
         return f"{mean(values):.{digits}f}" if values else ""
 
-    rows = ([title, *(cell(each, name, digits) for each in systems)] for name, (title, digits) in _ROBUSTNESS.items())
-    return _table(systems, rows)
+    rows = ([title, *(cell(each, name, digits) for each in TITLES)] for name, (title, digits) in _ROBUSTNESS.items())
+    return _table(rows)
 
 
 def timings(figures: dict[str, Figures]) -> str:
     def cell(system: str, name: str) -> str:
-        value = figures[system][name]
-        return f"{value:,.0f}" + ("" if system == CRFSUITE else f" ({value / figures[CRFSUITE][name]:.2f}×)")
+        if (value := figures.get(system, {}).get(name)) is None:
+            return ""
+        ratio = value / figures[CRFSUITE][name]
+        shown = f"{ratio:.2f}" if 0.1 <= ratio < 10 else f"{ratio:,.0f}" if ratio >= 10 else f"1/{1 / ratio:.0f}"
+        return f"{value:,.0f}" + ("" if system == CRFSUITE else f" ({shown}×)")
 
-    return _table(list(figures), ([title, *(cell(each, name) for each in figures)] for name, title in _TIMINGS.items()))
+    return _table([title, *(cell(each, name) for each in TITLES)] for name, title in _TIMINGS.items())
+
+
+def frontier(records: Sequence[Figures], figures: dict[str, Figures], corpus: str) -> dict[str, tuple[float, float]]:
+    """The speed and mean F1 of each system that has both."""
+    return {
+        system: (timed["tokens_per_second"], mean(scores))
+        for system, timed in figures.items()
+        if "tokens_per_second" in timed and (scores := _values(records, system, corpus, "f1"))
+    }
 
 
 def _values(records: Sequence[Figures], system: str, corpus: str, name: str) -> list[float]:
@@ -56,6 +68,5 @@ def _values(records: Sequence[Figures], system: str, corpus: str, name: str) -> 
     return [each[name] for each in sorted(matching, key=lambda each: each["seed"])]
 
 
-def _table(systems: Sequence[str], rows: Iterable[list[str]]) -> str:
-    header = ["", *("CRFsuite" if system == CRFSUITE else f"`{system}`" for system in systems)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def _table(rows: Iterable[list[str]]) -> str:
+    return table(["", *TITLES.values()], rows)

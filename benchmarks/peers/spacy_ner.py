@@ -1,0 +1,52 @@
+"""spaCy's `ner`, with its default network and no vectors, trained on the same sentences and tokens."""
+
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import spacy
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import fix_random_seed, minibatch
+
+import segcrf
+from benchmarks.corpora import Corpus
+from segcrf import Document
+from segcrf.training.examples import hold_out
+
+_EPOCHS = 10
+_BATCH_SENTENCES = 32
+_DROPOUT = 0.1
+
+
+def train(corpus: Corpus, seed: int, model: Path) -> None:
+    """Keep the epoch that does best on dev data."""
+    fix_random_seed(seed)
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("ner")
+    documents = list(segcrf.read(corpus.train))
+    splits = (documents, list(segcrf.read(corpus.dev))) if corpus.dev else hold_out(documents)
+    examples, dev = ([_example(nlp, each) for document in split for each in document.sentences()] for split in splits)
+    optimizer, best, weights = nlp.initialize(lambda: examples), -1.0, b""
+    for _ in range(_EPOCHS):
+        random.shuffle(examples)
+        for batch in minibatch(examples, _BATCH_SENTENCES):
+            nlp.update(batch, drop=_DROPOUT, sgd=optimizer)
+        if (score := nlp.evaluate([example.copy() for example in dev])["ents_f"]) > best:
+            best, weights = score, nlp.to_bytes()
+    nlp.from_bytes(weights).to_disk(model)
+
+
+def load(model: Path) -> Callable[[Sequence[Sequence[str]]], list[list[str]]]:
+    nlp = spacy.load(model)
+
+    def tag(sentences: Sequence[Sequence[str]]) -> list[list[str]]:
+        docs = nlp.pipe((Doc(nlp.vocab, words=list(tokens)) for tokens in sentences), batch_size=256)
+        return [[f"{token.ent_iob_}-{token.ent_type_}" if token.ent_type else "O" for token in doc] for doc in docs]
+
+    return tag
+
+
+def _example(nlp: spacy.Language, sentence: Document) -> Example:
+    words = list(sentence.tokens)
+    return Example(Doc(nlp.vocab, words=words), Doc(nlp.vocab, words=words, ents=sentence.tags()))

@@ -1,0 +1,1 @@
+"""What little data, the head and outside knowledge do, and how true probabilities are."""
