@@ -78,6 +78,7 @@ class Resources:
 
     def knowledge(self, names: tuple[str, ...]) -> dict[str, Any]:
         """Give the keywords of `segcrf.train` for the knowledge in a run's name."""
+        self.cache.mkdir(parents=True, exist_ok=True)
         options: dict[str, Any] = {}
         for name in names:
             if name == "emb":
