@@ -104,7 +104,7 @@ def test_the_pyramid_follows_the_papers_equations(gates):
     mask = torch.tensor([1.0] * tokens + [0] * head.gap + [1] * 3, dtype=torch.float64)
     states = torch.randn(len(mask), WIDTH, dtype=torch.float64)
     matches = torch.randn(levels, len(mask), lists, dtype=torch.float64)
-    scores = head.score(head.pyramid(states, mask), matches).scores.numpy()
+    scores = head.score(states, mask, matches)[0].scores.numpy()
 
     weights = {name: weight.numpy() for name, weight in head.named_parameters()}
     merge_left, merge_right = np.split(weights["pyramid.merge.weight"], 2, axis=1)

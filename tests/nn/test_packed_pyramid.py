@@ -1,53 +1,62 @@
-"""The pyramid's packed form against its plain one, which autograd differentiates."""
+"""The pyramid's packed form against its plain one, which autograd differentiates in float64."""
 
-import pytest
+import copy
+
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segcrf.nn.pyramid import Pyramid
+from segcrf.kernels import LabelCodec
+from segcrf.nn.heads import PyramidHead
+from segcrf.nn.packed_pyramid import can_pack
+
+STATES = 9
 
 
-class PlainPyramid(Pyramid):
-    def _can_pack(self, states):
-        return False
+def results(head, states, mask, upstream):
+    states = states.clone().requires_grad_()
+    lattice, nodes = head.score(states, mask)
+    inputs = [states, *head.parameters()]
+    gradients = torch.autograd.grad(lattice.scores, inputs, upstream, allow_unused=True, materialize_grads=True)
+    return lattice.scores, nodes, *gradients
 
 
-def results(pyramid, states, mask, upstream):
-    nodes = pyramid(states, mask)
-    inputs = [states, *pyramid.parameters()]
-    return nodes, *torch.autograd.grad(nodes, inputs, upstream, allow_unused=True, materialize_grads=True)
+def assert_both_forms_agree(head, *arguments):
+    widened = [each.double() for each in arguments]
+    assert can_pack(arguments[0])
+    assert not can_pack(widened[0])
+    for found, expected in zip(results(head, *arguments), results(copy.deepcopy(head).double(), *widened), strict=True):
+        torch.testing.assert_close(found.double(), expected, rtol=2e-5, atol=2e-5)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
-@settings(max_examples=25, deadline=None)
+@settings(max_examples=50, deadline=None)
 @given(
-    mask=st.lists(st.sampled_from([1, 1, 1, 0]), min_size=1, max_size=14),
+    mask=st.lists(st.sampled_from([1.0, 1.0, 1.0, 0.0]), min_size=1, max_size=14),
     width=st.sampled_from([1, 3, 37]),
     levels=st.integers(1, 6),
+    window=st.integers(0, 2),
     gates=st.sampled_from(["vector", "scalar"]),
     seed=st.integers(0, 1000),
 )
-def test_both_forms_give_the_same_nodes_and_gradients(dtype, mask, width, levels, gates, seed):
+def test_both_forms_give_the_same_scores_nodes_and_gradients(mask, width, levels, window, gates, seed):
     torch.manual_seed(seed)
-    packed, plain = (kind(width, levels, gates).to(dtype) for kind in (Pyramid, PlainPyramid))
-    plain.load_state_dict(packed.state_dict())
-    states = torch.randn(len(mask), width, dtype=dtype, requires_grad=True)
+    head = PyramidHead(width, LabelCodec(["A", "B"], levels), window=window, gates=gates)
     # Sizes from 1 down to far below the rounding error, so that some nodes are left out and others only just kept.
-    upstream = torch.randn(levels, len(mask), width, dtype=dtype) * 10.0 ** -torch.randint(20, (levels, len(mask), 1))
-    arguments = states, torch.tensor(mask, dtype=dtype), upstream
-    tolerance = 200 * torch.finfo(dtype).eps
-    for found, expected in zip(results(packed, *arguments), results(plain, *arguments), strict=True):
-        torch.testing.assert_close(found, expected, rtol=tolerance, atol=tolerance)
+    upstream = torch.randn(len(mask), levels, STATES) * 10.0 ** -torch.randint(30, (len(mask), levels, 1))
+    upstream /= upstream.abs().max()
+    assert_both_forms_agree(head, torch.randn(len(mask), width), torch.tensor(mask), upstream)
 
 
 def test_saturated_gates_stay_finite():
     torch.manual_seed(0)
-    states = (1e4 * torch.randn(6, 5)).requires_grad_()
-    assert all(each.isfinite().all() for each in results(Pyramid(5, 4), states, torch.ones(6), torch.ones(4, 6, 5)))
+    head = PyramidHead(5, LabelCodec(["A", "B"], 4))
+    _, *rest = results(head, 1e4 * torch.randn(6, 5), torch.ones(6), torch.ones(6, 4, STATES))
+    assert all(each.isfinite().all() for each in rest)
 
 
-def test_a_nan_in_the_gradient_is_not_taken_for_negligible():
-    states, upstream = torch.randn(3, 2, requires_grad=True), torch.zeros(2, 3, 2)
-    upstream[1, 0, 0] = torch.nan
-    assert results(Pyramid(2, 2), states, torch.ones(3), upstream)[1][:2].isnan().all()
+def test_a_gradient_that_is_not_finite_is_not_taken_for_negligible():
+    head = PyramidHead(2, LabelCodec(["A", "B"], 2), boundaries=False)
+    for value in torch.nan, torch.inf:
+        upstream = torch.zeros(3, 2, STATES)
+        upstream[0, 1, 1] = value
+        assert not results(head, torch.randn(3, 2), torch.ones(3), upstream)[2][:2].isfinite().any()

@@ -1,5 +1,6 @@
 """Heads: from token states to the scores of a lattice."""
 
+from functools import reduce
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from segcrf.kernels import LabelCodec
+from segcrf.nn.packed_pyramid import can_pack, window_scores
 from segcrf.nn.pyramid import Pyramid
 from segcrf.nn.rows import shifted
 
@@ -151,22 +153,30 @@ class PyramidHead(_ConstantTransitionHead):
         self.segment_penalty = _penalty(codec.allowed_segments)
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
-        return self.score(self.pyramid(states, mask))
+        return self.score(states, mask)[0]
 
-    def score(self, nodes: Tensor, segment_inputs: Tensor | None = None) -> HeadOutput:
-        """Score `nodes` [L, rows, width], with `segment_inputs` [L, rows, segment_width] if the head has them."""
-        levels, _, places, count = self.weights.shape
-        # Projecting before shifting moves C numbers for each node instead of `width`.
-        by_place = torch.bmm(nodes, self.weights.flatten(2)).view(levels, -1, places, count).permute(2, 1, 0, 3)
+    def score(self, states: Tensor, mask: Tensor, segment_inputs: Tensor | None = None) -> tuple[HeadOutput, Tensor]:
+        """Return the lattice and the nodes [L, rows, width], given `segment_inputs` [L, rows, segment_width] if any."""
+        if can_pack(states):
+            joined = self.pyramid.joined
+            scores, nodes = window_scores(states, mask, joined("weight"), joined("bias"), self.weights)
+        else:
+            nodes = self.pyramid(states, mask)
+            scores = self._window_scores(nodes)
         constant: Tensor = self.bias
         if segment_inputs is not None and self.segment_weights is not None:
             constant = constant + segment_inputs @ self.segment_weights
-        scores = constant.transpose(0, 1) + self.segment_penalty.to(self.start)
-        for offset, part in zip(range(-self.window, self.window + 1), by_place.contiguous().unbind(0), strict=True):
-            scores = scores + shifted(part, range(offset, offset + 1))[0]
+        scores = scores + (constant.transpose(0, 1) + self.segment_penalty.to(self.start))
         if self.boundaries:
-            scores = scores + self._boundary_scores(nodes[0])
-        return self._with_transitions(scores)
+            scores = scores + self._boundary_scores(states * mask[:, None])
+        return self._with_transitions(scores), nodes
+
+    def _window_scores(self, nodes: Tensor) -> Tensor:
+        levels, _, places, count = self.weights.shape
+        # Projecting before shifting moves C numbers for each node instead of `width`.
+        by_place = torch.bmm(nodes, self.weights.flatten(2)).view(levels, -1, places, count).permute(2, 1, 0, 3)
+        parts = zip(range(-self.window, self.window + 1), by_place.contiguous().unbind(0), strict=True)
+        return reduce(torch.add, (shifted(part, range(offset, offset + 1))[0] for offset, part in parts))
 
     def _boundary_scores(self, states: Tensor) -> Tensor:
         first, last, each = (layer(states) for layer in self.boundaries)

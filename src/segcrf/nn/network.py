@@ -34,8 +34,7 @@ class Network(nn.Module):
         """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
         states, mask, kept = self.encoder(self.embedder(inputs), inputs), inputs["mask"], inputs["kept"]
         if isinstance(self.head, PyramidHead):
-            nodes = self.head.pyramid(states, mask)
-            lattice = self.head.score(nodes, inputs.get("segment_inputs"))
+            lattice, nodes = self.head.score(states, mask, inputs.get("segment_inputs"))
             lattice = lattice._replace(scores=lattice.scores.index_select(0, kept))
         else:
             nodes, lattice = None, self.head(states.index_select(0, kept), mask.index_select(0, kept))

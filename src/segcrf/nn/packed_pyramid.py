@@ -1,10 +1,7 @@
-"""The pyramid's levels on a CPU, with their gradient written out.
+"""A narrow pyramid and its scores on a CPU, with their gradient written out.
 
-Only the nodes that lie inside a sequence are computed. They are packed level after level, so that each level takes one
-matrix product each way, and the weights' gradient takes one in all.
-
-The backward pass leaves out a node whose gradient is below the rounding error of the batch's largest. Most long
-segments soon become that improbable.
+Only the nodes that lie inside a sequence are computed. The backward pass also leaves out a node that bears on no score
+whose gradient exceeds the rounding error of the batch's largest. Most long segments soon become that improbable.
 """
 
 from typing import Any
@@ -15,146 +12,129 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from segcrf.jit import compiled
-from segcrf.kernels.potentials import FloatArray, IntArray
+from segcrf.kernels.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
+from segcrf.kernels.potentials import BoolArray, IntArray
+from segcrf.nn.gates import mix, unmix
 
-# Keeps a sum of exponentials within float32. A gate is 0 or 1, to the last bit, long before this.
-_LARGEST_LOGIT = 80.0
-_ONE = np.float32(1)  # A plain 1 would widen the loops to float64.
+# Wider weights outgrow the processor's cache. Products then take all the time, and torch has threads for them.
+_WIDEST = 256
+_NEIGHBOURS = np.int64(1)
 
 
-def build_levels(states: Tensor, mask: Tensor, weight: Tensor, bias: Tensor, levels: int) -> Tensor:
-    """Compute `Pyramid.forward`.
+def can_pack(states: Tensor) -> bool:
+    """Whether to use `window_scores`. It is several times as fast as autograd, but opaque to torch."""
+    if torch.onnx.is_in_onnx_export() or torch.compiler.is_compiling() or torch.is_autocast_enabled("cpu"):
+        return False
+    return states.is_cpu and states.dtype == torch.float32 and states.shape[1] <= _WIDEST
+
+
+def window_scores(states: Tensor, mask: Tensor, weight: Tensor, bias: Tensor, windows: Tensor) -> tuple[Tensor, Tensor]:
+    """Compute `Pyramid.forward`, then `PyramidHead._window_scores`.
 
     Args:
-        states: [rows, width], zero where `mask` is.
+        states: [rows, width].
         mask: [rows].
-        weight: [3 * width, 2 * width]; from two children to the argument of the merge, and to the logits of the left
-            and right gates less that of the merge's gate.
+        weight: [3 * width, 2 * width]; from two children to the logits that `mix` takes.
         bias: [3 * width].
-        levels: How many to return.
+        windows: [L, width, 2H + 1, C]; the head's weights V.
+
+    Returns:
+        The scores [rows, L, C], and the nodes [L, rows, width], which cannot be differentiated.
     """
     inside, starts = mask.bool().numpy(), []
-    for _ in range(1, levels):
-        inside = inside[:-1] & inside[1:]
+    for _ in range(len(windows)):
         starts.append(inside.nonzero()[0])
-    nodes: Tensor = _Levels.apply(states, weight, bias, starts)  # type: ignore[no-untyped-call]
-    return nodes
+        inside = inside[:-1] & inside[1:]
+    # With its places reversed, a node's share of the scores around it lies in memory as those scores do.
+    padded, nodes = _WindowScores.apply(states, weight, bias, windows.flip(2), starts)  # type: ignore[no-untyped-call]
+    return padded.narrow(1, windows.shape[2] // 2, len(states)).transpose(0, 1), nodes
 
 
-class _Levels(torch.autograd.Function):
-    """`starts` lists, for each level above the first, the rows that have a node."""
+class _WindowScores(torch.autograd.Function):
+    """Gives the scores as [L, H + rows + H, C]. `starts` lists, for each level, the rows that have a node."""
 
     @staticmethod
-    def forward(context: Any, states: Tensor, weight: Tensor, bias: Tensor, starts: list[IntArray]) -> Tensor:
-        (rows, width), sizes = states.shape, [len(each) for each in starts]
-        nodes = states.new_zeros(len(starts) + 1, rows, width)
-        nodes[0] = states
-        children, factors = states.new_empty(sum(sizes), 2 * width), states.new_empty(sum(sizes), 3 * width)
-        levels, transposed = nodes.numpy(), weight.T.contiguous()
-        for below, (pairs, logits) in enumerate(zip(children.split(sizes), factors.split(sizes), strict=True)):
-            _gather(levels[below], starts[below], pairs.numpy())
-            torch.addmm(bias, pairs, transposed, out=logits).clamp_(max=_LARGEST_LOGIT).exp_()
-            _mix(pairs.numpy(), logits.numpy(), starts[below], levels[below + 1])
-        context.save_for_backward(weight, children, factors)
-        context.starts = starts
-        return nodes
+    def forward(
+        context: Any, states: Tensor, weight: Tensor, bias: Tensor, windows: Tensor, starts: list[IntArray]
+    ) -> tuple[Tensor, Tensor]:
+        levels, _, places, count = windows.shape
+        merging, scoring = pack(weight.numpy(), bias.numpy()), pack(windows.flatten(2).mT.numpy())
+        pyramid, padded = (
+            states.new_zeros(levels, *states.shape),
+            states.new_zeros(levels, len(states) + places - 1, count),
+        )
+        nodes, scores, factors = pyramid.numpy(), padded.numpy(), {}
+        nodes[0, starts[0]] = states.numpy()[starts[0]]
+        for level, rows in enumerate(starts):
+            if level:
+                factors[level] = multiply(nodes[level - 1], rows + 1, merging, _NEIGHBOURS)
+                mix(nodes[level - 1], rows, factors[level], nodes[level])
+            _add_runs(multiply(nodes[level], rows, scoring[level], NO_DILATION), rows, places, scores[level])
+        context.starts, context.factors = starts, factors
+        context.set_materialize_grads(False)
+        context.mark_non_differentiable(pyramid)
+        context.save_for_backward(weight, windows, pyramid)
+        return padded, pyramid
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, upstream: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        weight, children, factors = context.saved_tensors
-        by_node = upstream.clone(memory_format=torch.contiguous_format)
-        levels, all_children, all_factors = by_node.numpy(), children.numpy(), factors.numpy()
-        negligible = np.finfo(levels.dtype).eps * np.abs(levels[0]).max(initial=0)
-        live_children, by_child, by_logit = (torch.empty_like(each) for each in (children, children, factors))
-        first, used = len(children), 0
-        for below, starts in reversed(list(enumerate(context.starts))):
-            first -= len(starts)
-            live = _live(levels[below + 1], starts, negligible)
-            rows, packed = starts[live], slice(used, used + len(live))
-            pairs, direct, logits = live_children[packed].numpy(), by_child[packed], by_logit[packed]
-            all_children.take(first + live, axis=0, out=pairs, mode="clip")
-            _unmix(levels[below + 1], rows, pairs, all_factors, first + live, direct.numpy(), logits.numpy())
-            _scatter(direct.addmm_(logits, weight).numpy(), rows, levels[below])
-            used = packed.stop
-        return by_node[0], by_logit[:used].T @ live_children[:used], by_logit[:used].sum(0), None
+    def backward(context: Any, upstream: Tensor, _: None) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
+        weight, windows, pyramid = context.saved_tensors
+        levels, width, places, count = windows.shape
+        nodes, by_score = pyramid.numpy(), upstream.contiguous().numpy()
+        unmerging, unscoring = pack(weight.T.numpy()), pack(windows.flatten(2).numpy())
+        needed = _needed(by_score, places, np.finfo(np.float32).eps * np.abs(by_score).max(initial=0))
+        lives = [needed[level, rows].nonzero()[0] for level, rows in enumerate(context.starts)]
+        # Packed level after level, so that the weight's gradient takes one product in all.
+        end = sum(map(len, lives[1:]))
+        children, by_logit = np.empty((end, 2 * width), np.float32), np.empty((end, 3 * width), np.float32)
+        by_node, by_windows = np.zeros_like(nodes), windows.new_zeros(levels, width, places * count)
+        for level, live in reversed(list(enumerate(lives))):
+            if not len(live):
+                continue
+            rows, by_place = context.starts[level][live], np.empty((len(live), places * count), np.float32)
+            _copy_runs(by_score[level], rows, by_place)
+            torch.mm(torch.from_numpy(nodes[level, rows].T), torch.from_numpy(by_place), out=by_windows[level])
+            _add_runs(multiply_all(by_place, unscoring[level]), rows, 1, by_node[level])
+            if level:
+                packed, below = slice(end - len(live), end), by_node[level - 1]
+                _copy_runs(nodes[level - 1], rows, children[packed])
+                unmix(by_node[level], rows, children[packed], context.factors[level], live, below, by_logit[packed])
+                _add_runs(multiply_all(by_logit[packed], unmerging), rows, 2, below)
+                end = packed.start
+        logits = torch.from_numpy(by_logit)
+        by_weight = logits.T @ torch.from_numpy(children)
+        return torch.from_numpy(by_node[0]), by_weight, logits.sum(0), by_windows.view_as(windows), None
 
 
 @compiled
-def _gather(below: FloatArray, starts: IntArray, children: FloatArray) -> None:
-    """Copy each node's children, which are neighbouring rows of `below`, to its row of `children`."""
-    for node, start in enumerate(starts):
-        source, target = below[start : start + 2].ravel(), children[node]
-        for index in range(len(target)):
-            target[index] = source[index]
+def _add_runs(source: Floats, rows: IntArray, length: int, target: Floats) -> None:
+    """Add each row of `source` to a run of `length` rows of `target`, which begins at its place in `rows`."""
+    for node, row in enumerate(rows):
+        add_row(target[row : row + length].reshape(1, length * target.shape[1]), 0, source, node, 1, NO_FLOOR)
 
 
 @compiled
-def _scatter(by_child: FloatArray, starts: IntArray, below: FloatArray) -> None:
-    """The gradient of `_gather`."""
-    for node, start in enumerate(starts):
-        source, target = by_child[node], below[start : start + 2].ravel()
-        for index in range(len(source)):
-            target[index] += source[index]
+def _copy_runs(source: Floats, rows: IntArray, target: Floats) -> None:
+    """Fill each row of `target` with the run of rows of `source` that begins at its place in `rows`."""
+    for node, row in enumerate(rows):
+        run, copy = source[row:].ravel(), target[node]
+        for index in range(len(copy)):
+            copy[index] = run[index]
 
 
 @compiled
-def _live(by_parent: FloatArray, starts: IntArray, negligible: float) -> IntArray:
-    """Find the places in `starts` whose gradient is not negligible. NaN is not."""
-    live = np.zeros(len(starts), np.bool_)
-    for node, start in enumerate(starts):
-        upstream, small = by_parent[start], 0
-        for index in range(len(upstream)):
-            small += abs(upstream[index]) <= negligible
-        live[node] = small < len(upstream)
-    return live.nonzero()[0]
-
-
-@compiled
-def _mix(children: FloatArray, factors: FloatArray, starts: IntArray, parents: FloatArray) -> None:
-    """Turn `factors` from the logits' exponentials into m / 2, θ_L and θ_R, and write each node to its row."""
-    width = parents.shape[1]
-    for node, start in enumerate(starts):
-        left, right, parent = children[node, :width], children[node, width:], parents[start]
-        half, keep_left, keep_right = factors[node, :width], factors[node, width:-width], factors[node, -width:]
-        for index in range(width):
-            half[index] = (half[index] - _ONE) / (half[index] + _ONE)
-        for index in range(width):
-            keep_merged = _ONE / (keep_left[index] + keep_right[index] + _ONE)
-            keep_left[index] *= keep_merged
-            keep_right[index] *= keep_merged
-        for index in range(width):
-            merged = half[index] + half[index]
-            parent[index] = (
-                merged + keep_left[index] * (left[index] - merged) + keep_right[index] * (right[index] - merged)
-            )
-
-
-@compiled
-def _unmix(
-    by_parent: FloatArray,
-    starts: IntArray,
-    children: FloatArray,
-    factors: FloatArray,
-    factor_rows: IntArray,
-    by_child: FloatArray,
-    by_logit: FloatArray,
-) -> None:
-    """The gradient of `_mix`, by the children and by the logits."""
-    width = by_parent.shape[1]
-    for node, start in enumerate(starts):
-        upstream, own, by_own = by_parent[start], factors[factor_rows[node]], by_logit[node]
-        left, right = children[node, :width], children[node, width:]
-        by_left, by_right = by_child[node, :width], by_child[node, width:]
-        half, keep_left, keep_right = own[:width], own[width:-width], own[-width:]
-        by_merge, by_left_gate, by_right_gate = by_own[:width], by_own[width:-width], by_own[-width:]
-        for index in range(width):
-            by_left[index] = upstream[index] * keep_left[index]
-            by_right[index] = upstream[index] * keep_right[index]
-        for index in range(width):
-            by_merge[index] = (upstream[index] - by_left[index] - by_right[index]) * (_ONE - half[index] * half[index])
-        for index in range(width):
-            merged = half[index] + half[index]
-            parent = merged + keep_left[index] * (left[index] - merged) + keep_right[index] * (right[index] - merged)
-            by_left_gate[index] = by_left[index] * (left[index] - parent)
-            by_right_gate[index] = by_right[index] * (right[index] - parent)
+def _needed(by_score: Floats, places: int, negligible: float) -> BoolArray:
+    """Mark, in [L, rows], the nodes in the window of a score whose gradient counts, and all below them. NaN counts."""
+    levels, rows, count = by_score.shape
+    needed = np.zeros((levels, rows), np.bool_)
+    for level in range(levels - 1, -1, -1):
+        for row in range(rows):
+            small = 0
+            for state in range(count):
+                small += abs(by_score[level, row, state]) < negligible
+            if small < count:
+                needed[level, max(0, row + 1 - places) : row + 1] = True
+            if level + 1 < levels and needed[level + 1, row]:
+                needed[level, row : row + 2] = True
+    return needed

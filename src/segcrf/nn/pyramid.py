@@ -5,7 +5,6 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from segcrf.nn.packed_pyramid import build_levels
 from segcrf.nn.rows import following
 
 
@@ -36,8 +35,6 @@ class Pyramid(nn.Module):
         """
         inside = mask[:, None]
         levels = [states * inside]
-        if self._can_pack(levels[0]):
-            return build_levels(levels[0], mask, self._joined("weight"), self._joined("bias"), self.levels)
         for _ in range(1, self.levels):
             inside = inside * following(inside)
             levels.append(self._parents(levels[-1], following(levels[-1])) * inside)
@@ -50,13 +47,7 @@ class Pyramid(nn.Module):
         parents: Tensor = keep_left * left + keep_right * right + keep_merged * merged
         return parents
 
-    def _can_pack(self, states: Tensor) -> bool:
-        """Whether `build_levels` can run. It is the same function, several times as fast, but opaque to torch."""
-        if torch.onnx.is_in_onnx_export() or torch.compiler.is_compiling() or torch.is_autocast_enabled("cpu"):
-            return False
-        return states.is_cpu and states.dtype in (torch.float32, torch.float64)
-
-    def _joined(self, name: Literal["weight", "bias"]) -> Tensor:
+    def joined(self, name: Literal["weight", "bias"]) -> Tensor:
         """Stack the two layers. A softmax depends only on differences, so two logits serve for three gates."""
         merge: Tensor = getattr(self.merge, name)
         left, right, merged = getattr(self.gates, name).chunk(3)

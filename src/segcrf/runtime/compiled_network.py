@@ -13,10 +13,7 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.jit import compiled
 from segcrf.kernels import LabelCodec, Potentials
-from segcrf.runtime.matrices import Floats, add_row, multiply, pack
-
-_NO_FLOOR = -np.inf
-_NO_DILATION = np.int64(0)  # A plain 0 would have `multiply` compiled a second time.
+from segcrf.kernels.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
 
 
 class CompiledNetwork:
@@ -81,23 +78,18 @@ def _sum_features(words: Floats, word_rows: Indices, features: Floats, feature_r
     """`Embedder`, for the distinct words: [words, width]."""
     sums = np.zeros((len(word_rows), words.shape[1]), np.float32)
     for word, row in enumerate(word_rows):
-        add_row(sums, word, words, row, 1, _NO_FLOOR)
+        add_row(sums, word, words, row, 1, NO_FLOOR)
     for slot in range(len(feature_rows)):  # In this order no word waits for another's row to come from memory.
         for word in range(len(sums)):
-            add_row(sums, word, features, feature_rows[slot, word], 1, _NO_FLOOR)
+            add_row(sums, word, features, feature_rows[slot, word], 1, NO_FLOOR)
     return sums
 
 
 @compiled
 def _add_product(target: Floats, source: Floats, panels: Floats) -> None:
-    product = _multiply_all(source, panels)
+    product = multiply_all(source, panels)
     for row in range(len(target)):
-        add_row(target, row, product, row, 1, _NO_FLOOR)
-
-
-@compiled
-def _multiply_all(source: Floats, panels: Floats) -> Floats:
-    return multiply(source, np.arange(len(source)), panels, _NO_DILATION)
+        add_row(target, row, product, row, 1, NO_FLOOR)
 
 
 @compiled
@@ -106,7 +98,7 @@ def _place_words(vectors: Floats, words: Indices, mask: Floats) -> tuple[Floats,
     states, tokens, count = np.zeros((len(words), vectors.shape[1]), np.float32), np.empty(len(words), np.int64), 0
     for row, word in enumerate(words):
         if mask[row]:
-            add_row(states, row, vectors, word, 1, _NO_FLOOR)
+            add_row(states, row, vectors, word, 1, NO_FLOOR)
             tokens[count] = row
             count += 1
     return states, tokens[:count]
@@ -135,13 +127,13 @@ def _add_context(
     mention_means = np.zeros((len(mention_sizes), states.shape[1]), np.float32)
     passage_means = np.zeros((len(passage_sizes), states.shape[1]), np.float32)
     for row in tokens:
-        add_row(mention_means, mentions[row], states, row, 1 / mention_sizes[mentions[row]], _NO_FLOOR)
+        add_row(mention_means, mentions[row], states, row, 1 / mention_sizes[mentions[row]], NO_FLOOR)
     for mention, passage in enumerate(mention_passages):
         share = mention_sizes[mention] / passage_sizes[passage]
-        add_row(passage_means, passage, mention_means, mention, share, _NO_FLOOR)
-    context, by_passage = _multiply_all(mention_means, mention_panels), _multiply_all(passage_means, passage_panels)
+        add_row(passage_means, passage, mention_means, mention, share, NO_FLOOR)
+    context, by_passage = multiply_all(mention_means, mention_panels), multiply_all(passage_means, passage_panels)
     for mention, passage in enumerate(mention_passages):
-        add_row(context, mention, by_passage, passage, 1, _NO_FLOOR)
+        add_row(context, mention, by_passage, passage, 1, NO_FLOOR)
     for row in tokens:
         add_row(states, row, context, mentions[row], 1, 0)
 
@@ -149,7 +141,7 @@ def _add_context(
 @compiled
 def _score_states(states: Floats, kept: Indices, panels: Floats, count: int) -> Floats:
     """`LowRankHead`: [kept rows, 1, count]."""
-    product, scores = multiply(states, kept, panels, _NO_DILATION), np.empty((len(kept), 1, count), np.float32)
+    product, scores = multiply(states, kept, panels, NO_DILATION), np.empty((len(kept), 1, count), np.float32)
     for token in range(len(kept)):
         for state in range(count):
             scores[token, 0, state] = product[token, state]

@@ -17,11 +17,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from segcrf.features.keys import Indices
 from segcrf.jit import compiled
-from segcrf.kernels.potentials import aligned
+from segcrf.kernels.potentials import IntArray, aligned
 
 Floats: TypeAlias = NDArray[np.float32]
+
+NO_FLOOR = -np.inf
+NO_DILATION = np.int64(0)  # A plain 0 would have `multiply` compiled a second time.
 
 _LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 # A tile of sums fills most of the vector registers: twelve with AVX-512 or AVX2, and twenty-four with NEON.
@@ -32,24 +34,25 @@ _intrinsic: Callable[[Callable[..., Any]], Callable[..., None]] = intrinsic
 
 
 def pack(weight: Floats, bias: Floats | None = None) -> Floats:
-    """Cut `weight` [outputs, inputs] into the panels that `multiply` reads, [panels, inputs + 1, columns].
+    """Cut `weight` [..., outputs, inputs] into the panels that `multiply` reads, [..., panels, inputs + 1, columns].
 
     The bias is each panel's last row.
     """
-    outputs, inputs = weight.shape
-    padded = np.zeros((outputs + -outputs % _TILE_COLUMNS, inputs + 1), np.float32)
-    padded[:outputs, :-1], padded[:outputs, -1] = weight, 0 if bias is None else bias
-    panels: Floats = aligned((len(padded) // _TILE_COLUMNS, inputs + 1, _TILE_COLUMNS), np.float32)
-    panels[:] = padded.reshape(len(panels), _TILE_COLUMNS, -1).transpose(0, 2, 1)
+    *stack, outputs, inputs = weight.shape
+    count = -(-outputs // _TILE_COLUMNS)
+    padded = np.zeros((*stack, inputs + 1, count * _TILE_COLUMNS), np.float32)
+    padded[..., :-1, :outputs], padded[..., -1, :outputs] = weight.swapaxes(-1, -2), 0 if bias is None else bias
+    panels: Floats = aligned((*stack, count, inputs + 1, _TILE_COLUMNS), np.float32)
+    panels[:] = padded.reshape(*stack, inputs + 1, count, _TILE_COLUMNS).swapaxes(-2, -3)
     return panels
 
 
 @compiled
-def multiply(source: Floats, rows: Indices, panels: Floats, dilation: int | np.int64) -> Floats:
+def multiply(source: Floats, rows: IntArray, panels: Floats, dilation: int | np.int64) -> Floats:
     """Apply packed weights to some `rows` of `source` [all rows, width].
 
-    Weights with 2r + 1 times that many inputs are a convolution over r rows each side, `dilation` apart. Those before
-    the first row are taken from the end.
+    Weights with k times that many inputs are a convolution over k rows, `dilation` apart, of which k // 2 come before
+    the row itself. Those before the first row are taken from the end.
 
     Returns:
         [rows, outputs], with padding after the end of both axes.
@@ -66,6 +69,12 @@ def multiply(source: Floats, rows: Indices, panels: Floats, dilation: int | np.i
         for panel in range(len(panels)):
             _multiply_tile(source, window, panels, panel, result, first)
     return result
+
+
+@compiled
+def multiply_all(source: Floats, panels: Floats) -> Floats:
+    """`multiply`, for every row and with no convolution."""
+    return multiply(source, np.arange(len(source)), panels, NO_DILATION)
 
 
 @_intrinsic
