@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.keys import Keys, key_of
+
+_ENCODED = np.dtype([("key", np.uint64), ("weight", np.float32)])
 
 
 def common_names(documents: Sequence[Document]) -> tuple[str, ...] | None:
@@ -31,16 +33,12 @@ def encode_features(documents: Sequence[Document], required: tuple[str, ...]) ->
         Two arrays [tokens + 1, most features of a token], padded with zeros. The last row is all padding, for gaps.
     """
     check_features(documents, required)
-    encoded = [
-        [_encode(name, value) for name, value in token.items() if value is not False]
-        for document in documents
-        for token in document.features or ()
-    ]
-    counts = np.array([*map(len, encoded), 0])
+    tokens = [token for document in documents for token in document.features or ()]
+    encoded = np.fromiter(starmap(_encode, chain.from_iterable(token.items() for token in tokens)), _ENCODED)
+    counts = np.array([*map(len, tokens), 0])
     used = np.arange(max(1, counts.max())) < counts[:, None]
     keys, weights = np.zeros(used.shape, np.uint64), np.zeros(used.shape, np.float32)
-    if used.any():
-        keys[used], weights[used] = zip(*chain.from_iterable(encoded), strict=True)
+    keys[used], weights[used] = encoded["key"], encoded["weight"]
     return keys, weights
 
 
@@ -61,5 +59,5 @@ def check_features(documents: Sequence[Document], required: tuple[str, ...]) -> 
 def _encode(name: str, value: str | bool | float) -> tuple[int, float]:
     if isinstance(value, str):
         return key_of(f"string {len(name)} {name} {value}"), 1.0
-    # A logarithm, so that a count in the millions does not drown the other features. True and 1 weigh 1.
+    # A logarithm, so that a count in the millions does not drown the other features. True weighs 1, and False 0.
     return key_of(f"number {name}"), math.copysign(math.log2(1 + abs(value)), value)

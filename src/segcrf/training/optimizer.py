@@ -2,9 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from segcrf.bundle.config import TrainingConfig
+from segcrf.features.keys import SEED, Indices, extend, number_keys
+from segcrf.jit import compiled
+from segcrf.kernels.matrices import NO_FLOOR, Floats, add_row
 from segcrf.nn.network import Network
 
 _WARM_UP_SHARE = 0.02
@@ -23,7 +27,7 @@ class Optimizer:
         dense = [{"params": own}, {"params": self._pretrained}]
         self._config = config
         self._tables = tables
-        self._squares = [torch.full_like(table, config.initial_accumulator) for table in tables]
+        self._squares = [torch.full(table.shape, config.initial_accumulator) for table in tables]
         self._dense: torch.optim.Optimizer
         if config.optimizer == "adamw":
             self._dense = torch.optim.AdamW(dense, weight_decay=config.weight_decay, fused=True)
@@ -54,12 +58,12 @@ class Optimizer:
     def _step_tables(self, rate: float) -> None:
         for table, squares in zip(self._tables, self._squares, strict=True):
             assert table.grad is not None
-            gradient, table.grad = table.grad.coalesce(), None
-            rows, values = gradient.indices()[0], gradient.values()
-            total = squares.index_select(0, rows).addcmul_(values, values)
-            squares.index_copy_(0, rows, total)
-            table.index_copy_(0, rows, table.index_select(0, rows).addcdiv_(values, total.sqrt_(), value=-rate))
-            table[0] = 0  # The row of unknown features. Leaving it out of the gradient would cost more.
+            gradient, table.grad = table.grad.cpu(), None
+            changes = _adagrad(
+                gradient._indices()[0].numpy(), gradient._values().contiguous().numpy(), squares.numpy(), rate
+            )
+            rows, steps = (torch.from_numpy(each).to(table.device) for each in changes)
+            table.index_add_(0, rows, steps)
 
     def state_dict(self) -> dict[str, Any]:
         return {"dense": self._dense.state_dict(), "squares": self._squares}
@@ -68,3 +72,25 @@ class Optimizer:
         self._dense.load_state_dict(state["dense"])
         for squares, saved in zip(self._squares, state["squares"], strict=True):
             squares.copy_(saved)
+
+
+@compiled
+def _adagrad(rows: Indices, gradients: Floats, squares: Floats, rate: float) -> tuple[Indices, Floats]:
+    """Add up `gradients` by their `rows`, update `squares`, and return the distinct rows with the step for each.
+
+    torch's sparse operations take a fifth of a small network's training to do the same.
+    """
+    keys = np.empty(len(rows), np.uint64)
+    for place, row in enumerate(rows):
+        keys[place] = extend(SEED, row)
+    numbers, distinct = number_keys(keys)
+    steps = np.zeros((len(distinct), squares.shape[1]), np.float32)
+    for place, number in enumerate(numbers):
+        if rows[place]:  # Row 0, for unknown features, stays zero.
+            add_row(steps, number, gradients, place, 1, NO_FLOOR)
+    for number, first in enumerate(distinct):
+        distinct[number], step, total = rows[first], steps[number], squares[rows[first]]
+        for index in range(len(step)):
+            total[index] += step[index] * step[index]
+            step[index] *= np.float32(-rate) / np.sqrt(total[index])
+    return distinct, steps
