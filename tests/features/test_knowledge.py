@@ -18,9 +18,15 @@ def described(*words):
 
 def test_a_word_takes_the_vector_of_its_own_case_or_else_the_nearest():
     table = np.array([[1, 0], [0, 1], [-1, 0.5], [0, 0]], np.float32)
-    vectors = Vectors.build(["bush", "Bush", "tarn", "zero"], table)
+    vectors = Vectors.build(["bush", "Bush", "tarn", "zero"], table, deviation=1)
     found = vectors.lookup(described("bush", "Bush", "BUSH", "Tarn", "zero", "osk"))
     np.testing.assert_allclose(found / found[0, 0], [[1, 0], [0, 1], [0, 1], [-1, 0.5], [0, 0], [0, 0]], atol=0.005)
+
+
+def test_vectors_of_any_scale_come_out_at_the_deviation_asked_for():
+    words, table = ["bush", "tarn", "osk"], np.random.default_rng(0).normal(0, 40, (3, 50)).astype(np.float32)
+    found = Vectors.build(words, table, deviation=0.3).lookup(described(*words))
+    np.testing.assert_allclose(np.sqrt(np.mean(found**2)), 0.3, rtol=0.01)
 
 
 def test_clusters_share_the_prefixes_that_their_paths_do():

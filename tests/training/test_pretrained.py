@@ -135,7 +135,7 @@ def test_subword_vectors_keep_the_geometry_of_the_table(encoder):
     words = ["Mira", "Tarn", "Tarned"]  # Byte-pair encoding cuts these greedily too.
     pieces = [tokenizer.encode(f" {word}", add_special_tokens=False) for word in words]
     expected = np.stack([table[numbers].sum(axis=0) / len(numbers) ** 0.5 for numbers in pieces])
-    found = pretrained.load_subword_vectors(str(encoder)).lookup(describe_words(*pack_strings(words)))
+    found = pretrained.load_subword_vectors(str(encoder), 0.6).lookup(describe_words(*pack_strings(words)))
     products, expected_products = found @ found.T, expected @ expected.T
     np.testing.assert_allclose(products / products[0, 0], expected_products / expected_products[0, 0], atol=0.01)
 

@@ -46,6 +46,7 @@ class FeatureConfig(_Section):
     shape: Literal["characters", "capitals"] = "characters"
     prefixes: tuple[Small, ...] = (1, 2, 3)
     suffixes: tuple[Small, ...] = (1, 2, 3, 4)
+    vector_deviation: Rate = 0.6
     cluster_prefixes: Annotated[tuple[Small, ...], Field(min_length=1)] = (4, 8, 12, 20)
     gazetteer_flags: bool = True
     expected_columns: tuple[str, ...] = ()

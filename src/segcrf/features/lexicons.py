@@ -11,9 +11,6 @@ from segcrf.features.characters import pack_strings
 from segcrf.features.keys import Indices, KeyIndex, Keys, extend_each, key_of
 from segcrf.features.words import LOWER_CASE, TITLE_CASE, UPPER_CASE, Words, describe_words
 
-# The scale of GloVe's 50-dimensional vectors, which the presets' learning rates suit.
-VECTOR_DEVIATION = 0.6
-
 
 class _Lexicon:
     """Finds a word in a list: in its own case if it is there, and otherwise in title, lower or upper case."""
@@ -45,16 +42,16 @@ class Vectors(_Lexicon):
     """Word vectors, stored as one byte a number with a scale for each word."""
 
     @classmethod
-    def build(cls, words: Sequence[str], vectors: NDArray[np.float32]) -> Self:
-        """Store `vectors` [words, width]."""
+    def build(cls, words: Sequence[str], vectors: NDArray[np.float32], deviation: float) -> Self:
+        """Store `vectors` [words, width], scaled so that their numbers have that `deviation`."""
         steps = np.maximum(vectors.max(axis=1), -vectors.min(axis=1)) / 127
         values = np.zeros((len(words) + 1, vectors.shape[1]), np.int8)
         for first in range(0, len(words), 10_000):  # In blocks, to avoid a second copy of a large table.
             block = slice(first, first + 10_000)
             values[1:][block] = np.rint(vectors[block] / np.where(steps[block], steps[block], 1)[:, None])
         # Measured on the first words, which are the commonest.
-        deviation = np.sqrt(np.mean(np.square(vectors[:10_000], dtype=np.float64))) or 1
-        scales = np.concatenate([[0], steps * VECTOR_DEVIATION / deviation]).astype(np.float32)
+        present = np.sqrt(np.mean(np.square(vectors[:10_000], dtype=np.float64))) or 1
+        scales = np.concatenate([[0], steps * deviation / present]).astype(np.float32)
         return cls({"keys": cls._keys(words), "values": values, "scales": scales})
 
     @property

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from segcrf.bundle.model import Arrays
 from segcrf.features.characters import KIND_BITS, Characters, pack_strings
 from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot
-from segcrf.features.lexicons import VECTOR_DEVIATION
 from segcrf.features.words import Words
 from segcrf.jit import compiled
 
@@ -34,14 +33,14 @@ class SubwordVectors:
         self._ignored_bits = 0 if arrays["cased"][0] else KIND_BITS
 
     @classmethod
-    def build(cls, pieces: Sequence[str], vectors: NDArray[np.float32], cased: bool) -> Self:
-        """Store `vectors` [pieces, width]. A piece that starts a word begins with a space."""
+    def build(cls, pieces: Sequence[str], vectors: NDArray[np.float32], cased: bool, deviation: float) -> Self:
+        """Store `vectors` [pieces, width], scaled to `deviation`. A piece that starts a word begins with a space."""
         centred = vectors - vectors.mean(axis=0)
         _, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
         values = centred @ directions[:, -_WIDTH:].astype(np.float32)
         initial = np.array([piece.startswith(" ") for piece in pieces], np.int64)
         keys = _hash_pieces(*pack_strings([piece.strip() for piece in pieces]), initial, 0 if cased else KIND_BITS)
-        values = (values * VECTOR_DEVIATION / values.std()).astype(np.float16, order="C")
+        values = (values * deviation / values.std()).astype(np.float16, order="C")
         return cls({"keys": keys, "values": values, "cased": np.array([cased])})
 
     @property

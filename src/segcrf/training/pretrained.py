@@ -48,7 +48,7 @@ def load_weights(name: str) -> dict[str, Tensor]:
     return weights
 
 
-def load_subword_vectors(name: str) -> SubwordVectors:
+def load_subword_vectors(name: str, deviation: float) -> SubwordVectors:
     """Fetch a model's table of subword embeddings, without its layers."""
     with _loading(name) as transformers:
         tokenizer = _tokenizer(transformers, name)
@@ -58,7 +58,7 @@ def load_subword_vectors(name: str) -> SubwordVectors:
     numbers = sorted(set(range(min(len(table), len(tokenizer)))) - set(tokenizer.all_special_ids))
     # Each tokeniser has its own mark for the start of a word. Decoded after another piece, that is always a space.
     pieces = [text.lstrip()[1:] for text in backend.decode_batch([[*lower, number] for number in numbers])]
-    return SubwordVectors.build(pieces, table[numbers], cased=lower != upper)
+    return SubwordVectors.build(pieces, table[numbers], cased=lower != upper, deviation=deviation)
 
 
 def _tokenizer(transformers: Any, name: str) -> Any:

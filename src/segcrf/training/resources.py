@@ -33,16 +33,17 @@ def add_knowledge(
     gazetteers: Mapping[str, PathLike],
 ) -> Featurizer:
     """Read the files that are given, and report how much of the training data each covers."""
+    settings = featurizer.config.features
     if vectors is not None and _names_a_model(vectors):
-        pieces = load_subword_vectors(str(vectors))
+        pieces = load_subword_vectors(str(vectors), settings.vector_deviation)
         _report_coverage(vectors, pieces, documents)
         featurizer = replace(featurizer, subword_vectors=pieces)
     elif vectors is not None:
-        table = Vectors.build(*read_vectors(vectors))
+        table = Vectors.build(*read_vectors(vectors), settings.vector_deviation)
         _report_coverage(vectors, table, documents)
         featurizer = replace(featurizer, vectors=table)
     if clusters is not None:
-        paths = Clusters.build(read_clusters(clusters), featurizer.config.features.cluster_prefixes)
+        paths = Clusters.build(read_clusters(clusters), settings.cluster_prefixes)
         _report_coverage(clusters, paths, documents)
         featurizer = replace(featurizer, clusters=paths)
     if not isinstance(gazetteers, Mapping):
