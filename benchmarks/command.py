@@ -4,6 +4,7 @@ python -m benchmarks.command MODEL
 """
 
 import argparse
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -54,6 +55,7 @@ def two_cores(model: Path, sentences: list[str]) -> tuple[float, float]:
 
 def start_up(model: Path, sentences: list[str]) -> tuple[float, float]:
     """Seconds to the first result, and to import Numba and ONNX Runtime."""
+    compileall.compile_dir(Path(segcrf.__file__).parent, quiet=1)  # As pip does, unless the install is editable.
     commands = [*_TAG, str(model)], [sys.executable, "-uc", "import numba, onnxruntime; print()"]
     runs = [[_first_line_seconds(command, sentences[0]) for command in commands] for _ in range(_STARTS)]
     ours, imports = map(median, zip(*runs, strict=True))

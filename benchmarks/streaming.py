@@ -17,6 +17,7 @@ import segcrf
 from benchmarks.corpora import CORPORA, RESULTS
 from benchmarks.natural_text import Spacer
 from segcrf import Tagger
+from segcrf.records.garbage import rare_collections
 from segcrf.records.options import TagOptions
 from segcrf.records.pipeline import tag_stream
 
@@ -71,7 +72,8 @@ def command_seconds(model: Path, text: str) -> float:
         path = Path(folder, "input.txt")
         path.write_text(text, encoding="utf-8")
         start = time.process_time()
-        tag_stream(tagger, path, len, TagOptions())
+        with rare_collections():
+            tag_stream(tagger, path, len, TagOptions())
         return time.process_time() - start
 
 

@@ -17,7 +17,7 @@ from segcrf.records.plain import read_text
 from segcrf.records.record import Record
 from segcrf.records.stream import read_blocks
 from segcrf.records.table import read_table
-from segcrf.records.tagging import Output, rare_collections, tag_records
+from segcrf.records.tagging import Output, tag_records
 from segcrf.records.workers import suits_workers, tag_in_workers
 from segcrf.records.writers import make_writer
 from segcrf.runtime import Tagger
@@ -48,10 +48,9 @@ def tag_stream(tagger: Tagger, path: Path, write: Callable[[bytes], object], opt
             for output in outputs:
                 sink.take(output)
     else:
-        with rare_collections():
-            for record in _read(kind, head, _lines(blocks, before_waiting=flush), name, tagger, options):
-                pending.append(record)  # noqa: PERF402 - `flush` empties the list while it is being filled.
-            flush()
+        for record in _read(kind, head, _lines(blocks, before_waiting=flush), name, tagger, options):
+            pending.append(record)  # noqa: PERF402 - `flush` empties the list while it is being filled.
+        flush()
     write(writer.finish())
     if sink.errors:
         logger.warning("Records passed through untagged, with their error: %d.", sink.errors)

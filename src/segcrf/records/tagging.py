@@ -1,8 +1,6 @@
 """From one batch of records to its output."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -32,17 +30,6 @@ def tag_records(tagger: Tagger, records: Sequence[Record], writer: Writer, name:
     if errors and options.on_error == "fail":
         records = list(takewhile(lambda record: not record.error, records))
     return Output(writer.encode(records), errors)
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """Keep the cycle collector from walking a batch's records again and again: they hold no cycles."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def _fill_in(tagger: Tagger, records: Sequence[Record], name: str, options: TagOptions) -> None:

@@ -15,10 +15,11 @@ from pathlib import Path
 
 from segcrf.corpus.source import STANDARD_INPUT
 from segcrf.errors import SegcrfError
+from segcrf.records.garbage import rare_collections
 from segcrf.records.json_lines import read_json_lines
 from segcrf.records.options import TagOptions
 from segcrf.records.plain import read_text
-from segcrf.records.tagging import Output, rare_collections, tag_records
+from segcrf.records.tagging import Output, tag_records
 from segcrf.records.writers import JsonLinesWriter
 from segcrf.runtime.batching import map_ahead
 from segcrf.runtime.tagger import Tagger, from_bytes, to_bytes

@@ -7,6 +7,7 @@ import typer
 from segcrf.cli.outputs import check_outputs, warn_of_suffix
 from segcrf.cli.terminal import printable
 from segcrf.files import atomic_write
+from segcrf.records.garbage import rare_collections
 from segcrf.records.options import TagOptions
 
 
@@ -59,15 +60,16 @@ def command(
     check_outputs([output], inputs=[model, file])
     warn_of_suffix(output, to)
 
-    from segcrf.records.pipeline import tag_stream
-    from segcrf.runtime import load
+    with rare_collections():
+        from segcrf.records.pipeline import tag_stream
+        from segcrf.runtime import load
 
-    tagger = load(model, threads=threads)
-    if output is None:
-        tag_stream(tagger, file, _show, options)
-    else:
-        with atomic_write(output) as stream:
-            tag_stream(tagger, file, stream.write, options)
+        tagger = load(model, threads=threads)
+        if output is None:
+            tag_stream(tagger, file, _show, options)
+        else:
+            with atomic_write(output) as stream:
+                tag_stream(tagger, file, stream.write, options)
 
 
 def _show(data: bytes) -> None:
