@@ -1,6 +1,6 @@
 """The indices by which encoders pool and reorder packed rows. `Featurizer` lists them."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +10,17 @@ from segcrf.features.keys import Indices, Keys, extend, number_keys
 from segcrf.features.layout import Layout
 from segcrf.jit import compiled
 
-_CONTEXT_INPUTS = "mentions", "mention_sizes", "mention_passages", "passage_sizes"
 
-
-def context_inputs(layout: Layout, words: Indices, folded: Keys) -> Arrays:
-    """Group the rows by passage and word, given the word in each row and each word's key without its case."""
-    return dict(zip(_CONTEXT_INPUTS, _group_mentions(layout.tokens, layout.passages, words, folded), strict=True))
+class MentionGroups(NamedTuple):
+    mentions: Indices
+    mention_sizes: NDArray[np.float32]
+    mention_passages: Indices
+    passage_sizes: NDArray[np.float32]
 
 
 @compiled
-def _group_mentions(tokens: Indices, passages: Indices, words: Indices, folded: Keys) -> tuple[NDArray[Any], ...]:
+def group_mentions(tokens: Indices, passages: Indices, words: Indices, folded: Keys) -> MentionGroups:
+    """Group a layout's rows by passage and word, given the word in each row and each word's key without its case."""
     owners, keys = np.empty(len(words), np.int64), np.empty(len(words), np.uint64)
     for row, word in enumerate(words):
         owners[row] = passages[row] + 1 if tokens[row] >= 0 else 0  # The gaps are a passage of their own.
@@ -31,7 +32,7 @@ def _group_mentions(tokens: Indices, passages: Indices, words: Indices, folded: 
         mention_passages[mention] = owners[row]
         mention_sizes[mention] += 1
         passage_sizes[owners[row]] += 1
-    return mentions, mention_sizes, mention_passages, passage_sizes
+    return MentionGroups(mentions, mention_sizes, mention_passages, passage_sizes)
 
 
 def recurrent_inputs(layout: Layout) -> Arrays:

@@ -10,7 +10,7 @@ import numpy as np
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays
 from segcrf.features.batch import Batch
-from segcrf.features.encoder_inputs import context_inputs, recurrent_inputs
+from segcrf.features.encoder_inputs import group_mentions, recurrent_inputs
 from segcrf.features.gazetteers import FLAGS_PER_LIST, MAX_MATCH_TOKENS, Gazetteers
 from segcrf.features.keys import Indices, Keys
 from segcrf.features.layout import Layout, lay_out
@@ -126,12 +126,17 @@ class Featurizer:
             if self.gazetteers:
                 inputs |= self._gazetteer_inputs(self.gazetteers, batch, layout)
             if self.config.encoder.document_context:
-                inputs |= context_inputs(layout, numbers, words.folded)
+                inputs |= group_mentions(layout.tokens, layout.passages, numbers, words.folded)._asdict()
             if self.config.encoder.kind == "bilstm":
                 inputs |= recurrent_inputs(layout)
             if self.subwords:
                 inputs |= self.subwords.inputs(batch, layout)
             yield inputs
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a token's features come from its spelling alone."""
+        return self.feature_names is None and not (self.word_vectors or self.clusters or self.gazetteers)
 
     @property
     def word_vectors(self) -> Vectors | SubwordVectors | None:

@@ -47,12 +47,11 @@ class KeyIndex:
 
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
-        self.slots = _empty_slots(len(self.keys))
-        _fill(self.slots, self.keys)
+        self.slots = _filled_slots(keys)
 
     def find(self, wanted: Keys) -> Indices:
         """Look up keys of any shape."""
-        return _find(self.slots, self.keys, wanted)
+        return find_keys(self.slots, self.keys, wanted)
 
 
 @compiled
@@ -95,15 +94,18 @@ def _empty_slots(count: int) -> NDArray[np.int32]:
 
 
 @compiled
-def _fill(slots: NDArray[np.int32], keys: Keys) -> None:
+def _filled_slots(keys: Keys) -> NDArray[np.int32]:
+    slots = _empty_slots(len(keys))
     for place in range(len(keys)):
         slot = find_slot(slots, keys, keys[place])
         if not slots[slot]:
             slots[slot] = place + 1
+    return slots
 
 
 @compiled
-def _find(slots: NDArray[np.int32], keys: Keys, wanted: Keys) -> Indices:
+def find_keys(slots: NDArray[np.int32], keys: Keys, wanted: Keys) -> Indices:
+    """`KeyIndex.find`."""
     numbers = np.empty(wanted.shape, np.int64)
     for index in range(wanted.size):
         numbers.flat[index] = slots[find_slot(slots, keys, wanted.flat[index])]

@@ -10,7 +10,7 @@ each token's scores are kept from just one, so the lattice sees whole sentences 
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,13 +50,13 @@ class Layout(NamedTuple):
 
 def lay_out(batch: Batch, gap: int, overlap: int) -> Iterator[Layout]:
     """Yield the passes over a batch, with `gap` rows after a piece and `overlap` tokens more each side of a window."""
-    pieces = _cut_pieces(batch.sentence_bounds, batch.document_bounds, overlap)
-    for first, last in pairwise(_group_passes(pieces).tolist()):
-        yield Layout(*_place_rows(pieces[first:last], batch.ranges, gap))
+    pieces = cut_pieces(batch.sentence_bounds, batch.document_bounds, overlap)
+    for first, last in pairwise(group_passes(pieces).tolist()):
+        yield place_rows(pieces[first:last], batch.ranges, gap)
 
 
 @compiled
-def _cut_pieces(sentence_bounds: Indices, document_bounds: Indices, overlap: int) -> Indices:
+def cut_pieces(sentence_bounds: Indices, document_bounds: Indices, overlap: int) -> Indices:
     """Return [pieces, 5]: the tokens that each reads, those that it scores, and its passage."""
     pieces = np.empty((len(sentence_bounds) + sentence_bounds[-1] // PASSAGE_TOKENS, 5), np.int64)
     count = document = passage = passage_start = passage_size = 0
@@ -88,7 +88,7 @@ def _parts(tokens: int) -> int:
 
 
 @compiled
-def _group_passes(pieces: Indices) -> Indices:
+def group_passes(pieces: Indices) -> Indices:
     """Return the first piece of each pass, then the number of pieces."""
     bounds = np.empty(len(pieces) + 1, np.int64)
     count = first = tokens = longest = 0
@@ -104,7 +104,8 @@ def _group_passes(pieces: Indices) -> Indices:
 
 
 @compiled
-def _place_rows(pieces: Indices, token_ranges: Indices, gap: int) -> tuple[NDArray[Any], ...]:
+def place_rows(pieces: Indices, token_ranges: Indices, gap: int) -> Layout:
+    """Lay out the pieces of one pass."""
     rows = 0
     for piece in range(len(pieces)):
         rows += pieces[piece, _END] - pieces[piece, _START] + gap
@@ -124,4 +125,4 @@ def _place_rows(pieces: Indices, token_ranges: Indices, gap: int) -> tuple[NDArr
             if pieces[piece, _KEEP_START] <= token < pieces[piece, _KEEP_END]:
                 kept[token - pieces[0, _KEEP_START]] = row
             row += 1
-    return tokens, mask, ranges, passages, piece_rows, kept
+    return Layout(tokens, mask, ranges, passages, piece_rows, kept)

@@ -13,22 +13,23 @@ class Vocabulary:
 
     Attributes:
         counts: [rows]; in how many passages of the training data each occurred.
+        index: Finds their rows.
     """
 
     def __init__(self, arrays: Arrays | None = None) -> None:
         self.arrays = arrays or {"keys": np.empty(0, np.uint64), "counts": np.zeros(1, np.int32)}
         self.counts = self.arrays["counts"]
-        self._index = KeyIndex(self.arrays["keys"])
+        self.index = KeyIndex(self.arrays["keys"])
 
     def __len__(self) -> int:
-        return len(self._index.keys) + 1
+        return len(self.index.keys) + 1
 
     def rows(self, keys: Keys) -> Indices:
-        return self._index.find(keys)
+        return self.index.find(keys)
 
     def extended(self, occurrences: Sequence[Keys]) -> "Vocabulary":
         """Count more occurrences. Known features keep their rows."""
-        keys = np.concatenate([self._index.keys, *(each.ravel() for each in occurrences)])
+        keys = np.concatenate([self.index.keys, *(each.ravel() for each in occurrences)])
         numbers, firsts = number_keys(keys)
         counts = np.bincount(numbers[len(self) - 1 :] + 1, minlength=len(firsts) + 1)
         counts[: len(self)] += self.counts

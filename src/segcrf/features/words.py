@@ -49,17 +49,17 @@ def describe_words(
     kinds of character that it has, and the full shape. The outline is known even for a symbol that training never saw,
     which would otherwise look like an unknown name.
     """
-    return Words(characters, ranges, *_describe(characters, ranges, _affixes(prefixes, suffixes), full_shape))
+    return describe(characters, ranges, affix_lengths(prefixes, suffixes), full_shape)
 
 
 @cache
-def _affixes(prefixes: tuple[int, ...], suffixes: tuple[int, ...]) -> Indices:
+def affix_lengths(prefixes: tuple[int, ...], suffixes: tuple[int, ...]) -> Indices:
     return np.array([*prefixes, *(-length for length in suffixes)], np.int64)
 
 
 @compiled
 def number_spellings(
-    characters: Characters, ranges: Indices, groups: Indices, by_group: bool
+    characters: Characters, ranges: Indices, groups: Indices, by_group: bool | np.bool_
 ) -> tuple[Indices, Indices]:
     """Number the distinct spellings at `ranges` [tokens, 2], if asked apart in each of `groups` [tokens].
 
@@ -80,9 +80,8 @@ def number_spellings(
 
 
 @compiled
-def _describe(
-    characters: Characters, ranges: Indices, affixes: Indices, full_shape: bool
-) -> tuple[Keys, Indices, Keys, Keys]:
+def describe(characters: Characters, ranges: Indices, affixes: Indices, full_shape: bool) -> Words:
+    """`describe_words`, given the `affix_lengths`."""
     count = len(ranges)
     folded, cases, identities = np.empty(count, np.uint64), np.empty(count, np.int64), np.empty(count, np.uint64)
     shapes = 2 if full_shape else 1
@@ -107,7 +106,7 @@ def _describe(
             else:
                 salt, first, last = _SUFFIX + length, max(start, end - length), end
             features[shapes + slot, word] = _letters(extend(SEED, salt), characters, first, last)
-    return folded, cases, identities, features
+    return Words(characters, ranges, folded, cases, identities, features)
 
 
 @inlined

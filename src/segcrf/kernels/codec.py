@@ -22,6 +22,7 @@ from segcrf.kernels.spans import (
     find_likely_spans,
     read_path,
     starts_rise,
+    try_best_spans,
     weigh_spans,
     write_path,
 )
@@ -94,6 +95,10 @@ class LabelCodec:
     ) -> FoundSpans:
         """Find the spans of each sequence's best path or, given a threshold, all whose probability reaches it."""
         self._check(potentials)
+        if threshold is None and threads == 1:  # For one sentence, the steps below cost more than their work.
+            done, spans, chances = try_best_spans(potentials, sequences, allocate(potentials, sequences), self._roles)
+            if done:
+                return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], chances)
         check_threshold(threshold)
         totals, parts = pending(sequences), []
 

@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from segcrf.jit import compiled
-from segcrf.kernels.potentials import IntArray, aligned
+from segcrf.kernels.potentials import FloatArray, IntArray, aligned
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -33,7 +33,7 @@ _INDEX = ir.IntType(64)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., None]] = intrinsic
 
 
-def pack(weight: Floats, bias: Floats | None = None) -> Floats:
+def pack(weight: FloatArray, bias: FloatArray | None = None) -> Floats:
     """Cut `weight` [..., outputs, inputs] into the panels that `multiply` reads, [..., panels, inputs + 1, columns].
 
     The bias is each panel's last row.

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segcrf.jit import compiled
 from segcrf.kernels.compiling import kernel, subroutine
 from segcrf.kernels.inference import Logs, infer
-from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables, locate
+from segcrf.kernels.potentials import FloatArray, IntArray, Place, Potentials, Tables, add_up, locate
 from segcrf.kernels.viterbi import decode_one
 
 OUTSIDE = 0
@@ -139,6 +140,18 @@ def find_best_spans(
                 for index in range(total[0], count):
                     probabilities[index] = _probability(logs, potentials, place, tables, roles, spans, index)
                 total[0] = count
+
+
+@compiled
+def try_best_spans(
+    potentials: Potentials, sequences: IntArray, tables: Tables, roles: int
+) -> tuple[bool, IntArray, FloatArray]:
+    """Run the scaled `find_best_spans` in room of its own. Return whether that served every sequence, and the spans."""
+    rows, totals = len(potentials.scores), np.full(len(sequences), np.nan)
+    findings = Findings(np.empty((rows, 3), np.int64), np.empty(rows), np.zeros(1, np.int64))
+    find_best_spans(None, potentials, sequences, tables, totals, roles, np.zeros((rows, 2), np.int64), findings)
+    count = findings.total[0]
+    return math.isfinite(add_up(totals)), findings.spans[:count], findings.probabilities[:count]
 
 
 @kernel

@@ -5,15 +5,51 @@ Its layers are so small that ONNX Runtime spends longer between them than in the
 always zero, which is all the masking that they need.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays
+from segcrf.features.batch import Batch
+from segcrf.features.characters import Characters
+from segcrf.features.encoder_inputs import MentionGroups, group_mentions
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.keys import Indices
+from segcrf.features.keys import Indices, Keys, find_keys
+from segcrf.features.layout import cut_pieces, group_passes, place_rows
+from segcrf.features.words import affix_lengths, describe, number_spellings
 from segcrf.jit import compiled
 from segcrf.kernels import LabelCodec, Potentials
 from segcrf.kernels.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
+
+_ACROSS_PASSAGES = np.bool_(False)  # A plain False would have `number_spellings` compiled a second time.
+
+
+class _Lookups(NamedTuple):
+    """A plain featuriser, for compiled code."""
+
+    gap: int
+    overlap: int
+    affixes: Indices
+    full_shape: bool
+    word_slots: NDArray[np.int32]
+    word_keys: Keys
+    feature_slots: NDArray[np.int32]
+    feature_keys: Keys
+
+
+class _Layers(NamedTuple):
+    """The weights, packed. `convolutions` stacks one set of panels for each dilation, and `context` two or none."""
+
+    words: Floats
+    features: Floats
+    convolutions: Floats
+    dilations: Indices
+    context: Floats
+    head: Floats
+    state_count: int
 
 
 class CompiledNetwork:
@@ -29,48 +65,105 @@ class CompiledNetwork:
                 raise ValueError(f"{name} is not float32 of shape {shape}")
             return weights[name]
 
-        def linear(name: str, inputs: int, outputs: int = width, scale: float = 1) -> Floats:
-            bias = weight(f"{name}.bias", outputs) * scale if f"{name}.bias" in weights else None
-            return pack(weight(f"{name}.weight", outputs, inputs) * scale, bias)
+        def linears(names: list[str], inputs: int, outputs: int = width, scale: float = 1) -> Floats:
+            stack, biases = np.empty((len(names), outputs, inputs)), np.zeros((len(names), outputs))
+            for layer, name in enumerate(names):
+                stack[layer] = weight(f"{name}.weight", outputs, inputs)
+                if f"{name}.bias" in weights:
+                    biases[layer] = weight(f"{name}.bias", outputs)
+            return pack(stack * scale, biases * scale)
 
-        self._words = weight("embedder.words.weight", sizes.words, width)
-        self._features = weight("embedder.features.weight", sizes.features, width)
         projected = {"vectors": sizes.vector_width, "flags": sizes.flag_width}
-        self._projections = {name: linear(f"embedder.{name}", size) for name, size in projected.items() if size}
-        self._convolutions = [
-            (linear(f"encoder.layers.{layer}.convolution", (2 * encoder.radius + 1) * width), dilation)
-            for layer, dilation in enumerate(encoder.dilations)
-        ]
+        self._projections = {name: linears([f"embedder.{name}"], size)[0] for name, size in projected.items() if size}
+        depth, sharpness = len(encoder.dilations), 1 / weight("temperature", 1).item()
         parts = ("mention", "passage") if encoder.document_context else ()
-        self._context = [linear(f"encoder.layers.{len(encoder.dilations)}.{part}", width) for part in parts]
-        sharpness = 1 / weight("temperature", 1).item()
-        self._head = linear("head.states", width, states, sharpness)
+        self._layers = _Layers(
+            weight("embedder.words.weight", sizes.words, width),
+            weight("embedder.features.weight", sizes.features, width),
+            linears(
+                [f"encoder.layers.{layer}.convolution" for layer in range(depth)], (2 * encoder.radius + 1) * width
+            ),
+            np.array(encoder.dilations, np.int64),
+            linears([f"encoder.layers.{depth}.{part}" for part in parts], width),
+            linears(["head.states"], width, states, sharpness)[0],
+            states,
+        )
         masks = {"transitions": codec.allowed_transitions, "start": codec.allowed_start, "end": codec.allowed_end}
         self._constants = [
             np.where(allowed, weight(f"head.{name}", 1, *allowed.shape) * sharpness, -np.inf)
             for name, allowed in masks.items()
         ]
-        self._states = states
+        self._featurizer = featurizer
+        self._lookups = _lookups_of(featurizer) if featurizer.is_plain else None
 
     @staticmethod
     def can_run(config: Config) -> bool:
         return (config.embedder.kind, config.encoder.kind, config.head.kind) == ("sum", "convolutional", "low-rank")
 
-    def score(self, inputs: Arrays) -> Potentials:
-        words = _sum_features(self._words, inputs["word_rows"], self._features, inputs["feature_rows"])
+    def lattices(self, batch: Batch) -> Iterator[Potentials]:
+        """Yield the lattice over a batch's tokens, in parts."""
+        if self._lookups:
+            bounds = batch.sentence_bounds, batch.document_bounds
+            scores = _score_batch(batch.characters, batch.ranges, *bounds, self._lookups, self._layers)
+            yield Potentials(scores, *self._constants)
+        else:
+            for inputs in self._featurizer.passes(batch):
+                yield Potentials(self._score_pass(inputs), *self._constants)
+
+    def _score_pass(self, inputs: Arrays) -> Floats:
+        layers = self._layers
+        words = _sum_features(layers.words, inputs["word_rows"], layers.features, inputs["feature_rows"])
         if "vectors" in inputs:
             _add_product(words, inputs["vectors"], self._projections["vectors"])
         states, tokens = _place_words(words, inputs["words"], inputs["mask"])
         if "token_rows" in inputs:
-            states += np.einsum("rf,rfw->rw", inputs["token_weights"], self._features[inputs["token_rows"]])
+            states += np.einsum("rf,rfw->rw", inputs["token_weights"], layers.features[inputs["token_rows"]])
         if "flags" in inputs:
             _add_product(states, inputs["flags"], self._projections["flags"])
-        for panels, dilation in self._convolutions:
-            _add_convolution(states, tokens, panels, dilation)
-        if self._context:
-            groups = inputs["mentions"], inputs["mention_sizes"], inputs["mention_passages"], inputs["passage_sizes"]
-            _add_context(states, tokens, *groups, *self._context)
-        return Potentials(_score_states(states, inputs["kept"], self._head, self._states), *self._constants)
+        _add_convolutions(states, tokens, layers.convolutions, layers.dilations)
+        if len(layers.context):
+            _add_context(states, tokens, MentionGroups(*map(inputs.__getitem__, MentionGroups._fields)), layers.context)
+        scores = np.empty((len(inputs["kept"]), 1, layers.state_count), np.float32)
+        _score_states(states, inputs["kept"], layers.head, scores)
+        return scores
+
+
+def _lookups_of(featurizer: Featurizer) -> _Lookups:
+    wanted, words, features = featurizer.config.features, featurizer.words.index, featurizer.features.index
+    spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters"
+    return _Lookups(
+        featurizer.gap, featurizer.overlap, *spelling, words.slots, words.keys, features.slots, features.keys
+    )
+
+
+@compiled
+def _score_batch(
+    characters: Characters,
+    ranges: Indices,
+    sentence_bounds: Indices,
+    document_bounds: Indices,
+    lookups: _Lookups,
+    layers: _Layers,
+) -> Floats:
+    """`Featurizer.passes` and `_score_pass` in one call. On one sentence their thirteen cost more than their work."""
+    scores, first = np.empty((len(ranges), 1, layers.state_count), np.float32), 0
+    pieces = cut_pieces(sentence_bounds, document_bounds, lookups.overlap)
+    bounds = group_passes(pieces)
+    for index in range(len(bounds) - 1):
+        layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
+        numbers, spellings = number_spellings(characters, layout.ranges, layout.passages, _ACROSS_PASSAGES)
+        words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
+        word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities)
+        feature_rows = find_keys(lookups.feature_slots, lookups.feature_keys, words.features)
+        vectors = _sum_features(layers.words, word_rows, layers.features, feature_rows)
+        states, tokens = _place_words(vectors, numbers, layout.mask)
+        _add_convolutions(states, tokens, layers.convolutions, layers.dilations)
+        if len(layers.context):
+            groups = group_mentions(layout.tokens, layout.passages, numbers, words.folded)
+            _add_context(states, tokens, groups, layers.context)
+        _score_states(states, layout.kept, layers.head, scores[first:])
+        first += len(layout.kept)
+    return scores
 
 
 @compiled
@@ -105,25 +198,18 @@ def _place_words(vectors: Floats, words: Indices, mask: Floats) -> tuple[Floats,
 
 
 @compiled
-def _add_convolution(states: Floats, tokens: Indices, panels: Floats, dilation: int) -> None:
-    """`ResidualLayer`."""
-    product = multiply(states, tokens, panels, dilation)
-    for token, row in enumerate(tokens):
-        add_row(states, row, product, token, 1, 0)
+def _add_convolutions(states: Floats, tokens: Indices, panels: Floats, dilations: Indices) -> None:
+    """Each `ResidualLayer`."""
+    for layer, dilation in enumerate(dilations):
+        product = multiply(states, tokens, panels[layer], dilation)
+        for token, row in enumerate(tokens):
+            add_row(states, row, product, token, 1, 0)
 
 
 @compiled
-def _add_context(
-    states: Floats,
-    tokens: Indices,
-    mentions: Indices,
-    mention_sizes: Floats,
-    mention_passages: Indices,
-    passage_sizes: Floats,
-    mention_panels: Floats,
-    passage_panels: Floats,
-) -> None:
+def _add_context(states: Floats, tokens: Indices, groups: MentionGroups, panels: Floats) -> None:
     """`ContextLayer`."""
+    mentions, mention_sizes, mention_passages, passage_sizes = groups
     mention_means = np.zeros((len(mention_sizes), states.shape[1]), np.float32)
     passage_means = np.zeros((len(passage_sizes), states.shape[1]), np.float32)
     for row in tokens:
@@ -131,7 +217,7 @@ def _add_context(
     for mention, passage in enumerate(mention_passages):
         share = mention_sizes[mention] / passage_sizes[passage]
         add_row(passage_means, passage, mention_means, mention, share, NO_FLOOR)
-    context, by_passage = multiply_all(mention_means, mention_panels), multiply_all(passage_means, passage_panels)
+    context, by_passage = multiply_all(mention_means, panels[0]), multiply_all(passage_means, panels[1])
     for mention, passage in enumerate(mention_passages):
         add_row(context, mention, by_passage, passage, 1, NO_FLOOR)
     for row in tokens:
@@ -139,10 +225,9 @@ def _add_context(
 
 
 @compiled
-def _score_states(states: Floats, kept: Indices, panels: Floats, count: int) -> Floats:
-    """`LowRankHead`: [kept rows, 1, count]."""
-    product, scores = multiply(states, kept, panels, NO_DILATION), np.empty((len(kept), 1, count), np.float32)
+def _score_states(states: Floats, kept: Indices, panels: Floats, scores: Floats) -> None:
+    """`LowRankHead`, into the first rows of `scores` [rows, 1, states]."""
+    product = multiply(states, kept, panels, NO_DILATION)
     for token in range(len(kept)):
-        for state in range(count):
+        for state in range(scores.shape[2]):
             scores[token, 0, state] = product[token, state]
-    return scores

@@ -1,12 +1,14 @@
 """Any network, as its graph on ONNX Runtime."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from onnxruntime import InferenceSession, OrtValue, SessionOptions
 
 from segcrf.bundle.model import Arrays, Member
 from segcrf.errors import SegcrfError
+from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
 from segcrf.kernels import LabelCodec, Potentials
 from segcrf.kernels.potentials import FloatArray
 
@@ -15,15 +17,19 @@ _MISFIT = "The model has been altered: its network does not fit its {}. Copy it 
 
 
 class GraphNetwork:
-    def __init__(self, member: Member, codec: LabelCodec) -> None:
-        self._codec = codec
+    def __init__(self, member: Member, featurizer: Featurizer, codec: LabelCodec) -> None:
+        self._featurizer, self._codec = featurizer, codec
         self._full_rank = member.config.head.kind == "full-rank"
         # The session may point into these for as long as it lives.
         self._weights = {name: OrtValue.ortvalue_from_numpy(member.weights[name]) for name in member.graph_weights}
         self._session = _open_session(member.graph, self._weights)
         self._input_names = {each.name for each in self._session.get_inputs()}
 
-    def score(self, inputs: Arrays) -> Potentials:
+    def lattices(self, batch: Batch) -> Iterator[Potentials]:
+        """Yield the lattice over a batch's tokens, in parts."""
+        return map(self._score_pass, self._featurizer.passes(batch))
+
+    def _score_pass(self, inputs: Arrays) -> Potentials:
         lattice = Potentials(*self._run(Potentials._fields, inputs))
         # The kernels do not check their indices.
         tokens, (length, states) = len(inputs["kept"]), self._codec.allowed_segments.shape

@@ -49,12 +49,11 @@ class Scorer:
         else:
             from segcrf.runtime import graph_network  # Only now, since ONNX Runtime costs time and memory to import.
 
-            self._network = graph_network.GraphNetwork(member, codec)
+            self._network = graph_network.GraphNetwork(member, self.featurizer, codec)
 
     def score(self, batch: Batch) -> Potentials:
         """Return the lattice over the batch's tokens, of which there must be some."""
-        passes = list(map(self._network.score, self.featurizer.passes(batch)))
-        return join_passes(passes, self.featurizer.config, np.concatenate)
+        return join_passes(list(self._network.lattices(batch)), self.featurizer.config, np.concatenate)
 
     def nodes(self, batch: Batch) -> FloatArray:
         """Return a pyramid's nodes, [L, tokens, width]; zero for a segment that would leave its sentence."""
