@@ -43,7 +43,7 @@ def train(system: str, corpus: Corpus, seed: int, model: Path) -> Figures:
         with show_logs():
             app(list(map(str, arguments)), standalone_mode=False)
     seconds = time.perf_counter() - started
-    return {"training_seconds": seconds, "training_megabytes": _peak()}
+    return {"training_seconds": seconds, "training_megabytes": peak_megabytes()}
 
 
 def tag(system: str, corpus: Corpus, model: Path) -> Figures:
@@ -64,7 +64,7 @@ def tag(system: str, corpus: Corpus, model: Path) -> Figures:
     return {
         "tokens_per_second": sum(map(len, documents)) / seconds,
         "sentence_microseconds": median(times) * 1e6,
-        "tagging_megabytes": _peak(),
+        "tagging_megabytes": peak_megabytes(),
         "file_megabytes": sum(file.stat().st_size for file in files if file.is_file()) / 1e6,
     }
 
@@ -113,5 +113,5 @@ def _spread(items: Sequence[Any]) -> Sequence[Any]:
     return items[:: max(1, len(items) // _LATENCY_SENTENCES)]
 
 
-def _peak() -> float:
+def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
