@@ -28,6 +28,7 @@ Nice B-LOC
 , O
 Nice O
 """
+TWICE = f"{CORPUS}\n{CORPUS}"
 
 
 @pytest.fixture
@@ -91,8 +92,12 @@ def test_entries_of_other_kinds_are_dropped(clean, write):
     assert clean(["Tarn", "Port Osk", "Mira"], *others) == ["Tarn"]
 
 
+def test_one_wrong_match_drops_nothing(clean, write):
+    assert clean(["Nice", "work"], "--filter", write("corpus.conll", CORPUS)) == ["Nice", "work"]
+
+
 def test_entries_that_are_mostly_wrong_are_dropped(clean, write):
-    corpus = write("corpus.conll", CORPUS)
+    corpus = write("corpus.conll", TWICE)
     right, unseen, inside, tied = ["Tarn", "PortEll"], ["Ohio", "Work"], ["Voss", "New Voss"], ["Mira"]
     kept = [*right, *unseen, *inside, *tied]
     wrong = ["Nice", "work", "Bay met", "at Port"]
@@ -101,7 +106,7 @@ def test_entries_that_are_mostly_wrong_are_dropped(clean, write):
 
 
 def test_a_match_inside_a_span_of_another_label_is_not_wrong(clean, write):
-    assert clean(["Voss", "Tarn"], "--filter", write("corpus.conll", CORPUS), "--labels", "PER") == ["Voss"]
+    assert clean(["Voss", "Tarn"], "--filter", write("corpus.conll", TWICE), "--labels", "PER") == ["Voss"]
 
 
 def test_a_label_that_was_not_looked_for_gives_no_evidence(clean, write):
@@ -109,12 +114,12 @@ def test_a_label_that_was_not_looked_for_gives_no_evidence(clean, write):
         {"text": "Tarn, then Osk", "spans": [{"start": 0, "end": 4, "label": "LOC"}]},
         {"text": "Mira in Voss", "spans": [{"start": 0, "end": 4, "label": "PER"}], "annotated_labels": ["PER"]},
     ]
-    corpus = write("corpus.jsonl", "\n".join(map(json.dumps, records)))
+    corpus = write("corpus.jsonl", "\n".join(map(json.dumps, records * 2)))
     assert clean(["Tarn", "Osk", "Voss"], "--filter", corpus, "--labels", "LOC") == ["Tarn", "Voss"]
 
 
 def test_each_step_is_counted(cli, write, tmp_path):
-    raw, corpus = write("raw", "Tarn\nTARN\nOsk\nNice\n"), write("corpus.conll", CORPUS)
+    raw, corpus = write("raw", "Tarn\nTARN\nOsk\nNice\n"), write("corpus.conll", TWICE)
     err = cli("gazetteer", raw, "--exclude", write("other", "Osk"), "--filter", corpus, "-o", raw).err
     assert all(f"Dropped 1 of {before} entries" in err for before in (4, 3, 2))
     assert raw.read_text() == "Tarn\n"

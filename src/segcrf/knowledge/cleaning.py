@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 _NOT_A_NAME = re.compile(r"(Category|Template|Image|File|User|Wikipedia|Portal|Help|Talk)( talk)?:|Lists? of ")
 _ENTITY = re.compile(r"&#?\w+;")
 _QUALIFIER = re.compile(r" \([^()]*\)(?=$|[ ,])")
+# Corpora have slips, and one must not cost a list the name of a country.
+_FORGIVEN = 1
 
 
 def clean_gazetteer(
@@ -34,7 +36,7 @@ def clean_gazetteer(
 
     Args:
         exclude: Raw lists of other kinds, whose entries are dropped.
-        documents: A labelled corpus; entries that are mostly wrong in it are dropped.
+        documents: A labelled corpus; entries that are repeatedly and mostly wrong in it are dropped.
         labels: The labels that make a match right there; by default, any.
         cut_commas: Take what follows a comma in `files` for a qualifier, as in `Tarn, Ohio`.
     """
@@ -87,7 +89,7 @@ def _distinct(entries: Sequence[str]) -> list[str]:
 def _without_false_positives(
     entries: Sequence[str], documents: Sequence[Document], labels: Collection[str]
 ) -> list[str]:
-    """Drop the entries whose matches in a labelled corpus are more often wrong than right."""
+    """Drop the entries whose wrong matches in a labelled corpus outnumber the right ones by two or more."""
     known = {span.label for document in documents for span in document.spans}
     if not known:
         raise SegcrfError("The corpus to filter on has no spans, so every match would be wrong. Give a labelled one.")
@@ -104,7 +106,7 @@ def _without_false_positives(
     for text, key in _keyed(list(by_text)):
         balance[key, False] += by_text[text]
         balance[key, True] += 0 if text[0].islower() else by_text[text]
-    return [entry for entry, key in _keyed(entries) if balance[key, entry[0].isupper()] >= 0]
+    return [entry for entry, key in _keyed(entries) if balance[key, entry[0].isupper()] >= -_FORGIVEN]
 
 
 def _judge_matches(gazetteers: Gazetteers, sentence: Document, labels: set[str]) -> Iterator[tuple[str, int]]:

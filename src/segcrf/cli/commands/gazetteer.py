@@ -29,7 +29,7 @@ def command(
         typer.Option(
             "--filter",
             metavar="CORPUS",
-            help="Drop the entries that are more often wrong than right in this labelled corpus; --labels says which "
+            help="Drop the entries that are repeatedly and mostly wrong in this labelled corpus; --labels says which "
             "labels are right. Never give test data. Repeats.",
         ),
     ] = None,
