@@ -54,6 +54,18 @@ def test_gazetteers_match_as_a_search_of_every_run_does(lists, text):
     assert Gazetteers.build(lists).match(*pack_strings(text)).tolist() == expected
 
 
+@pytest.mark.parametrize("entry", ["Z\u00fcrich", "Zu\u0308rich"])
+def test_an_accent_matches_however_it_is_encoded(entry):
+    matches = Gazetteers.build([[entry]]).match(*pack_strings(["Z\u00fcrich", "Zurich", "Zu\u0308rich"]))
+    assert matches[:, 0].tolist() == [0, 2]
+
+
+def test_a_million_entries_match_exactly():
+    gazetteers = Gazetteers.build([[f"Pier {2 * number}" for number in range(1_000_000)]])
+    text = [token for number in range(1_999_000, 2_001_000) for token in ("Pier", str(number))]
+    assert gazetteers.match(*pack_strings(text)).tolist() == [[start, 1, 0] for start in range(0, 2000, 4)]
+
+
 def test_matches_become_flags_and_segment_inputs_and_never_cross_a_gap():
     gazetteers = Gazetteers.build([["Port Osk Bay", "Tarn"]])
     matches = gazetteers.match(*pack_strings(["Port", "Osk", "Bay", "Tarn", "Port", "", "Osk", "Bay"]))

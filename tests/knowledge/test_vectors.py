@@ -80,6 +80,7 @@ def test_a_word_cut_in_a_character_is_skipped_and_counted(saved, caplog, content
         (GLOVE + b"osk 1 2\n", "line 4: expected a word and 3 finite numbers"),
         (GLOVE + b"osk\n", "line 4: expected"),
         (GLOVE + b"osk 0.125 1 2 3\n", "line 4: more than 3 numbers"),
+        (b"3 2\n" + GLOVE, "line 2: more than 2 numbers"),
         (GLOVE + b"osk 1 x 3\n", "line 4: expected"),
         (GLOVE + b"osk 1 nan 3\n", "line 4: expected"),
         (GLOVE + b"osk 1 1e99 3\n", "line 4: expected"),

@@ -25,6 +25,7 @@ STANDARD_INPUT = Path("-")
 ZIP_START = b"PK\x03\x04"
 _NOT_DATA_NAMES = ("readme", "license", "licence", "thumbs.db", "desktop.ini")
 _NOT_DATA_SUFFIXES = (".md", ".conf", ".zip", ".segcrf")
+_RECODE = "save it as UTF-8 or, for a corpus, give its --encoding"
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,7 @@ def load_source(path: Path, encoding: str | None = None) -> Source:
         raise SegcrfError(f"{name}: this is a zip file or a workbook. Unpack it, or save the sheet as CSV.")
     text, encoding = _decode(data, encoding, name)
     if 4 * text.count("\0", 0, 400) > len(text[:400]):
-        raise SegcrfError(
-            f"{name}: this is full of NUL characters. If it is text, give its --encoding, such as utf-16-le."
-        )
+        raise SegcrfError(f"{name}: this is full of NUL characters. If it is text, {_RECODE}, such as utf-16-le.")
     return Source(path, text.removeprefix("\ufeff"), encoding)
 
 
@@ -143,5 +142,5 @@ def _decode(data: bytes, encoding: str | None, name: str) -> tuple[str, str]:
     # Rows of tags look messier than prose, so the threshold is above the default of 0.2.
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.3).best()
     if match is None:
-        raise SegcrfError(f"{name}, line {line}: this is not UTF-8, UTF-16 or Windows-1252. Give its --encoding.")
+        raise SegcrfError(f"{name}, line {line}: this is not UTF-8, UTF-16 or Windows-1252, so {_RECODE}.")
     return str(match), match.encoding.replace("_", "-")

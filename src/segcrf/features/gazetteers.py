@@ -4,6 +4,7 @@ A run matches an entry that has the same characters, apart from white space and 
 was tokenised. But a run that begins in lower case never matches an entry that begins with a capital: `nice` is no city.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Self
 
@@ -38,7 +39,7 @@ class Gazetteers:
     def build(cls, lists: Sequence[Sequence[str]]) -> Self:
         if len(lists) > MAX_LISTS:
             raise SegcrfError(f"There are {len(lists)} gazetteers, and the limit is {MAX_LISTS}. Merge some.")
-        described = [_describe_entries(*pack_strings(entries), index) for index, entries in enumerate(lists)]
+        described = [_describe_entries(*pack_strings(_spellings(each)), index) for index, each in enumerate(lists)]
         every_key, bits, lengths = (np.concatenate(column) for column in zip(*described, strict=True))
         keys, places = np.unique(every_key, return_inverse=True)
         merged = np.zeros(len(keys), np.uint32)
@@ -70,6 +71,12 @@ class Gazetteers:
         flags = np.zeros((rows, self.count, FLAGS_PER_LIST), np.float32)
         _flag(matches, flags)
         return flags.reshape(rows, -1)
+
+
+def _spellings(entries: Sequence[str]) -> list[str]:
+    """Add both ways to write an accent, which look alike: as one character with its letter, and as a mark after it."""
+    accented = [entry for entry in entries if not entry.isascii()]
+    return [*entries, *(unicodedata.normalize(form, entry) for entry in accented for form in ("NFC", "NFD"))]
 
 
 @compiled

@@ -122,6 +122,10 @@ def _text_blocks(path: PathLike, numbered: Iterable[tuple[int, bytes]], width: i
     rows = ((number, line) for number, line in numbered if line.strip())
     while lines := list(islice(rows, _BLOCK_ROWS)):
         width = width or _usual_width(path, lines)
+        if len(lines) > 1 and all(_count_numbers(line) > width for _, line in lines):
+            raise SegcrfError(
+                f"{path}, line {lines[0][0]}: more than {width} numbers, here and below. Check the header."
+            )
         yield _parse_plain(lines, width) or _parse_each(path, lines, width)
 
 
