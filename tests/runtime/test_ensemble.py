@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 import segcrf
-from tests.corpora import assert_same_spans, marked, people_and_places
+from tests.corpora import assert_same_spans, marked, people_and_places, write_columns
 
 TEXT = "Osk met Ekdal"
 
@@ -34,6 +34,13 @@ def test_what_members_share_is_stored_once(cli, tiny_model, tmp_path):
     cli("ensemble", tiny_model, tiny_model, tiny_model, "-o", tmp_path / "three")
     assert zipfile.ZipFile(tmp_path / "three").namelist() == zipfile.ZipFile(tiny_model).namelist()
     assert_same_spans(segcrf.load(tmp_path / "three").tag(TEXT), segcrf.load(tiny_model).tag(TEXT))
+
+
+def test_an_ensemble_reads_the_columns_that_any_member_needs(cli, tmp_path):
+    write_columns(corpus := tmp_path / "corpus.conll", people_and_places(30), pos=True)
+    members = [train(tmp_path / name, corpus, columns=f"token,{name},tag") for name in ("_", "pos")]
+    cli("ensemble", *members, "-o", tmp_path / "both")
+    assert cli("eval", tmp_path / "both", corpus).status == 0
 
 
 @pytest.mark.parametrize(

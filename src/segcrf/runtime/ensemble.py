@@ -8,6 +8,8 @@ from segcrf.errors import SegcrfError
 from segcrf.features.mentions import Mentions
 from segcrf.runtime.tagger import Tagger
 
+_HINTS = {"head.max_length": ', with a number for that setting, since "auto" depends on the data'}
+
 
 def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
     """Make an ensemble, which cuts text as the first member does. `names` are for errors."""
@@ -20,13 +22,14 @@ def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
             if value != expected[what]:
                 raise SegcrfError(
                     f"The members of an ensemble must have the same {what}, but {names[0]} has {expected[what]} and "
-                    f"{name} has {value}. Train them with the same labels and head."
+                    f"{name} has {value}. Train them alike{_HINTS.get(what, '')}."
                 )
     models = [tagger.model for tagger in taggers]
+    neediest_first = sorted(taggers, key=lambda tagger: -len(tagger.feature_names))
     return Tagger(
         replace(
             models[0],
-            columns=next((model.columns for model in models if model.columns), None),
+            columns=next((tagger.columns for tagger in neediest_first if tagger.columns), None),
             mentions=reduce(Mentions.union, (Mentions(model.mentions) for model in models)).arrays,
             members=tuple(member for model in models for member in model.members),
         )
