@@ -6,18 +6,19 @@ from itertools import combinations
 from statistics import fmean, variance
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from benchmarks.papers import published
 from benchmarks.papers.results import Results, scores
 from benchmarks.papers.runs import ENSEMBLES, OWN_CLUSTERS
 
 LEVEL = 0.05
-_LEAST_FREEDOM = 4
 
 Verdict = Literal["held", "failed", "within the noise", "noise not yet measured", "not run"]
 
 
 class Comparison(NamedTuple):
-    """`first` scores higher than `second`; or, without `gain`, it does not."""
+    """`first` scores higher than `second`; or, without `gain`, lower."""
 
     first: str
     second: str
@@ -64,22 +65,20 @@ CLAIMS = {
 
 
 def judge(results: Results, comparison: Comparison) -> Judgement:
-    """Test the difference of the means: exactly where the seeds allow it, or else against the noise of like runs."""
+    """Test the difference of the means: exactly where the seeds allow it, or else by Student's t."""
     first, second = (scores(results, name, comparison.metric, comparison.split) for name in comparison[:2])
     if not first or not second:
         return Judgement("not run")
     difference, runs = fmean(first) - fmean(second), f"{len(first)} v. {len(second)} runs"
-    if min(len(first), len(second)) > 1 and 2 / math.comb(len(first) + len(second), len(first)) < LEVEL:
+    repeated = min(len(first), len(second)) > 1
+    if repeated and 2 / math.comb(len(first) + len(second), len(first)) < LEVEL:
         chance = permutation_test(first, second)
-        clear, evidence = chance < LEVEL, f"{runs}, p = {chance:.2g}"
-    elif (deviation := _seed_deviation(results, comparison)) is not None:
-        noise = 2 * deviation * math.sqrt(1 / len(first) + 1 / len(second))
-        clear, evidence = abs(difference) > noise, f"{runs}, noise ±{noise:.2f}"
+    elif groups := [first, second] if repeated else _repeated_runs(results, comparison):
+        chance = student_test(first, second, groups)
     else:
         return Judgement("noise not yet measured", difference, runs)
-    if not comparison.gain:
-        return Judgement("failed" if clear and difference > 0 else "held", difference, evidence)
-    return Judgement(("held" if difference > 0 else "failed") if clear else "within the noise", difference, evidence)
+    verdict: Verdict = "held" if (difference > 0) == comparison.gain else "failed"
+    return Judgement(verdict if chance < LEVEL else "within the noise", difference, f"{runs}, p = {chance:.2g}")
 
 
 def permutation_test(first: Sequence[float], second: Sequence[float]) -> float:
@@ -90,11 +89,19 @@ def permutation_test(first: Sequence[float], second: Sequence[float]) -> float:
     return fmean(abs(sum(group)) >= observed for group in combinations(centred, len(first)))
 
 
-def _seed_deviation(results: Results, comparison: Comparison) -> float | None:
-    """Pool the deviation between seeds over the same paper's repeated experiments on the same task."""
+def student_test(first: Sequence[float], second: Sequence[float], groups: Sequence[Sequence[float]]) -> float:
+    """Give the two-sided p of the difference of two means, with the variance between seeds pooled over `groups`."""
+    freedom = [len(group) - 1 for group in groups]
+    error = math.sqrt(fmean(map(variance, groups), freedom) * (1 / len(first) + 1 / len(second)))
+    # As an angle, arctan(t / √n), Student's t with n degrees of freedom has a density in proportion to cos^(n - 1).
+    angle = math.atan2(abs(fmean(first) - fmean(second)), error * math.sqrt(sum(freedom)))
+    tail, whole = (np.linspace(start, math.pi / 2, 10_000) for start in (angle, 0))
+    return float(np.divide(*(np.trapezoid(np.cos(each) ** (sum(freedom) - 1), each) for each in (tail, whole))))
+
+
+def _repeated_runs(results: Results, comparison: Comparison) -> list[list[float]]:
+    """List the scores of the same paper's repeated experiments on the same task."""
     model, task, _ = comparison.first.split("/")
     repeated = ENSEMBLES if model == "grsemi" else (*published.NEUROCRF, *published.WITHOUT_DROPOUT)
     groups = [scores(results, name, comparison.metric, comparison.split) for name in repeated if f"/{task}/" in name]
-    groups = [group for group in groups if len(group) > 1]
-    freedom = [len(group) - 1 for group in groups]
-    return math.sqrt(fmean(map(variance, groups), freedom)) if sum(freedom) >= _LEAST_FREEDOM else None
+    return [group for group in groups if len(group) > 1]

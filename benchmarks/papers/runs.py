@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, TypeAlias
 
 from benchmarks.papers import published
+from segcrf.bundle.config import resolve_config
 from segcrf.errors import SegcrfError, suggest
 
 SEEDS = range(1, 11)
@@ -53,6 +54,16 @@ class Training:
     settings: Mapping[str, Any]
     knowledge: tuple[str, ...]
     seed: int
+
+    def has_settings(self, recorded: Mapping[str, Any]) -> bool:
+        """Whether a recorded config is the one that this run would have now, in every setting that it names."""
+        config = resolve_config(self.preset, self.settings)
+        unchosen: dict[str, Any] = {}
+        if config.head.max_length == "auto":
+            unchosen["head"] = {"max_length": "auto"}
+        if "emb" not in self.knowledge:
+            unchosen["features"] = {"vector_deviation": config.features.vector_deviation}
+        return config.override(recorded).override(unchosen) == config
 
 
 @dataclass(frozen=True)

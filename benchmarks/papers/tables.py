@@ -1,6 +1,5 @@
 """The tables of docs/papers.md, each drawn from the results as Markdown."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -11,7 +10,7 @@ from benchmarks.markdown import table
 from benchmarks.papers import published
 from benchmarks.papers.claims import CLAIMS, Comparison, judge
 from benchmarks.papers.results import Results, scores
-from benchmarks.papers.runs import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, all_runs
+from benchmarks.papers.runs import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, Training, all_runs
 
 NOT_RUN = "not run"
 
@@ -27,9 +26,14 @@ def progress(results: Results) -> str:
     hours = sum(record["cpu_seconds"] for record in done) / 3600
     processors = " or ".join(sorted({record["processor"] for record in done}))
     summary = f"{len(done)} of the {len(names)} runs have finished, in {hours:.1f} core-hours on {processors}."
-    configs = {(record["name"].rpartition("/")[0], json.dumps(record["config"])) for record in done if "seed" in record}
-    mixed = sorted(name for name, count in Counter(name for name, _ in configs).items() if count > 1)
-    return summary + "".join(f" **The seeds of `{name}` differ in their settings.**" for name in mixed)
+    return summary + "".join(
+        f" **`{name}` was run with other settings than it has now.**" for name in outdated(results)
+    )
+
+
+def outdated(results: Results) -> list[str]:
+    finished = (run for run in all_runs() if isinstance(run, Training) and run.name in results)
+    return [run.name for run in finished if not run.has_settings(results[run.name]["config"])]
 
 
 def ensembles(results: Results) -> str:

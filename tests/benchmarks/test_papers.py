@@ -9,13 +9,15 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.corpora import RESULTS
 from benchmarks.papers import published
 from benchmarks.papers.__main__ import main
-from benchmarks.papers.claims import CLAIMS, Comparison, judge, permutation_test
+from benchmarks.papers.claims import CLAIMS, Comparison, judge, permutation_test, student_test
 from benchmarks.papers.page import PLOT, redraw
 from benchmarks.papers.resources import GAZETTEERS, Resources
 from benchmarks.papers.results import load_results
 from benchmarks.papers.runs import ENSEMBLES, Ensemble, Queries, Training, all_runs, select, training
+from benchmarks.papers.tables import outdated
 from segcrf.bundle.config import resolve_config
 from segcrf.errors import SegcrfError
 
@@ -109,6 +111,12 @@ def test_the_permutation_test_counts_both_tails_and_ties():
     assert permutation_test([88.1] * 3, [88.1] * 4) == 1
 
 
+@pytest.mark.parametrize(("freedom", "t", "chance"), [(1, 1, 0.5), (4, 2.776, 0.05), (18, 2.878, 0.01), (9, 0, 1)])
+def test_students_test_gives_the_chances_in_printed_tables(freedom, t, chance):
+    groups = [[0, 1]] * freedom  # A variance of 1/2, so the difference of two single runs has a standard error of 1.
+    assert student_test([t], [0], groups) == pytest.approx(chance, rel=2e-3)
+
+
 @pytest.mark.parametrize(
     ("first", "second", "gain", "verdict"),
     [
@@ -119,7 +127,10 @@ def test_the_permutation_test_counts_both_tails_and_ties():
         ([76.0], [79, 79, 80, 81, 81], True, "failed"),
         ([82.1, 82.2, 82.3, 82.4], [79, 79, 80, 81, 81], True, "held"),
         ([82.1, 82.2, 82.3, 82.4], [79, 79, 80, 81, 81], False, "failed"),
-        ([79.5, 80.5, 81.5, 80.0], [79, 79, 80, 81, 81], False, "held"),
+        ([79.5, 80.5, 81.5, 80.0], [79, 79, 80, 81, 81], False, "within the noise"),
+        ([76.0], [79, 79, 80, 81, 81], False, "held"),
+        ([80.1, 80.4, 80.7], [79.7, 80.0, 80.3], True, "within the noise"),
+        ([81.1, 81.4, 81.7], [79.7, 80.0, 80.3], True, "held"),
     ],
 )
 def test_a_claim_is_judged_against_the_noise_between_seeds(first, second, gain, verdict):
@@ -141,11 +152,18 @@ def test_the_page_shows_each_result_beside_the_published_one(page):
     assert (page.read_text(encoding="utf-8"), (page.parent / PLOT).read_bytes()) == (text, plot)
 
 
-def test_the_page_says_when_seeds_are_not_alike(page):
+def test_the_page_says_when_a_run_had_other_settings(page):
     results = results_of({"grsemi/ner/none": [85, 86], "low-rank/ner/emb": [88, 89]})
+    results["grsemi/ner/none/1"]["config"] = {"head": {"max_length": 10}, "features": {"vector_deviation": 2.0}}
     results["grsemi/ner/none/2"]["config"] = {"head": {"window": 1}}
     redraw(page, results)
-    assert re.findall("The seeds of `(.*?)` differ", page.read_text(encoding="utf-8")) == ["grsemi/ner/none"]
+    assert re.findall("`([^`]*)` was run with other", page.read_text(encoding="utf-8")) == ["grsemi/ner/none/2"]
+
+
+def test_the_papers_presets_are_those_of_the_published_runs():
+    results = load_results(RESULTS / "papers.jsonl")
+    assert results
+    assert not outdated(results)
 
 
 def test_the_code_named_beside_each_equation_exists(page):
