@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 DATA = Path(os.environ.get("SEGCRF_DATA", "../shared/data"))
+GLOVE = Path(os.environ.get("SEGCRF_GLOVE", "glove.6B.50d.txt"))
 RESULTS = Path(__file__).parent / "results"
 
 

@@ -18,6 +18,7 @@ import torch
 import torch_struct
 import torchcrf
 
+from benchmarks.machine import processor
 from segcrf.compat import CRF
 from segcrf.crf import Lattice
 
@@ -148,8 +149,7 @@ def main() -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         growth = list(pool.map(measure_growth, GROWTH_SHAPES))
     results = {
-        "processor": re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0]
-        or "an unnamed processor",
+        "processor": processor(),
         "versions": ", ".join(f"{name} {version(name)}" for name in ("torch", "numba", "pytorch-crf", "torch-struct")),
         "races": losses + others,
         "loss_geometric_mean": geometric_mean(row["ratio"] for row in losses),

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import segcrf
 from benchmarks.corpora import CORPORA, RESULTS
+from benchmarks.machine import peak_megabytes
 from benchmarks.peers import measure
 from benchmarks.peers.systems import CRFSUITE
 
@@ -21,7 +22,7 @@ def train_one_epoch(model: Path) -> measure.Figures:
     """From the file to a saved model, with the import of torch, so the epoch itself takes less."""
     started = time.perf_counter()
     segcrf.train(CORPUS.train, "none", output=model, preset="grsemi-crf", epochs=1, threads=1, columns="token,pos,tag")
-    return {"training_seconds": time.perf_counter() - started, "training_megabytes": measure.peak_megabytes()}
+    return {"training_seconds": time.perf_counter() - started, "training_megabytes": peak_megabytes()}
 
 
 def main() -> None:
@@ -29,7 +30,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         figures = {
             "grsemi-crf": measure.in_new_process(train_one_epoch, Path(folder, "ours")),
-            CRFSUITE: measure.in_new_process(measure.train, CRFSUITE, CORPUS, 0, Path(folder, "peer")),
+            CRFSUITE.name: measure.in_new_process(measure.train, CRFSUITE, CORPUS, 0, Path(folder, "peer")),
         }
     text = json.dumps({name: {key: round(value, 1) for key, value in each.items()} for name, each in figures.items()})
     (RESULTS / "pyramid_epoch.json").write_text(text + "\n")

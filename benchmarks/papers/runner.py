@@ -2,8 +2,6 @@
 
 import fcntl
 import logging
-import platform
-import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -11,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import segcrf
+from benchmarks.machine import processor
 from benchmarks.papers.resources import Resources, Splits
 from benchmarks.papers.results import Record, append_result, load_results
 from benchmarks.papers.runs import Ensemble, Queries, Run, Training, all_runs
@@ -25,7 +24,7 @@ class Runner:
     def __init__(self, resources: Resources, results: Path, threads: int = 1) -> None:
         self._resources, self._results, self._threads = resources, results, threads
         self._needed = {member.name for run in all_runs() if not isinstance(run, Training) for member in run.members}
-        self._origin = {"commit": _commit(), "processor": _processor(), "threads": threads}
+        self._origin = {"commit": _commit(), "processor": processor(), "threads": threads}
         (resources.cache / "models").mkdir(parents=True, exist_ok=True)
 
     def finish(self, run: Run, again: bool = False) -> bool:
@@ -127,9 +126,3 @@ def _commit() -> str | None:
 
     commit = git("rev-parse", "--short=10", "HEAD")
     return commit + "-dirty" * bool(git("status", "--porcelain", ".", ":/benchmarks/papers")) if commit else None
-
-
-def _processor() -> str:
-    details = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
-    return named[1] if named else platform.machine()

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.peers.systems import PRESETS, TITLES
+from benchmarks.peers.systems import System
 
 
-def draw(points: Mapping[str, tuple[float, float]], path: Path) -> None:
+def draw(points: Mapping[System, tuple[float, float]], path: Path) -> None:
     """Plot each system's tokens a second and F1."""
     import matplotlib as mpl
     from matplotlib.figure import Figure
@@ -14,7 +14,7 @@ def draw(points: Mapping[str, tuple[float, float]], path: Path) -> None:
     figure = Figure(figsize=(6.4, 3.2), layout="constrained")
     axes = figure.subplots()
     for system, point in points.items():
-        ours, title = system in PRESETS, TITLES[system].strip("`")
+        ours, title = system.preset is not None, system.title.replace("`", "")
         colour = "#0b62c4" if ours else "#555555"
         axes.scatter(*point, color=colour, marker="o" if ours else "s", zorder=3)
         label = f"segcrf {title}" if ours else title

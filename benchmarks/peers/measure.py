@@ -2,8 +2,6 @@
 
 import gc
 import multiprocessing
-import resource
-import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +11,8 @@ from typing import Any
 
 import segcrf
 from benchmarks.corpora import Corpus
-from benchmarks.peers.systems import PRESETS, peer
+from benchmarks.machine import peak_megabytes
+from benchmarks.peers.systems import System
 from segcrf import Document
 from segcrf.cli import app
 from segcrf.cli.terminal import show_logs
@@ -32,31 +31,31 @@ def in_new_process(function: Callable[..., Figures], *arguments: object) -> Figu
         return pool.submit(function, *arguments).result()
 
 
-def train(system: str, corpus: Corpus, seed: int, model: Path) -> Figures:
+def train(system: System, corpus: Corpus, seed: int, model: Path, *options: str | Path) -> Figures:
     """From the files to a saved model, as `segcrf train` does it, with the import of torch."""
     started = time.perf_counter()
-    if system not in PRESETS:
-        peer(system).train(corpus, seed, model)
+    if system.preset is None:
+        system.peer.train(corpus, seed, model)
     else:
         dev = ["--dev", corpus.dev] if corpus.dev else []
-        arguments = ["train", corpus.train, *dev, "-o", model, "--preset", system, "--seed", seed, "--threads", 1]
+        arguments = [corpus.train, *dev, "-o", model, "--preset", system.preset, "--seed", seed, "--threads", 1]
         with show_logs():
-            app(list(map(str, arguments)), standalone_mode=False)
+            app(["train", *map(str, [*arguments, *system.options, *options])], standalone_mode=False)
     seconds = time.perf_counter() - started
     return {"training_seconds": seconds, "training_megabytes": peak_megabytes()}
 
 
-def tag(system: str, corpus: Corpus, model: Path) -> Figures:
+def tag(system: System, corpus: Corpus, model: Path) -> Figures:
     """One pass over the test set, then single sentences."""
     documents = list(segcrf.read(corpus.test))
     sentences = _sentences(documents)
-    if system in PRESETS:
+    if system.preset:
         tagger = segcrf.load(model, threads=1)
         tagger.tag(_WARM_UP)
         seconds = _timed_pass(lambda: list(tagger.tag_many(documents)))
         times = [_timed(tagger.tag, sentence) for sentence in _spread(sentences)]
     else:
-        tag_all, inputs = peer(system).load(model), [sentence.tokens for sentence in sentences]
+        tag_all, inputs = system.peer.load(model), [sentence.tokens for sentence in sentences]
         tag_all([_WARM_UP.tokens])
         seconds = _timed_pass(lambda: tag_all(inputs))
         times = [_timed(tag_all, [tokens]) for tokens in _spread(inputs)]
@@ -69,12 +68,12 @@ def tag(system: str, corpus: Corpus, model: Path) -> Figures:
     }
 
 
-def accuracy(system: str, corpus: Corpus, model: Path) -> Figures:
+def accuracy(system: System, corpus: Corpus, model: Path) -> Figures:
     """F1 by document, with each sentence as a document, and on lower-cased text; and the calibration error."""
     documents = list(segcrf.read(corpus.test))
     lowered = [Document(map(str.lower, each.tokens), each.ranges, each.sentence_starts) for each in documents]
-    if system not in PRESETS:
-        tag_all = peer(system).load(model)
+    if system.preset is None:
+        tag_all = system.peer.load(model)
         f1, lower_case_f1 = (_f1_of_tags(tag_all, _sentences(gold)) for gold in (documents, lowered))
         return {"f1": f1, "sentence_f1": f1, "lower_case_f1": lower_case_f1}
     tagger = segcrf.load(model)
@@ -111,7 +110,3 @@ def _sentences(documents: Sequence[Document]) -> list[Document]:
 
 def _spread(items: Sequence[Any]) -> Sequence[Any]:
     return items[:: max(1, len(items) // _LATENCY_SENTENCES)]
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

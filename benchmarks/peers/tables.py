@@ -1,19 +1,19 @@
-"""The results as Markdown."""
+"""The results as Markdown, with a row for each system that has any."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import mean
 
 from benchmarks.corpora import CORPORA
 from benchmarks.markdown import table
 from benchmarks.peers.measure import Figures
-from benchmarks.peers.systems import BERT, CRFSUITE, TITLES
+from benchmarks.peers.systems import CRFSUITE, SYSTEMS, TIMED_CORPUS, System
 
 _TIMINGS = {
-    "tokens_per_second": "Tagging, tokens a second",
+    "tokens_per_second": "Tokens a second",
     "sentence_microseconds": "One sentence, median µs",
-    "training_seconds": "Training, seconds",
-    "training_megabytes": "Training, peak MB",
-    "tagging_megabytes": "Tagging, peak MB",
+    "training_seconds": "Seconds",
+    "training_megabytes": "Peak MB",
+    "tagging_megabytes": "Peak MB",
     "file_megabytes": "Model file, MB",
 }
 _ROBUSTNESS = {
@@ -25,48 +25,54 @@ _ROBUSTNESS = {
 
 
 def accuracy(records: Sequence[Figures]) -> str:
-    def cell(system: str, corpus: str) -> str:
+    def cell(system: System, corpus: str) -> str:
         scores = _values(records, system, corpus, "f1")
         if len(scores) < 2:
-            return f"{scores[0]:.1f}" if scores else "" if system == BERT else "not run"
+            return f"{scores[0]:.1f}" if scores else ""
         return f"{mean(scores):.1f} ({', '.join(f'{score:.1f}' for score in scores)})"
 
-    return _table([corpus.title, *(cell(each, name) for each in TITLES)] for name, corpus in CORPORA.items())
+    return _table({name: corpus.title for name, corpus in CORPORA.items()}, cell)
 
 
-def robustness(records: Sequence[Figures], corpus: str) -> str:
-    def cell(system: str, name: str, digits: int) -> str:
-        values = _values(records, system, corpus, name)
-        return f"{mean(values):.{digits}f}" if values else ""
+def robustness(records: Sequence[Figures]) -> str:
+    def cell(system: System, name: str) -> str:
+        values = _values(records, system, TIMED_CORPUS, name)
+        return f"{mean(values):.{_ROBUSTNESS[name][1]}f}" if values else ""
 
-    rows = ([title, *(cell(each, name, digits) for each in TITLES)] for name, (title, digits) in _ROBUSTNESS.items())
-    return _table(rows)
+    return _table({name: title for name, (title, _) in _ROBUSTNESS.items()}, cell)
 
 
-def timings(figures: dict[str, Figures]) -> str:
-    def cell(system: str, name: str) -> str:
-        if (value := figures.get(system, {}).get(name)) is None:
+def timings(stage: Figures) -> str:
+    """Show one stage's figures, each with its ratio to CRFsuite's."""
+    figures = stage["systems"]
+
+    def cell(system: System, name: str) -> str:
+        if system.name not in figures:
             return ""
-        ratio = value / figures[CRFSUITE][name]
+        value = figures[system.name][name]
+        ratio = value / figures[CRFSUITE.name][name]
         shown = f"{ratio:.2f}" if 0.1 <= ratio < 10 else f"{ratio:,.0f}" if ratio >= 10 else f"1/{1 / ratio:.0f}"
         return f"{value:,.0f}" + ("" if system == CRFSUITE else f" ({shown}×)")
 
-    return _table([title, *(cell(each, name) for each in TITLES)] for name, title in _TIMINGS.items())
+    return _table({name: _TIMINGS[name] for name in figures[CRFSUITE.name]}, cell)
 
 
-def frontier(records: Sequence[Figures], figures: dict[str, Figures], corpus: str) -> dict[str, tuple[float, float]]:
-    """The speed and mean F1 of each system that has both."""
+def frontier(records: Sequence[Figures], stages: Mapping[str, Figures]) -> dict[System, tuple[float, float]]:
+    """Give the speed and mean F1 of each system that has both."""
     return {
-        system: (timed["tokens_per_second"], mean(scores))
-        for system, timed in figures.items()
-        if "tokens_per_second" in timed and (scores := _values(records, system, corpus, "f1"))
+        SYSTEMS[name]: (timed["tokens_per_second"], mean(scores))
+        for name, timed in stages.get("tagging", {}).get("systems", {}).items()
+        if (scores := _values(records, SYSTEMS[name], TIMED_CORPUS, "f1"))
     }
 
 
-def _values(records: Sequence[Figures], system: str, corpus: str, name: str) -> list[float]:
-    matching = (each for each in records if (each["system"], each["corpus"]) == (system, corpus) and name in each)
-    return [each[name] for each in sorted(matching, key=lambda each: each["seed"])]
+def _values(records: Iterable[Figures], system: System, corpus: str, name: str) -> list[float]:
+    """List one figure for each seed that was run with today's settings."""
+    key = {"system": system.name, "corpus": corpus, "settings": system.fingerprint}
+    by_seed = {each["seed"]: each[name] for each in records if key.items() <= each.items() and name in each}
+    return [by_seed[seed] for seed in sorted(by_seed)]
 
 
-def _table(rows: Iterable[list[str]]) -> str:
-    return table(["", *TITLES.values()], rows)
+def _table(titles: Mapping[str, str], cell: Callable[[System, str], str]) -> str:
+    rows = ([system.title, *(cell(system, column) for column in titles)] for system in SYSTEMS.values())
+    return table(["", *titles.values()], (row for row in rows if any(row[1:])))

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.corpora import RESULTS
 from benchmarks.markdown import table
-from benchmarks.peers.systems import fingerprint
+from benchmarks.peers.systems import SYSTEMS
 from benchmarks.studies.runs import STUDIES
 
 _RECORDS = RESULTS / "studies.jsonl"
@@ -17,7 +17,8 @@ _RECORDS = RESULTS / "studies.jsonl"
 
 def recorded(study: str) -> list[dict[str, Any]]:
     records = map(json.loads, _RECORDS.read_text().splitlines()) if _RECORDS.exists() else ()
-    return [each for each in records if each["study"] == study and each["settings"] == fingerprint(each["system"])]
+    ours = (each for each in records if each["study"] == study)
+    return [each for each in ours if each["settings"] == SYSTEMS[each["system"]].fingerprint]
 
 
 def finish(study: str, seed: int) -> None:
@@ -25,7 +26,7 @@ def finish(study: str, seed: int) -> None:
         key = {"study": study, "row": run.row, "name": run.name, "seed": seed}
         if not any(key.items() <= each.items() for each in recorded(study)):
             cells = {column: round(value, 4) for column, value in run.measure().items()}
-            record = key | {"system": run.system, "settings": fingerprint(run.system), "cells": cells}
+            record = key | {"system": run.system.name, "settings": run.system.fingerprint, "cells": cells}
             with _RECORDS.open("a") as file:
                 print(json.dumps(record), file=file)
 

@@ -1,6 +1,5 @@
 """The studies. Each yields its runs, and a run gives some cells of one row of the study's table."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, product
@@ -9,10 +8,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import segcrf
-from benchmarks.corpora import CORPORA, DATA
+from benchmarks.corpora import CORPORA, DATA, GLOVE
 from benchmarks.papers.resources import CACHE, Resources
 from benchmarks.peers import crfsuite, measure
-from benchmarks.peers.systems import CRFSUITE, PRESETS
+from benchmarks.peers.systems import CRFSUITE, DEFAULT, FAST, System
 from segcrf import Document, Tagger
 from segcrf.training.examples import hold_out
 
@@ -32,12 +31,12 @@ class Run(NamedTuple):
 
     row: str
     name: str
-    system: str
+    system: System
     measure: Callable[[], Cells]
 
 
 def little_data(seed: int) -> Iterator[Run]:
-    def run(system: str, **options: Any) -> Cells:
+    def run(system: System, **options: Any) -> Cells:
         corpus = CORPORA["conll2003"]
         few = _first_sentences(segcrf.read(corpus.train), _FEW_SENTENCES)
         with TemporaryDirectory() as folder:
@@ -45,13 +44,13 @@ def little_data(seed: int) -> Iterator[Run]:
             if system == CRFSUITE:
                 crfsuite.fit(few, model)
             else:
-                segcrf.train(few, output=model, preset=system, seed=seed, threads=1, **options)
+                segcrf.train(few, output=model, preset=system.preset, seed=seed, threads=1, **options)
             return {"Test F1": measure.accuracy(system, corpus, model)["f1"]}
 
     if not seed:
         yield Run("CRFsuite", "", CRFSUITE, partial(run, CRFSUITE))
-    yield Run("`default`", "", "default", partial(run, "default"))
-    yield Run(f"`default`, `--vectors {_SUBWORDS}`", "", "default", partial(run, "default", vectors=_SUBWORDS))
+    yield Run("`default`", "", DEFAULT, partial(run, DEFAULT))
+    yield Run(f"`default`, `--vectors {_SUBWORDS}`", "", DEFAULT, partial(run, DEFAULT, vectors=_SUBWORDS))
 
 
 def calibration(seed: int) -> Iterator[Run]:
@@ -61,8 +60,8 @@ def calibration(seed: int) -> Iterator[Run]:
         scored = {"Dev, left out of the fit": dev[1::2], "Test": test}
         return {title: measure.calibration_error(tagger, documents) for title, documents in scored.items()}
 
-    for preset in PRESETS:
-        yield Run(f"`{preset}`", "", preset, partial(run, preset))
+    for system in FAST, DEFAULT:
+        yield Run(system.title, "", system, partial(run, system.preset))
 
 
 def heads(seed: int) -> Iterator[Run]:
@@ -72,13 +71,12 @@ def heads(seed: int) -> Iterator[Run]:
         return {CORPORA[corpus].title: _f1(tagger, dev)}
 
     for corpus, head in product(("conll2003", "conll2000"), ("low-rank", "full-rank", "pyramid")):
-        yield Run(f"`{head}`", corpus, "fast", partial(run, head, corpus))
+        yield Run(f"`{head}`", corpus, FAST, partial(run, head, corpus))
 
 
 def knowledge(seed: int) -> Iterator[Run]:
     def run(corpus: str, title: str, **reading: str) -> Cells:
-        glove = os.environ.get("SEGCRF_GLOVE")
-        options = Resources(DATA, CACHE, Path(glove) if glove else None).knowledge(("emb", "rcv1", "gaz"))
+        options = Resources(DATA, CACHE, GLOVE).knowledge(("emb", "rcv1", "gaz"))
         train, dev, test = _splits(corpus, **reading)
         return {title: _f1(segcrf.train(train, dev, seed=seed, threads=1, **options), test)}
 
@@ -87,7 +85,7 @@ def knowledge(seed: int) -> Iterator[Run]:
         ("conll2000", "CoNLL-2000, with POS", {"columns": "token,pos,tag"}),
         ("wnut17", "WNUT-17", {}),
     ):
-        yield Run("`default` with all three", corpus, "default", partial(run, corpus, title, **reading))
+        yield Run("`default` with all three", corpus, DEFAULT, partial(run, corpus, title, **reading))
 
 
 STUDIES = {"little-data": little_data, "calibration": calibration, "heads": heads, "knowledge": knowledge}
