@@ -1,7 +1,7 @@
 """Train and time segcrf beside its peers, print the tables of docs/benchmarks.md, and draw the README's chart.
 
 The stages `training` and `tagging` are timings, and need an idle machine. `accuracy` does not, and skips the runs that
-are recorded for today's presets. With `--models`, a model is trained once, and an interrupted training goes on.
+are recorded for today's presets. Only `training` starts afresh: the others reuse or resume the models in `--models`.
 """
 
 import argparse
