@@ -22,7 +22,7 @@ from tests.corpora import assert_same_spans, people_and_places, ranges, write_co
 
 CORPUS = people_and_places(40)
 SPECIAL = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
-QUICK = {"training": {"pretrained_learning_rate": 0.005, "learning_rate": 0.01}}
+QUICK = {"noise": {"joined_sentences": 0.4}, "training": {"pretrained_learning_rate": 0.005, "learning_rate": 0.01}}
 
 
 def build(folder, family):
@@ -145,3 +145,11 @@ def test_subword_vectors_travel_in_the_model(encoder, tmp_path):
     tagger = segcrf.load(tmp_path / "model")
     assert tagger.describe()["knowledge"] == ["subword_vectors"]
     assert ranges(tagger.tag("Mira Voss flew to Lisbon.")) == [(0, 2, "PER"), (4, 5, "LOC")]
+
+
+def test_a_transformer_pads_little_however_the_lengths_are_mixed(model):
+    batch = Batch.of([Document(["Okafor"] * length) for length in (2, 3, 60, 2, 2, 2, 2, 60, 61, 1)])
+    featurizer = segcrf.load(model).scorers[0].featurizer
+    layouts = list(lay_out(batch, 1, 0, featurizer.subwords.counts(batch)))
+    assert [token for layout in layouts for token in layout.tokens[layout.kept]] == list(range(len(batch.ranges)))
+    assert [len(layout.pieces) for layout in layouts] == [2, 1, 4, 2, 1]

@@ -109,7 +109,7 @@ class Featurizer:
     def passes(self, batch: Batch, by_passage: bool = False) -> Iterator[Arrays]:
         """Yield the inputs of each call of the network. `by_passage` gives each passage its own copy of a word."""
         own = None if self.feature_names is None else encode_features(batch.documents, self.feature_names)
-        for layout in lay_out(batch, self.gap, self.overlap):
+        for layout in lay_out(batch, self.gap, self.overlap, self.subwords.counts(batch) if self.subwords else None):
             numbers, words = self._distinct_words(batch, layout, by_passage)
             inputs: Arrays = {
                 "mask": layout.mask,

@@ -24,6 +24,8 @@ PASSAGE_TOKENS = 1024
 _PASS_TOKENS = 1024
 # A recurrent encoder pads its pieces to the longest.
 _PASS_PADDED_TOKENS = 64 * _PASS_TOKENS
+# A transformer pads its passages to the longest, and one more call of it costs about as much as this many subwords.
+_MOST_PADDING = 64
 
 _START, _END, _KEEP_START, _KEEP_END, _PASSAGE = range(5)
 
@@ -48,11 +50,29 @@ class Layout(NamedTuple):
     kept: Indices
 
 
-def lay_out(batch: Batch, gap: int, overlap: int) -> Iterator[Layout]:
-    """Yield the passes over a batch, with `gap` rows after a piece and `overlap` tokens more each side of a window."""
+def lay_out(batch: Batch, gap: int, overlap: int, subwords: Indices | None = None) -> Iterator[Layout]:
+    """Yield the passes over a batch, with `gap` rows after a piece and `overlap` tokens more each side of a window.
+
+    Given the number of `subwords` in each token, a pass holds only passages of about one length.
+    """
     pieces = cut_pieces(batch.sentence_bounds, batch.document_bounds, overlap)
-    for first, last in pairwise(group_passes(pieces).tolist()):
+    bounds = group_passes(pieces).tolist() if subwords is None else _group_by_length(pieces, subwords)
+    for first, last in pairwise(bounds):
         yield place_rows(pieces[first:last], batch.ranges, gap)
+
+
+def _group_by_length(pieces: Indices, subwords: Indices) -> Iterator[int]:
+    """Yield the first piece of each pass, then the number of pieces."""
+    firsts = np.flatnonzero(np.diff(pieces[:, _PASSAGE], prepend=0))
+    lengths = np.add.reduceat(subwords, pieces[firsts, _KEEP_START])
+    count = total = longest = 0
+    for first, length in zip(firsts.tolist(), lengths.tolist(), strict=True):
+        padding = max(longest, length) * (count + 1) - total - length
+        if not count or total >= _PASS_TOKENS or padding > _MOST_PADDING:
+            yield first
+            count = total = longest = 0
+        count, total, longest = count + 1, total + length, max(longest, length)
+    yield len(pieces)
 
 
 @compiled

@@ -64,11 +64,14 @@ class Subwords:
     def architecture(self) -> str:
         return self.arrays["architecture"].tobytes().decode()
 
+    def counts(self, batch: Batch) -> Indices:
+        """Return the number of subwords in each token."""
+        return np.array(list(map(len, self._encode_tokens(batch.text, batch.ranges))), np.int64)
+
     def inputs(self, batch: Batch, layout: Layout) -> Arrays:
         """Return `subwords` and `subword_mask` [windows, positions], and each row's place in those, flattened."""
         rows = np.flatnonzero(layout.tokens >= 0)
-        text = batch.text
-        words = [self._encode(text[start:end][:_MOST_CHARACTERS]) for start, end in layout.ranges[rows].tolist()]
+        words = self._encode_tokens(batch.text, layout.ranges[rows])
         bounds = np.cumsum([0, *map(len, words)])
         stream, opening, closing = list(chain.from_iterable(words)), self._special.opening, self._special.closing
         passage_bounds = bounds[[0, *np.flatnonzero(np.diff(layout.passages[rows])) + 1, len(rows)]]
@@ -96,6 +99,9 @@ class Subwords:
         inner = [start + context + (end - start - 2 * context) * index // count for index in range(1, count)]
         for keep_start, keep_end in pairwise([start, *inner, end]):
             yield max(start, keep_start - context), min(end, keep_end + context), keep_start, keep_end
+
+    def _encode_tokens(self, text: str, ranges: Indices) -> list[list[int]]:
+        return [self._encode(text[start:end][:_MOST_CHARACTERS]) for start, end in ranges.tolist()]
 
     def _encode_word(self, word: str) -> list[int]:
         # The space makes it the start of a word for byte-level tokenisers. They take no lone surrogate.

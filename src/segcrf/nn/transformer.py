@@ -23,6 +23,8 @@ class TransformerLayer(nn.Module):
         config = transformers.AutoConfig.for_model(**json.loads(architecture))
         # The fused kinds of attention choose their path by looking at the mask, which a traced graph cannot do.
         self.transformer = transformers.AutoModel.from_config(config, attn_implementation="eager", dtype=torch.float32)
+        # These are a third of the weights or more. Tuning them would also part the subwords in the data from the rest.
+        self.transformer.get_input_embeddings().requires_grad_(False)
         self.width = config.hidden_size
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:

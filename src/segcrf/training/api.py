@@ -95,7 +95,7 @@ def train(
     data = gather(train, dev, reading, settings, initial)
     featurizer = _featurizer(settings, data, initial)
     featurizer = add_knowledge(featurizer, data.train, vectors, clusters, gazetteers or {})
-    examples = Examples(data.train, data.labels, featurizer.config)
+    examples = Examples(data.train, data.labels, featurizer)
     if teacher is not None and unlabelled is not None:
         if featurizer.feature_names is not None:
             raise SegcrfError("Unlabelled text has no token features, so a student cannot use them. Check --columns.")

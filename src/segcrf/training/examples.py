@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.bundle.config import Config
 from segcrf.document import Document
 from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.features.layout import PASSAGE_TOKENS
 
@@ -26,6 +26,7 @@ _FEWEST_HELD_OUT_SPANS = 10
 # A document is not cut shorter than this to fit a batch, since it would lose its context.
 _SHORTEST_LIMIT = 200
 _FEWEST_EPOCHS, _AMPLE_EPOCHS, _MOST_EPOCHS = 6, 24, 60
+_FEWEST_PRETRAINED_EPOCHS = 2
 # More than ample epochs only overfit, unless they are so short that they would not make this many steps.
 _FEWEST_STEPS = 400
 # An epoch draws up to this many of a teacher's tokens for each real one, and the last epochs none.
@@ -64,8 +65,8 @@ class Examples:
         taught: A teacher's examples.
     """
 
-    def __init__(self, documents: Sequence[Document], labels: Sequence[str], config: Config) -> None:
-        training = config.training
+    def __init__(self, documents: Sequence[Document], labels: Sequence[str], featurizer: Featurizer) -> None:
+        config, training = featurizer.config, featurizer.config.training
         by_tokens = training.batch_unit == "tokens"
         self.tokens = sum(map(len, documents))
         self.sentences = sum(len(document.sentence_starts) for document in documents)
@@ -77,11 +78,13 @@ class Examples:
         numbers = {label: number for number, label in enumerate(labels)}
         self._examples = [_example(part, numbers) for each in documents for part in cut_down(each, self.limit)]
         self._by_tokens = by_tokens
+        self._subwords = featurizer.subwords
         self.taught: list[Example] = []
         self._label_count = len(labels)
         batch_count = min(math.ceil(total / self.batch_size), len(self._examples))
         most = min(max(_FEWEST_STEPS // batch_count, _AMPLE_EPOCHS), _MOST_EPOCHS)
-        automatic = min(max(round(training.steps / batch_count), _FEWEST_EPOCHS), most)
+        fewest = _FEWEST_PRETRAINED_EPOCHS if featurizer.subwords else _FEWEST_EPOCHS
+        automatic = min(max(round(training.steps / batch_count), fewest), most)
         self.epochs = automatic if training.epochs == "auto" else training.epochs
 
     def shuffled(self, progress: float, random: np.random.Generator) -> list[list[Example]]:
@@ -91,10 +94,15 @@ class Examples:
             chance = _TAUGHT_RATIO * self.tokens / sum(len(example.document) for example in self.taught)
             examples = [*examples, *compress(self.taught, random.random(len(self.taught)) < chance)]
         order = random.permutation(len(examples))
+        if self._subwords:  # To spare padding, examples of one length go together, and the batches are shuffled.
+            lengths = [self._subwords.counts(Batch.of([examples[index].document])).sum() for index in order]
+            order = order[np.argsort(lengths, kind="stable")]
         documents = [examples[index].document for index in order]
         sizes = np.array([len(each) if self._by_tokens else len(each.sentence_starts) for each in documents])
         groups = (sizes.cumsum() - sizes) // self.batch_size
         batches = np.split(order, np.flatnonzero(np.diff(groups)) + 1)
+        if self._subwords:
+            random.shuffle(batches)
         return [[examples[index] for index in batch] for batch in batches]
 
     def join(self, examples: Sequence[Example]) -> TrainingBatch:
