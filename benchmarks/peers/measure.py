@@ -13,9 +13,7 @@ import segcrf
 from benchmarks.corpora import Corpus
 from benchmarks.machine import peak_megabytes
 from benchmarks.peers.systems import System
-from segcrf import Document
-from segcrf.cli import app
-from segcrf.cli.terminal import show_logs
+from segcrf import Document, cli
 from segcrf.schemes import spans_from_tags
 from segcrf.scoring.calibration import measure_calibration
 from segcrf.scoring.counts import compare
@@ -39,8 +37,11 @@ def train(system: System, corpus: Corpus, seed: int, model: Path, *options: str 
     else:
         dev = ["--dev", corpus.dev] if corpus.dev else []
         arguments = [corpus.train, *dev, "-o", model, "--preset", system.preset, "--seed", seed, "--threads", 1]
-        with show_logs():
-            app(["train", *map(str, [*arguments, *system.options, *options])], standalone_mode=False)
+        try:
+            cli.main(["train", *map(str, [*arguments, *system.options, *options])])
+        except SystemExit as ending:
+            if ending.code:
+                raise
     seconds = time.perf_counter() - started
     return {"training_seconds": seconds, "training_megabytes": peak_megabytes()}
 

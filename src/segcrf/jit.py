@@ -1,14 +1,22 @@
 """The one way in which the project compiles a function."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fast-math assumes that there is no infinity, and the lattice forbids with -inf.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+# The packages whose compiled functions are called from other files.
+_SHARED_CODE = ("features", "kernels")
 
 
 def compiled(function: Function) -> Function:
@@ -26,7 +34,28 @@ def inlined(function: Function) -> Function:
 
 def _compile(function: Function, inline: str) -> Function:
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "inline": inline}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable, so there can be no cache.
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # No folder is writable, so there can be no cache.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, with two changes. They reach into Numba, which is one reason why its minor version is pinned."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """Notice a change in a callee's file too. Otherwise an upgrade could leave a caller running the old code."""
+        super().__init__(function)
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _shared_code_digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load code without first importing all of the compiler, which would be a third of a command's start-up."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+@cache
+def _shared_code_digest() -> bytes:
+    sources = (file for name in _SHARED_CODE for file in (files("segcrf") / name).iterdir())
+    return sha256(b"".join(sorted(file.read_bytes() for file in sources if file.name.endswith(".py")))).digest()

@@ -36,7 +36,8 @@ _USED_ONLY_BY = {
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # Deferred, so that opening a model builds one validator and not one for each section too.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class FeatureConfig(_Section):
@@ -120,12 +121,12 @@ class Config(_Section):
 
     preset: str = "default"
     tokenizer: Literal["words", "whitespace", "chars"] = "words"
-    features: FeatureConfig = FeatureConfig()
-    embedder: EmbedderConfig = EmbedderConfig()
-    encoder: EncoderConfig = EncoderConfig()
-    head: HeadConfig = HeadConfig()
-    noise: NoiseConfig = NoiseConfig()
-    training: TrainingConfig = TrainingConfig()
+    features: FeatureConfig = Field(default_factory=FeatureConfig)
+    embedder: EmbedderConfig = Field(default_factory=EmbedderConfig)
+    encoder: EncoderConfig = Field(default_factory=EncoderConfig)
+    head: HeadConfig = Field(default_factory=HeadConfig)
+    noise: NoiseConfig = Field(default_factory=NoiseConfig)
+    training: TrainingConfig = Field(default_factory=TrainingConfig)
 
     @model_validator(mode="after")
     def _check_length_limit(self) -> Self:

@@ -22,7 +22,7 @@ class TrainingSummary(BaseModel):
         stopped: Why training ended.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     seed: int
     sentences: int

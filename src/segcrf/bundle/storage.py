@@ -13,7 +13,7 @@ from segcrf.bundle.model import Arrays, Member, Model, TrainingSummary
 class _MemberEntry(BaseModel):
     """A `Member`, with the names of parts in place of its graph and arrays."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     config: Config
     graph: str

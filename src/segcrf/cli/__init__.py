@@ -27,15 +27,20 @@ _COMMANDS = (
     "neighbours",
 )
 
-app = typer.Typer(
-    help="Find labelled spans in text: train a tagger, score it, and run it.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for name in _COMMANDS:
-    app.command(name)(import_module(f"segcrf.cli.commands.{name}").command)
+
+def _build_app(arguments: list[str]) -> typer.Typer:
+    """Set up only the command that the arguments name, if they name one."""
+    app = typer.Typer(
+        help="Find labelled spans in text: train a tagger, score it, and run it.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_options)
+    for name in {*arguments[:1]}.intersection(_COMMANDS) or _COMMANDS:
+        app.command(name)(import_module(f"segcrf.cli.commands.{name}").command)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -46,7 +51,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
@@ -55,10 +59,11 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit. A user's mistake is one message and status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with show_logs():
             try:
-                app(arguments, prog_name="segcrf")
+                _build_app(arguments)(arguments, prog_name="segcrf")
             finally:
                 sys.stdout.flush()
     except BrokenPipeError:

@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from charset_normalizer import from_bytes
-
 from segcrf.errors import SegcrfError
 from segcrf.files import PathLike
 
@@ -139,6 +137,8 @@ def _decode(data: bytes, encoding: str | None, name: str) -> tuple[str, str]:
         if encoding:
             raise SegcrfError(f"{name}: this is not text in {encoding} ({error}). Give another --encoding.") from error
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+    from charset_normalizer import from_bytes  # Only now, since it is slow to import.
+
     # Rows of tags look messier than prose, so the threshold is above the default of 0.2.
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.3).best()
     if match is None:

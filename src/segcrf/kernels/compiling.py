@@ -1,7 +1,5 @@
 """How the kernels are compiled. None of them allocates, so they can do without Numba's reference counts, which take
 a third of the time to compile a function that is passed many arrays.
-
-Numba's cache notices a change only to the file of a `kernel` itself. After editing a subroutine, delete __pycache__.
 """
 
 from typing import Any, cast

@@ -4,7 +4,8 @@ The standard `re` is several times as fast as the `regex` package, but knows not
 So each such character is first replaced by one that stands for its kind, which moves no offset.
 """
 
-import regex
+from functools import cache
+from typing import Any
 
 MARK = "\u02b0"
 """Stands for whatever belongs to the character before it. It is a letter to `re`, so it stays inside a word."""
@@ -31,15 +32,21 @@ _KINDS = (
     ("h", f"[{MARK}{JOINER}]"),
     ("*", UNSPACED),
 )
-_KIND = regex.compile("|".join(f"({pattern})" for _, pattern in _KINDS))
 _CACHE_SIZE = 1 << 16
+
+
+@cache
+def _kind_pattern() -> Any:
+    import regex  # Only now, since it is slow to import and ASCII has no need of it.
+
+    return regex.compile("|".join(f"({pattern})" for _, pattern in _KINDS))
 
 
 class _StandIns(dict[int, int]):
     """A table for `str.translate` that fills as characters are met."""
 
     def __missing__(self, code: int) -> int:
-        match = _KIND.match(chr(code))
+        match = _kind_pattern().match(chr(code))
         stand_in = ord(_KINDS[match.lastindex - 1][0]) if match and match.lastindex else code
         if len(self) >= _CACHE_SIZE:
             self.clear()
