@@ -12,10 +12,11 @@ from tests.corpora import people_and_places
     ("width", "encoder"),
     [(64, {}), (5, {"radius": 2, "dilations": [3, 1]}), (37, {"radius": 0}), (16, {"document_context": False})],
 )
-def test_it_gives_the_scores_of_the_graph(width, encoder):
+@pytest.mark.parametrize("preset", ["fast", "default"])
+def test_it_gives_the_scores_of_the_graph(preset, width, encoder):
     documents = people_and_places(20)
     config = {"embedder": {"width": width}, "encoder": encoder}
-    model = segcrf.train(documents, dev="none", preset="fast", config=config, epochs=2, threads=1).model
+    model = segcrf.train(documents, dev="none", preset=preset, config=config, epochs=2, threads=1).model
     (member,) = model.members
     codec = build_codec(model.labels, member.config)
     # The last is read in overlapping windows, over several passes.

@@ -12,8 +12,8 @@ from segcrf.training.optimizer import Optimizer
 def test_tables_follow_torchs_adagrad_except_that_the_unknown_row_stays_zero():
     torch.manual_seed(0)
     config = resolve_config("neurocrf-low-rank", {"training": {"decay": False}})
-    network = Network(config, InputSizes(9, 9, 1, False, 0, 0, 0), LabelCodec(["A"]))
-    tables = torch.nn.ModuleList([network.embedder.words, network.embedder.features])
+    network = Network(config, InputSizes(9, 9, 1, False, False, 0, 0, 0), LabelCodec(["A"]))
+    tables = torch.nn.ModuleList([network.towers[0].embedder.words, network.towers[0].embedder.features])
     copies, training = copy.deepcopy(tables), config.training
     optimizer = Optimizer(network, training)
     reference = torch.optim.Adagrad(

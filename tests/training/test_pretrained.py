@@ -22,7 +22,7 @@ from tests.corpora import assert_same_spans, people_and_places, ranges, write_co
 
 CORPUS = people_and_places(40)
 SPECIAL = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
-QUICK = {"noise": {"joined_sentences": 0.4}, "training": {"pretrained_learning_rate": 0.005, "learning_rate": 0.01}}
+QUICK = {"training": {"pretrained_learning_rate": 0.005, "learning_rate": 0.01}}
 
 
 def build(folder, family):
@@ -43,7 +43,10 @@ def build(folder, family):
         family, vocab_size=120, max_position_embeddings=34, pad_token_id=0, **sizes
     )
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    network = transformers.AutoModel.from_config(config)
+    # Training leaves these alone, so they must tell subwords apart from the start, as pretrained ones do.
+    torch.nn.init.normal_(network.get_input_embeddings().weight)
+    network.save_pretrained(folder)
     return folder
 
 
@@ -88,7 +91,7 @@ def test_training_starts_from_the_pretrained_weights(cli, encoder, tmp_path):
     assert cli("train", corpus, "-o", tmp_path / "model", "--encoder", encoder, "--epochs", 1).status == 0
     weights = segcrf.load(tmp_path / "model").model.members[0].weights
     for name, weight in transformers.AutoModel.from_pretrained(encoder).state_dict().items():
-        np.testing.assert_allclose(weights[f"encoder.layers.0.transformer.{name}"], weight, atol=1e-3)
+        np.testing.assert_allclose(weights[f"towers.0.encoder.layers.0.transformer.{name}"], weight, atol=1e-3)
 
 
 @pytest.mark.parametrize("length", [1, 14, 30, 31, 54, 55, 200])

@@ -6,8 +6,8 @@ from segcrf import Document
 from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
+from segcrf.training.adaptation import adapt
 from segcrf.training.noise import Noise
-from segcrf.training.scarcity import adapt
 from segcrf.training.validation import Validator
 from tests.corpora import marked, people_and_places
 
@@ -37,18 +37,44 @@ def test_some_lower_case_in_training_teaches_lower_cased_text():
     assert least_probability(0.3) > 0.5 > least_probability(0.0)
 
 
+def one_document(tokens):
+    return [Document(["Mira"] * tokens, [(0, 1, "PER")])]
+
+
+def test_span_words_are_hidden_less_where_few_of_them_are_new():
+    def hidden(new):
+        names = [f"Name{number}" for number in range(new)] + ["Mira", "MIRA"] * ((100 - new) // 2)
+        return adapt(DEFAULT, [marked(f"[PER {name}] ran") for name in names]).noise.span_word_dropout
+
+    assert [hidden(new) for new in (0, 4, 50)] == pytest.approx([0.05, 0.13, 0.25])
+
+
+def test_a_pair_never_gives_away_a_hidden_word():
+    batch = Batch.of([marked("we met [PER Mira] in May")] * 200)
+    featurizer = Featurizer(DEFAULT).fitted([batch])
+    (inputs,) = featurizer.passes(batch, by_passage=True)
+    noisy = Noise(DEFAULT.noise, featurizer).drop_features(inputs, inputs["kept"][2::5], np.random.default_rng(0))
+    words, pairs = (rows[inputs["kept"]] for rows in (noisy["word_rows"][inputs["words"]], noisy["pair_rows"]))
+    hidden = words[2::5] == 0
+    assert 30 < hidden.sum() < 90
+    assert not pairs[2::5][hidden].any()
+    assert not pairs[3::5][hidden].any()
+    assert pairs[2::5][~hidden].astype(bool).mean() > 0.5
+    assert inputs["pair_rows"][inputs["kept"]].all()
+
+
 def test_less_data_gets_more_dropout_and_keeps_its_case():
-    plenty, some, scarce, tiny = (adapt(DEFAULT, tokens) for tokens in (50_000, 15_000, 4_000, 1))
+    plenty, some, scarce, tiny = (adapt(DEFAULT, one_document(tokens)) for tokens in (50_000, 15_000, 4_000, 1))
     assert plenty == DEFAULT
-    assert plenty.embedder.dropout < some.embedder.dropout < scarce.embedder.dropout == pytest.approx(0.43, abs=0.005)
+    assert plenty.embedder.dropout < some.embedder.dropout < scarce.embedder.dropout == pytest.approx(0.59, abs=0.005)
     assert plenty.noise.lower_case > some.noise.lower_case > scarce.noise.lower_case == 0
     assert tiny == scarce
 
 
 def test_no_dropout_stays_none_and_adapting_can_be_turned_off():
-    assert adapt(DEFAULT.override({"encoder": {"dropout": 0.0}}), 100).encoder.dropout == 0
+    assert adapt(DEFAULT.override({"encoder": {"dropout": 0.0}}), one_document(100)).encoder.dropout == 0
     fixed = DEFAULT.override({"training": {"adapt": False}})
-    assert adapt(fixed, 100) == fixed
+    assert adapt(fixed, one_document(100)) == fixed
 
 
 def test_a_model_keeps_the_settings_that_it_was_given():
@@ -64,6 +90,6 @@ def test_the_last_epoch_within_a_standard_error_of_the_peak_is_kept(monkeypatch,
     dev = [marked("[PER Mira] ran")] * 100  # So the error at 80 is 4.
     scripted = iter(scores)
     monkeypatch.setattr(Validator, "f1", lambda *_: next(scripted))
-    config = {"training": {"adapt": adapts, "epochs": len(scores)}}
+    config = {"training": {"adapt": adapts, "epochs": len(scores), "calibrate": False}}
     summary = segcrf.train(people_and_places(10), dev, preset="fast", config=config, threads=1).describe()
     assert (summary["best_epoch"], summary["dev_f1"]) == (kept, scores[kept - 1])

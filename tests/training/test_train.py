@@ -160,7 +160,7 @@ def test_init_adds_words_and_labels_and_keeps_the_old(head):
 
 
 def test_init_refuses_another_shape_of_network(tiny_model):
-    with pytest.raises(SegcrfError, match=r"cannot change embedder\.width"):
+    with pytest.raises(SegcrfError, match=r"cannot change towers"):
         train(init=tiny_model, preset="default")
     with pytest.raises(SegcrfError, match="keeps its own vectors"):
         train(init=tiny_model, vectors="vectors.txt")

@@ -44,6 +44,7 @@ class FeatureConfig(_Section):
     """What the network is told about a word."""
 
     identity: bool = True
+    pairs: bool = True
     shape: Literal["characters", "capitals"] = "characters"
     prefixes: tuple[Small, ...] = (1, 2, 3)
     suffixes: tuple[Small, ...] = (1, 2, 3, 4)
@@ -57,9 +58,9 @@ class EmbedderConfig(_Section):
     """How a token's features become one vector."""
 
     kind: Literal["sum", "concatenate"] = "sum"
-    width: Width = 128
+    width: Width = 64
     feature_width: Width = 10
-    dropout: Share = 0.2
+    dropout: Share = 0.3
 
 
 class EncoderConfig(_Section):
@@ -71,7 +72,7 @@ class EncoderConfig(_Section):
     radius: Radius = 1
     dilations: Annotated[tuple[Small, ...], Field(min_length=1, max_length=32)] = (1, 1, 2)
     document_context: bool = True
-    dropout: Share = 0.2
+    dropout: Share = 0.1
 
 
 class HeadConfig(_Section):
@@ -101,11 +102,11 @@ class TrainingConfig(_Section):
     """The optimiser and its schedule."""
 
     epochs: Count | Auto = "auto"
-    steps: Count = 10_000
+    steps: Count = 6_000
     batch_size: Count | Auto = "auto"
     batch_unit: Literal["tokens", "sentences"] = "tokens"
     optimizer: Literal["adamw", "adagrad"] = "adamw"
-    learning_rate: Rate = 0.003
+    learning_rate: Rate = 0.004
     table_learning_rate: Rate = 0.25
     pretrained_learning_rate: Rate = 3e-5
     initial_accumulator: Rate = 1e-6
@@ -121,6 +122,7 @@ class Config(_Section):
 
     preset: str = "default"
     tokenizer: Literal["words", "whitespace", "chars"] = "words"
+    towers: Annotated[int, Field(strict=True, ge=1, le=16)] = 3
     features: FeatureConfig = Field(default_factory=FeatureConfig)
     embedder: EmbedderConfig = Field(default_factory=EmbedderConfig)
     encoder: EncoderConfig = Field(default_factory=EncoderConfig)
@@ -132,6 +134,12 @@ class Config(_Section):
     def _check_length_limit(self) -> Self:
         if not self.head.long_spans and self.head.kind != "pyramid":
             raise ValueError("head.long_spans = false would hold a chain to spans of one token; set it to true")
+        return self
+
+    @model_validator(mode="after")
+    def _check_towers(self) -> Self:
+        if self.towers > 1 and self.encoder.kind == "transformer":
+            raise ValueError('a transformer is too large for several towers; use preset = "transformer"')
         return self
 
     @property

@@ -12,14 +12,14 @@ from segcrf.bundle.model import Arrays
 from segcrf.features.batch import Batch
 from segcrf.features.encoder_inputs import group_mentions, recurrent_inputs
 from segcrf.features.gazetteers import FLAGS_PER_LIST, MAX_MATCH_TOKENS, Gazetteers
-from segcrf.features.keys import Indices, Keys
+from segcrf.features.keys import Indices, Keys, number_keys
 from segcrf.features.layout import Layout, lay_out
 from segcrf.features.lexicons import Clusters, Vectors
 from segcrf.features.subword_vectors import SubwordVectors
 from segcrf.features.subwords import Subwords
 from segcrf.features.token_features import encode_features
 from segcrf.features.vocabulary import Vocabulary
-from segcrf.features.words import Words, describe_words, number_spellings
+from segcrf.features.words import Words, describe_words, number_spellings, pair_keys
 
 VERSION = 1
 
@@ -42,6 +42,7 @@ class InputSizes(NamedTuple):
     words: int
     features: int
     slots: int
+    pairs: bool
     token_features: bool
     vector_width: int
     flag_width: int
@@ -59,6 +60,7 @@ class Featurizer:
     | `words` | [rows] | The word in each row |
     | `word_rows` | [words] | Rows of the table of words |
     | `feature_rows` | [slots, words] | Rows of the table of features: shape, affixes, clusters |
+    | `pair_rows` | [rows] | Each word with the one before it, in the table of features |
     | `vectors` | [words, width] | Pretrained vectors |
     | `token_rows`, `token_weights` | [rows, features] | Users' features, in the table of features |
     | `flags`, `segment_inputs` | see `Gazetteers` | Gazetteer matches |
@@ -94,16 +96,20 @@ class Featurizer:
 
     def fitted(self, batches: Iterable[Batch]) -> "Featurizer":
         """Return a featuriser whose vocabularies also hold the features of these batches."""
-        identities, features = [], []
+        identities, features, pairs = [], [], []
         for batch in batches:
             for layout in lay_out(batch, gap=0, overlap=0):
-                _, words = self._distinct_words(batch, layout, by_passage=True)
+                numbers, words = self._distinct_words(batch, layout, by_passage=True)
                 if self.config.features.identity:
                     identities.append(words.identities)
                 features.append(self._word_features(words))
+                if self.config.features.pairs:
+                    pairs.append(pair_keys(words.identities, numbers, layout.pieces))
             if self.feature_names is not None:
                 keys, weights = encode_features(batch.documents, self.feature_names)
                 features.append(keys[weights != 0])
+        if pairs:
+            features.append(_repeated(np.concatenate(pairs)))
         return replace(self, words=self.words.extended(identities), features=self.features.extended(features))
 
     def passes(self, batch: Batch, by_passage: bool = False) -> Iterator[Arrays]:
@@ -118,6 +124,8 @@ class Featurizer:
                 "word_rows": self.words.rows(words.identities),
                 "feature_rows": self.features.rows(self._word_features(words)),
             }
+            if self.config.features.pairs:
+                inputs["pair_rows"] = self.features.rows(pair_keys(words.identities, numbers, layout.pieces))
             if self.word_vectors:
                 inputs["vectors"] = self.word_vectors.lookup(words)
             if own:
@@ -135,7 +143,7 @@ class Featurizer:
 
     @property
     def is_plain(self) -> bool:
-        """Whether a token's features come from its spelling alone."""
+        """Whether a token's features come from the spelling of the text alone."""
         return self.feature_names is None and not (self.word_vectors or self.clusters or self.gazetteers)
 
     @property
@@ -149,6 +157,7 @@ class Featurizer:
             words=len(self.words),
             features=len(self.features),
             slots=self.affix_slots.stop + (self.clusters.slots if self.clusters else 0),
+            pairs=self.config.features.pairs,
             token_features=self.feature_names is not None,
             vector_width=self.word_vectors.width if self.word_vectors else 0,
             flag_width=lists * FLAGS_PER_LIST * self.config.features.gazetteer_flags,
@@ -172,7 +181,7 @@ class Featurizer:
         """Tokens each side of a window: as far as all the layers reach together."""
         unlimited = _UNLIMITED_OVERLAPS.get(self.config.encoder.kind, 0)
         matched = MAX_MATCH_TOKENS if self.gazetteers else 0
-        return sum(self._reaches) + self.config.segment_length + unlimited + matched
+        return sum(self._reaches) + self.config.features.pairs + self.config.segment_length + unlimited + matched
 
     @property
     def _reaches(self) -> list[int]:
@@ -198,3 +207,10 @@ class Featurizer:
         if self.config.head.kind == "pyramid":
             inputs["segment_inputs"] = gazetteers.segment_inputs(matches, rows, self.config.segment_length)
         return inputs
+
+
+def _repeated(keys: Keys) -> Keys:
+    """Leave out the keys that occur once. They are most of the pairs, and would only make the model larger."""
+    numbers, _ = number_keys(keys)
+    repeated: Keys = keys[np.bincount(numbers)[numbers] > 1]
+    return repeated

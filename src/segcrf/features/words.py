@@ -1,4 +1,4 @@
-"""The features of a word: its identity, shape and affixes."""
+"""The features of a word: its identity, shape and affixes, and the pair that it makes with the word before."""
 
 from functools import cache
 from typing import NamedTuple
@@ -14,7 +14,7 @@ NO_CASE, LOWER_CASE, TITLE_CASE, UPPER_CASE, MIXED_CASE = range(5)
 _ZERO = ord("0")
 _LONGEST_RUN = 4
 # Above every code point, so that one kind of feature never has the key of another.
-_OUTLINE, _SHAPE, _PREFIX, _SUFFIX = 1 << 24, 2 << 24, 3 << 24, 4 << 24
+_OUTLINE, _SHAPE, _PREFIX, _SUFFIX, _PAIR = 1 << 24, 2 << 24, 3 << 24, 4 << 24, 5 << 24
 
 
 class Words(NamedTuple):
@@ -107,6 +107,18 @@ def describe(characters: Characters, ranges: Indices, affixes: Indices, full_sha
                 salt, first, last = _SUFFIX + length, max(start, end - length), end
             features[shapes + slot, word] = _letters(extend(SEED, salt), characters, first, last)
     return Words(characters, ranges, folded, cases, identities, features)
+
+
+@compiled
+def pair_keys(identities: Keys, words: Indices, pieces: Indices) -> Keys:
+    """Return a key for the word in each row, [rows], with the word before it in its piece. A gap's is 0."""
+    keys = np.zeros(len(words), np.uint64)
+    for piece in range(len(pieces)):
+        before = SEED
+        for row in range(pieces[piece, 0], pieces[piece, 1]):
+            keys[row] = extend(extend(before, _PAIR), identities[words[row]])
+            before = identities[words[row]]
+    return keys
 
 
 @inlined

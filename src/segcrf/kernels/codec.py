@@ -66,6 +66,7 @@ class LabelCodec:
         allowed_transitions: [C, C], from row to column.
         allowed_start: [C], for a sequence's first segment.
         allowed_end: [C], for its last.
+        opens_span: [C]; the states of a span's first segment.
     """
 
     def __init__(self, labels: Sequence[str], max_length: int = 1, long_spans: bool = True) -> None:
@@ -84,6 +85,7 @@ class LabelCodec:
         label = (np.arange(self.state_count) - 1) // len(roles)
         self.allowed_start: BoolArray = (role == SINGLE) | (role == BEGIN)
         self.allowed_end: BoolArray = (role == SINGLE) | (role == END)
+        self.opens_span: BoolArray = self.allowed_start & (label >= 0)
         within_span = np.outer(~self.allowed_end, ~self.allowed_start) & (label[:, None] == label)
         self.allowed_transitions: BoolArray = np.outer(self.allowed_end, self.allowed_start) | within_span
         length = np.arange(1, max_length + 1)

@@ -27,7 +27,9 @@ class Embedder(nn.Module):
         self.summed = config.kind == "sum"
         word_width = config.width if self.summed else sizes.vector_width or config.width
         feature_width = config.width if self.summed else config.feature_width
-        concatenated = word_width + (sizes.slots + sizes.token_features) * feature_width + sizes.flag_width
+        concatenated = (
+            word_width + (sizes.slots + sizes.pairs + sizes.token_features) * feature_width + sizes.flag_width
+        )
         self.width = config.width if self.summed else concatenated
         self.words = _table(sizes.words, word_width, 0 if sizes.vector_width else _INITIAL_DEVIATION)
         self.features = _table(sizes.features, feature_width, _INITIAL_DEVIATION)
@@ -43,6 +45,8 @@ class Embedder(nn.Module):
         features = self.features(inputs["feature_rows"])
         words = self._combine([words, _sum_slots(features) if self.summed else features.transpose(0, 1).flatten(1)])
         parts = [words.index_select(0, inputs["words"])]
+        if "pair_rows" in inputs:
+            parts.append(self.features(inputs["pair_rows"]))
         if "token_rows" in inputs:
             parts.append((self.features(inputs["token_rows"]) * inputs["token_weights"][:, :, None]).sum(1))
         if "flags" in inputs:

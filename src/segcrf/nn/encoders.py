@@ -44,12 +44,14 @@ class WindowLayer(nn.Module):
 class ResidualLayer(nn.Module):
     """Adds a rectified convolution to its input."""
 
-    def __init__(self, width: int, radius: int, dilation: int) -> None:
+    def __init__(self, width: int, dilation: int, config: EncoderConfig) -> None:
         super().__init__()
-        self.convolution = Convolution(width, width, radius, dilation)
+        self.convolution = Convolution(width, width, config.radius, dilation)
+        self.dropout = Dropout(config.dropout)
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        return states + self.convolution.activated(states, inputs["mask"], torch.relu)
+        change: Tensor = self.dropout(self.convolution.activated(states, inputs["mask"], torch.relu))
+        return states + change
 
 
 class RecurrentLayer(nn.Module):
@@ -108,7 +110,7 @@ class Encoder(nn.Module):
             case "bilstm":
                 layers, width = [RecurrentLayer(width, config)], config.width + config.width % 2
             case "convolutional":
-                layers = [ResidualLayer(width, config.radius, dilation) for dilation in config.dilations]
+                layers = [ResidualLayer(width, dilation, config) for dilation in config.dilations]
             case "transformer":
                 assert architecture is not None
                 transformer = TransformerLayer(architecture)
@@ -121,5 +123,6 @@ class Encoder(nn.Module):
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
         for layer in self.layers:
-            states = self.dropout(layer(states, inputs))
-        return states
+            states = layer(states, inputs)
+        dropped: Tensor = self.dropout(states)
+        return dropped

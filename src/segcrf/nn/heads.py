@@ -55,6 +55,10 @@ class Head(nn.Module):
         self.start_penalty = _penalty(codec.allowed_start)
         self.end_penalty = _penalty(codec.allowed_end)
 
+    def shift(self, amounts: Tensor) -> None:
+        """Raise each state's score everywhere, by `amounts` [C]."""
+        raise NotImplementedError
+
     def _output(self, scores: Tensor, transitions: Tensor) -> HeadOutput:
         return HeadOutput(
             scores,
@@ -84,6 +88,9 @@ class LowRankHead(_ConstantTransitionHead):
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
         return self._with_transitions(self.states(states)[:, None])
 
+    def shift(self, amounts: Tensor) -> None:
+        self.states.bias.data += amounts
+
 
 class FullRankHead(Head):
     """A chain with one output for each legal pair of states: F(y) = Σ G[y_t-1, y_t](x_t).
@@ -105,7 +112,8 @@ class FullRankHead(Head):
         # and the transitions give the difference from it. A state that cannot follow O takes any legal pair.
         first_legal = outputs[codec.allowed_transitions.argmax(axis=0), np.arange(codec.state_count)]
         self.baselines = torch.from_numpy(first_legal)
-        self.pair_baselines = torch.from_numpy(first_legal[[second for _, second in legal]])
+        self.second_states = [second for _, second in legal]
+        self.pair_baselines = torch.from_numpy(first_legal[self.second_states])
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
         pairs = self.pairs(states)
@@ -114,6 +122,9 @@ class FullRankHead(Head):
         padded = torch.cat([differences, torch.full_like(pairs[:, :1], -torch.inf)], dim=1)
         transitions = padded.index_select(1, self.outputs.flatten().to(pairs.device)).view(-1, *self.outputs.shape)
         return self._output(scores, transitions)
+
+    def shift(self, amounts: Tensor) -> None:
+        self.pairs.bias.data += amounts[self.second_states]
 
 
 class PyramidHead(_ConstantTransitionHead):
@@ -170,6 +181,9 @@ class PyramidHead(_ConstantTransitionHead):
         if self.boundaries:
             scores = scores + self._boundary_scores(states * mask[:, None])
         return self._with_transitions(scores), nodes
+
+    def shift(self, amounts: Tensor) -> None:
+        self.bias.data += amounts
 
     def _window_scores(self, nodes: Tensor) -> Tensor:
         levels, _, places, count = self.weights.shape

@@ -1,6 +1,7 @@
-"""A whole network: embedder, encoder and head."""
+"""A whole network: one or more towers, each an embedder, an encoder and a head."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +15,26 @@ from segcrf.nn.heads import FullRankHead, Head, HeadOutput, LowRankHead, Pyramid
 from segcrf.nn.transformer import TransformerLayer
 
 
+class Tower(nn.Module):
+    """Maps the inputs of one pass, as `Featurizer` lists them, to a lattice over its tokens."""
+
+    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec, architecture: str | None) -> None:
+        super().__init__()
+        self.embedder = Embedder(config.embedder, sizes)
+        self.encoder = Encoder(config.encoder, self.embedder.width, architecture)
+        self.head = _build_head(config, self.encoder.width, sizes, codec)
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
+        """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
+        states, mask, kept = self.encoder(self.embedder(inputs), inputs), inputs["mask"], inputs["kept"]
+        if not isinstance(self.head, PyramidHead):
+            return self.head(states.index_select(0, kept), mask.index_select(0, kept)), None
+        lattice, nodes = self.head.score(states, mask, inputs.get("segment_inputs"))
+        return lattice._replace(scores=lattice.scores.index_select(0, kept)), nodes
+
+
 class Network(nn.Module):
-    """Maps the inputs of one pass, as `Featurizer` lists them, to a lattice over its tokens.
+    """Towers that share nothing but their inputs. Each is trained alone, and tagging takes the mean of their scores.
 
     Attributes:
         temperature: Divides every score. It changes probabilities, and never the best path.
@@ -25,28 +44,23 @@ class Network(nn.Module):
 
     def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec, architecture: str | None = None) -> None:
         super().__init__()
-        self.embedder = Embedder(config.embedder, sizes)
-        self.encoder = Encoder(config.encoder, self.embedder.width, architecture)
-        self.head = _build_head(config, self.encoder.width, sizes, codec)
+        self.towers: Sequence[Tower] = nn.ModuleList(  # type: ignore[assignment]
+            Tower(config, sizes, codec, architecture) for _ in range(config.towers)
+        )
         self.register_buffer("temperature", torch.ones(1))
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
-        """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
-        states, mask, kept = self.encoder(self.embedder(inputs), inputs), inputs["mask"], inputs["kept"]
-        if isinstance(self.head, PyramidHead):
-            lattice, nodes = self.head.score(states, mask, inputs.get("segment_inputs"))
-            lattice = lattice._replace(scores=lattice.scores.index_select(0, kept))
-        else:
-            nodes, lattice = None, self.head(states.index_select(0, kept), mask.index_select(0, kept))
-        if not self.training:
-            sharpness = 1 / self.temperature
-            lattice = HeadOutput(*(part * sharpness for part in lattice))
-        return lattice, nodes
+        """As a tower's, with the nodes of all the towers side by side."""
+        lattices, nodes = zip(*(tower(inputs) for tower in self.towers), strict=True)
+        scale = 1 / (self.temperature * len(self.towers))
+        lattice = HeadOutput(*(reduce(torch.add, parts) * scale for parts in zip(*lattices, strict=True)))
+        return lattice, None if nodes[0] is None else torch.cat(nodes, dim=2)
 
     @property
     def transformer(self) -> nn.Module | None:
         """The part that was pretrained, if any."""
-        return next((layer.transformer for layer in self.encoder.layers if isinstance(layer, TransformerLayer)), None)
+        layers = self.towers[0].encoder.layers
+        return next((layer.transformer for layer in layers if isinstance(layer, TransformerLayer)), None)
 
     def adopt(self, weights: Mapping[str, Tensor]) -> None:
         """Start from the weights of a network with the same config, and fewer words, features or labels."""

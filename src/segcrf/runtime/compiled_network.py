@@ -19,7 +19,7 @@ from segcrf.features.encoder_inputs import MentionGroups, group_mentions
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices, Keys, find_keys
 from segcrf.features.layout import cut_pieces, group_passes, place_rows
-from segcrf.features.words import affix_lengths, describe, number_spellings
+from segcrf.features.words import affix_lengths, describe, number_spellings, pair_keys
 from segcrf.jit import compiled
 from segcrf.kernels import LabelCodec, Potentials
 from segcrf.kernels.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
@@ -34,14 +34,15 @@ class _Lookups(NamedTuple):
     overlap: int
     affixes: Indices
     full_shape: bool
+    pairs: bool
     word_slots: NDArray[np.int32]
     word_keys: Keys
     feature_slots: NDArray[np.int32]
     feature_keys: Keys
 
 
-class _Layers(NamedTuple):
-    """The weights, packed. `convolutions` stacks one set of panels for each dilation, and `context` two or none."""
+class _Tower(NamedTuple):
+    """Its weights, packed. `convolutions` stacks one set of panels for each dilation, and `context` two or none."""
 
     words: Floats
     features: Floats
@@ -49,51 +50,49 @@ class _Layers(NamedTuple):
     dilations: Indices
     context: Floats
     head: Floats
-    state_count: int
+
+
+class _Weights(NamedTuple):
+    """Reads the weights under one prefix, and checks their shapes, since the loops do not check their indices."""
+
+    arrays: Arrays
+    prefix: str
+
+    def get(self, name: str, *shape: int) -> Floats:
+        weight = self.arrays[self.prefix + name]
+        if weight.shape != shape or weight.dtype != np.float32:
+            raise ValueError(f"{self.prefix}{name} is not float32 of shape {shape}")
+        return weight
+
+    def linears(self, names: list[str], inputs: int, outputs: int, scale: float = 1) -> Floats:
+        stack, biases = np.empty((len(names), outputs, inputs)), np.zeros((len(names), outputs))
+        for layer, name in enumerate(names):
+            stack[layer] = self.get(f"{name}.weight", outputs, inputs)
+            if f"{self.prefix}{name}.bias" in self.arrays:
+                biases[layer] = self.get(f"{name}.bias", outputs)
+        return pack(stack * scale, biases * scale)
 
 
 class CompiledNetwork:
-    """Summed embeddings, residual convolutions, document context and a low-rank chain."""
+    """Towers of summed embeddings, residual convolutions, document context and a low-rank chain."""
 
     def __init__(self, weights: Arrays, featurizer: Featurizer, codec: LabelCodec) -> None:
-        encoder, width, states = featurizer.config.encoder, featurizer.config.embedder.width, codec.state_count
-        sizes = featurizer.sizes
-
-        def weight(name: str, *shape: int) -> Floats:
-            # The loops do not check their indices.
-            if weights[name].shape != shape or weights[name].dtype != np.float32:
-                raise ValueError(f"{name} is not float32 of shape {shape}")
-            return weights[name]
-
-        def linears(names: list[str], inputs: int, outputs: int = width, scale: float = 1) -> Floats:
-            stack, biases = np.empty((len(names), outputs, inputs)), np.zeros((len(names), outputs))
-            for layer, name in enumerate(names):
-                stack[layer] = weight(f"{name}.weight", outputs, inputs)
-                if f"{name}.bias" in weights:
-                    biases[layer] = weight(f"{name}.bias", outputs)
-            return pack(stack * scale, biases * scale)
-
+        config, sizes = featurizer.config, featurizer.sizes
+        towers = [_Weights(weights, f"towers.{number}.") for number in range(config.towers)]
+        scale = 1 / (_Weights(weights, "").get("temperature", 1).item() * len(towers))
+        self._towers = tuple(_pack_tower(each, featurizer, codec, scale) for each in towers)
         projected = {"vectors": sizes.vector_width, "flags": sizes.flag_width}
-        self._projections = {name: linears([f"embedder.{name}"], size)[0] for name, size in projected.items() if size}
-        depth, sharpness = len(encoder.dilations), 1 / weight("temperature", 1).item()
-        parts = ("mention", "passage") if encoder.document_context else ()
-        self._layers = _Layers(
-            weight("embedder.words.weight", sizes.words, width),
-            weight("embedder.features.weight", sizes.features, width),
-            linears(
-                [f"encoder.layers.{layer}.convolution" for layer in range(depth)], (2 * encoder.radius + 1) * width
-            ),
-            np.array(encoder.dilations, np.int64),
-            linears([f"encoder.layers.{depth}.{part}" for part in parts], width),
-            linears(["head.states"], width, states, sharpness)[0],
-            states,
-        )
+        self._projections = {
+            name: [each.linears([f"embedder.{name}"], size, config.embedder.width)[0] for each in towers]
+            for name, size in projected.items()
+            if size
+        }
         masks = {"transitions": codec.allowed_transitions, "start": codec.allowed_start, "end": codec.allowed_end}
         self._constants = [
-            np.where(allowed, weight(f"head.{name}", 1, *allowed.shape) * sharpness, -np.inf)
+            np.where(allowed, sum(each.get(f"head.{name}", 1, *allowed.shape) for each in towers) * scale, -np.inf)
             for name, allowed in masks.items()
         ]
-        self._featurizer = featurizer
+        self._featurizer, self._state_count = featurizer, codec.state_count
         self._lookups = _lookups_of(featurizer) if featurizer.is_plain else None
 
     @staticmethod
@@ -103,34 +102,54 @@ class CompiledNetwork:
     def lattices(self, batch: Batch) -> Iterator[Potentials]:
         """Yield the lattice over a batch's tokens, in parts."""
         if self._lookups:
+            scores = np.zeros((len(batch.ranges), 1, self._state_count), np.float32)
             bounds = batch.sentence_bounds, batch.document_bounds
-            scores = _score_batch(batch.characters, batch.ranges, *bounds, self._lookups, self._layers)
+            _score_batch(batch.characters, batch.ranges, *bounds, self._lookups, self._towers, scores)
             yield Potentials(scores, *self._constants)
         else:
             for inputs in self._featurizer.passes(batch):
-                yield Potentials(self._score_pass(inputs), *self._constants)
+                scores = np.zeros((len(inputs["kept"]), 1, self._state_count), np.float32)
+                for number, tower in enumerate(self._towers):
+                    _add_scores(scores, self._encode(number, inputs), inputs["kept"], tower.head)
+                yield Potentials(scores, *self._constants)
 
-    def _score_pass(self, inputs: Arrays) -> Floats:
-        layers = self._layers
-        words = _sum_features(layers.words, inputs["word_rows"], layers.features, inputs["feature_rows"])
+    def _encode(self, number: int, inputs: Arrays) -> Floats:
+        """Return one tower's states, [rows, width]."""
+        tower = self._towers[number]
+        words = _sum_features(tower.words, inputs["word_rows"], tower.features, inputs["feature_rows"])
         if "vectors" in inputs:
-            _add_product(words, inputs["vectors"], self._projections["vectors"])
+            _add_product(words, inputs["vectors"], self._projections["vectors"][number])
         states, tokens = _place_words(words, inputs["words"], inputs["mask"])
+        if "pair_rows" in inputs:
+            _add_pairs(states, tokens, tower.features, inputs["pair_rows"])
         if "token_rows" in inputs:
-            states += np.einsum("rf,rfw->rw", inputs["token_weights"], layers.features[inputs["token_rows"]])
+            states += np.einsum("rf,rfw->rw", inputs["token_weights"], tower.features[inputs["token_rows"]])
         if "flags" in inputs:
-            _add_product(states, inputs["flags"], self._projections["flags"])
-        _add_convolutions(states, tokens, layers.convolutions, layers.dilations)
-        if len(layers.context):
-            _add_context(states, tokens, MentionGroups(*map(inputs.__getitem__, MentionGroups._fields)), layers.context)
-        scores = np.empty((len(inputs["kept"]), 1, layers.state_count), np.float32)
-        _score_states(states, inputs["kept"], layers.head, scores)
-        return scores
+            _add_product(states, inputs["flags"], self._projections["flags"][number])
+        _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
+        if len(tower.context):
+            _add_context(states, tokens, MentionGroups(*map(inputs.__getitem__, MentionGroups._fields)), tower.context)
+        return states
+
+
+def _pack_tower(weights: _Weights, featurizer: Featurizer, codec: LabelCodec, scale: float) -> _Tower:
+    encoder, width, sizes = featurizer.config.encoder, featurizer.config.embedder.width, featurizer.sizes
+    depth = len(encoder.dilations)
+    convolutions = [f"encoder.layers.{layer}.convolution" for layer in range(depth)]
+    context = [f"encoder.layers.{depth}.{part}" for part in ("mention", "passage") if encoder.document_context]
+    return _Tower(
+        weights.get("embedder.words.weight", sizes.words, width),
+        weights.get("embedder.features.weight", sizes.features, width),
+        weights.linears(convolutions, (2 * encoder.radius + 1) * width, width),
+        np.array(encoder.dilations, np.int64),
+        weights.linears(context, width, width),
+        weights.linears(["head.states"], width, codec.state_count, scale)[0],
+    )
 
 
 def _lookups_of(featurizer: Featurizer) -> _Lookups:
     wanted, words, features = featurizer.config.features, featurizer.words.index, featurizer.features.index
-    spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters"
+    spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters", wanted.pairs
     return _Lookups(
         featurizer.gap, featurizer.overlap, *spelling, words.slots, words.keys, features.slots, features.keys
     )
@@ -143,27 +162,31 @@ def _score_batch(
     sentence_bounds: Indices,
     document_bounds: Indices,
     lookups: _Lookups,
-    layers: _Layers,
-) -> Floats:
-    """`Featurizer.passes` and `_score_pass` in one call. On one sentence their thirteen cost more than their work."""
-    scores, first = np.empty((len(ranges), 1, layers.state_count), np.float32), 0
+    towers: tuple[_Tower, ...],
+    scores: Floats,
+) -> None:
+    """`Featurizer.passes`, `_encode` and `_add_scores` in one call. On a sentence, many cost more than their work."""
     pieces = cut_pieces(sentence_bounds, document_bounds, lookups.overlap)
-    bounds = group_passes(pieces)
+    bounds, first = group_passes(pieces), 0
     for index in range(len(bounds) - 1):
         layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
         numbers, spellings = number_spellings(characters, layout.ranges, layout.passages, _ACROSS_PASSAGES)
         words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
         word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities)
         feature_rows = find_keys(lookups.feature_slots, lookups.feature_keys, words.features)
-        vectors = _sum_features(layers.words, word_rows, layers.features, feature_rows)
-        states, tokens = _place_words(vectors, numbers, layout.mask)
-        _add_convolutions(states, tokens, layers.convolutions, layers.dilations)
-        if len(layers.context):
-            groups = group_mentions(layout.tokens, layout.passages, numbers, words.folded)
-            _add_context(states, tokens, groups, layers.context)
-        _score_states(states, layout.kept, layers.head, scores[first:])
+        pairs = pair_keys(words.identities, numbers, layout.pieces) if lookups.pairs else words.identities[:0]
+        pair_rows = find_keys(lookups.feature_slots, lookups.feature_keys, pairs)
+        groups = group_mentions(layout.tokens, layout.passages, numbers, words.folded)
+        for tower in towers:
+            vectors = _sum_features(tower.words, word_rows, tower.features, feature_rows)
+            states, tokens = _place_words(vectors, numbers, layout.mask)
+            if lookups.pairs:
+                _add_pairs(states, tokens, tower.features, pair_rows)
+            _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
+            if len(tower.context):
+                _add_context(states, tokens, groups, tower.context)
+            _add_scores(scores[first:], states, layout.kept, tower.head)
         first += len(layout.kept)
-    return scores
 
 
 @compiled
@@ -198,6 +221,12 @@ def _place_words(vectors: Floats, words: Indices, mask: Floats) -> tuple[Floats,
 
 
 @compiled
+def _add_pairs(states: Floats, tokens: Indices, features: Floats, pair_rows: Indices) -> None:
+    for row in tokens:
+        add_row(states, row, features, pair_rows[row], 1, NO_FLOOR)
+
+
+@compiled
 def _add_convolutions(states: Floats, tokens: Indices, panels: Floats, dilations: Indices) -> None:
     """Each `ResidualLayer`."""
     for layer, dilation in enumerate(dilations):
@@ -225,9 +254,9 @@ def _add_context(states: Floats, tokens: Indices, groups: MentionGroups, panels:
 
 
 @compiled
-def _score_states(states: Floats, kept: Indices, panels: Floats, scores: Floats) -> None:
-    """`LowRankHead`, into the first rows of `scores` [rows, 1, states]."""
+def _add_scores(scores: Floats, states: Floats, kept: Indices, panels: Floats) -> None:
+    """`LowRankHead`, added to the first rows of `scores` [rows, 1, states]."""
     product = multiply(states, kept, panels, NO_DILATION)
     for token in range(len(kept)):
         for state in range(scores.shape[2]):
-            scores[token, 0, state] = product[token, state]
+            scores[token, 0, state] += product[token, state]

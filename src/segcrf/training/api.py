@@ -7,8 +7,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from segcrf.bundle.config import Config, Settings, resolve_config
 from segcrf.bundle.model import Member, Model
 from segcrf.corpus import ReadOptions
@@ -108,7 +106,8 @@ def train(
     if output and not is_stream(Path(output)):
         checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed)
     with borrow_torch(seed, threads, place):
-        learner = _learner(featurizer, data, sum(map(len, documents)), initial, place)
+        learner = Learner(featurizer, data.labels, documents, place)
+        _initialize(learner, initial)
         validator = Validator(data.dev, data.tokenizer) if data.dev else None
         trainer = Trainer(learner, examples, validator, checkpoint, seed, max_time or math.inf)
         member = export(learner, data.train[0], trainer.run(resume))
@@ -181,13 +180,11 @@ def _featurizer(config: Config, data: Data, initial: Tagger | None) -> Featurize
     )
 
 
-def _learner(featurizer: Featurizer, data: Data, tokens: int, initial: Tagger | None, device: torch.device) -> Learner:
-    learner = Learner(featurizer, data.labels, tokens, device)
+def _initialize(learner: Learner, initial: Tagger | None) -> None:
     if initial:
         learner.adopt(initial.model)
     elif transformer := learner.network.transformer:
         transformer.load_state_dict(load_weights(learner.config.encoder.name))
-    return learner
 
 
 def _assemble(member: Member, data: Data, reading: ReadOptions, initial: Tagger | None) -> Model:

@@ -78,7 +78,7 @@ class _Positional(nn.Module):
 
 
 def _trace(network: Network, inputs: Arrays) -> onnx.ModelProto:
-    outputs = [*Potentials._fields, *([NODES] if hasattr(network.head, "pyramid") else [])]
+    outputs = [*Potentials._fields, *([NODES] if hasattr(network.towers[0].head, "pyramid") else [])]
     # The rank is all that is fixed, apart from the widths that later shapes are worked out from.
     fixed = {"vectors": 1, "flags": 1, "feature_rows": 0}
     axes = {

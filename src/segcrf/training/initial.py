@@ -93,7 +93,7 @@ def _with_spans(document: Document, found: list[Span], labels: set[str]) -> Docu
 
 def _architecture(config: Config) -> dict[str, object]:
     sections = config.model_dump(include={"features", "embedder", "encoder", "head"})
-    return {
+    return {"towers": config.towers} | {
         f"{section}.{name}": value
         for section, settings in sections.items()
         for name, value in settings.items()

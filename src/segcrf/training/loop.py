@@ -69,17 +69,27 @@ class Trainer:
         if self._best:
             self.learner.network.load_state_dict(self._best.weights)
             logger.info("Keeping epoch %d, with dev F1 %.2f (%s).", self._best.epoch, self._best.f1, stopped)
+        dev_f1 = self._best.f1 if self._best else None
         if self.validator and config.training.calibrate:
-            self.learner.network.temperature.fill_(self.validator.temperature(self.learner))
+            dev_f1 = self._calibrate(self.validator)
         return TrainingSummary(
             seed=self.seed,
             sentences=examples.sentences,
             tokens=examples.tokens,
             epochs=self._epoch,
             best_epoch=self._best.epoch if self._best else self._epoch,
-            dev_f1=self._best.f1 if self._best else None,
+            dev_f1=dev_f1,
             stopped=stopped,
         )
+
+    def _calibrate(self, validator: Validator) -> float:
+        """Return the dev score afterwards."""
+        bias, f1 = validator.span_bias(self.learner)
+        if bias:
+            logger.info("A bias of %+.1f on every span raises dev F1 to %.2f.", bias, f1)
+            self.learner.favour_spans(bias)
+        self.learner.network.temperature.fill_(validator.temperature(self.learner))
+        return f1
 
     def _resume(self, state: dict[str, Any]) -> None:
         self.learner.network.load_state_dict(state["network"])
@@ -133,11 +143,11 @@ class Trainer:
                 break
             show(f"Epoch {self._epoch} of {self.examples.epochs}", share)
             batch = self.examples.join(examples)
-            loss = self.learner.loss(batch, random)
-            total, tokens = total + loss.item(), tokens + len(batch.batch.ranges)
+            losses = self.learner.loss(batch, random)
+            total, tokens = total + losses.mean().item(), tokens + len(batch.batch.ranges)
             if not math.isfinite(total):
                 raise SegcrfError("Training diverged. Lower training.learning_rate in the config.")
-            (loss / self.examples.batch_size).backward()
+            (losses.sum() / self.examples.batch_size).backward()
             self._optimizer.step(min(share, 1))
         return total / tokens
 

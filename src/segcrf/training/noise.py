@@ -13,6 +13,8 @@ from segcrf.features.keys import Indices
 
 # Of a joined batch's sentence starts, those that stay, so that its runs have many lengths.
 _KEPT_BOUNDS = 0.15
+# Beyond that of other features, since new text has many more new pairs than new words.
+_PAIR_DROPOUT = 0.2
 
 
 class Noise:
@@ -51,19 +53,24 @@ class Noise:
                 part[part & KIND_MASK == old] ^= old ^ new
         return batch
 
-    def drop_features(self, inputs: Arrays, in_span: Indices, random: np.random.Generator) -> None:
+    def drop_features(self, inputs: Arrays, in_span: Indices, random: np.random.Generator) -> Arrays:
         """Make some features unknown, throughout a passage so that its other mentions do not give them away.
 
         Args:
-            inputs: Of a pass in which each passage has its own words. They are changed in place.
+            inputs: Of a pass in which each passage has its own words.
             in_span: The rows that lie in spans.
         """
         words, features = inputs["word_rows"], inputs["feature_rows"]
         hidden = np.zeros(len(words), bool)
         hidden[inputs["words"][in_span]] = True
         hidden &= random.random(len(words)) < self._config.span_word_dropout
-        words[hidden | (random.random(len(words)) < self._word_dropout[words])] = 0
+        unknown = hidden | (random.random(len(words)) < self._word_dropout[words])
         dropped = random.random(features.shape) < self._feature_dropout[features]
         # A hidden word keeps its shape and its outside knowledge, as an unseen name does.
         dropped[self._affix_slots] |= hidden
-        features[dropped] = 0
+        noisy = inputs | {"word_rows": words * ~unknown, "feature_rows": features * ~dropped}
+        if "pair_rows" in inputs:
+            pairs, known = inputs["pair_rows"], ~unknown[inputs["words"]] | (inputs["mask"] == 0)
+            kept = random.random(len(pairs)) >= self._feature_dropout[pairs] + _PAIR_DROPOUT
+            noisy["pair_rows"] = pairs * (kept & known & np.roll(known, 1))
+        return noisy

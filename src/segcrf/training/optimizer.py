@@ -20,7 +20,7 @@ class Optimizer:
     """Adagrad on the rows of the embedding tables that a batch touched, and the config's optimiser on the rest."""
 
     def __init__(self, network: Network, config: TrainingConfig) -> None:
-        tables = [network.embedder.words.weight, network.embedder.features.weight]
+        tables = [table.weight for tower in network.towers for table in (tower.embedder.words, tower.embedder.features)]
         self._pretrained = list(network.transformer.parameters()) if network.transformer else []
         apart = set(map(id, tables + self._pretrained))
         own = [weight for weight in network.parameters() if id(weight) not in apart]

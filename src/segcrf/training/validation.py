@@ -1,4 +1,4 @@
-"""Scoring a network on dev data, and fitting its temperature there."""
+"""Scoring a network on dev data, and fitting its span bias and temperature there."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from segcrf.spans import Span
 from segcrf.text import Tokenizer
 from segcrf.training.learner import Learner
 
+_SPAN_BIASES = np.linspace(-2, 4, 13)
 _TEMPERATURES = np.geomspace(0.5, 8, 33)
 # A temperature fitted to fewer would be mostly noise.
 _FEWEST_SPANS_TO_CALIBRATE = 20
@@ -29,11 +30,19 @@ class Validator:
         self._batches = [Batch.of(group) for group in group_documents(cut)]
 
     def f1(self, learner: Learner) -> float:
-        predicted = []
-        for batch in self._batches:
-            found = learner.codec.decode(learner.score(batch), batch.sentences)
-            predicted += spans_by_document(batch, found, learner.codec.labels)
-        return evaluate(self._gold, predicted).f1
+        return self._scores(learner, [0.0])[0]
+
+    def span_bias(self, learner: Learner) -> tuple[float, float]:
+        """Find what to add to every span's score, and the F1 with that.
+
+        A network that knows its training names by heart is too shy of new ones. Where that costs no more than chance
+        could explain, the bias is 0.
+        """
+        unbiased, *scores = self._scores(learner, [0.0, *_SPAN_BIASES])
+        best = np.convolve(scores, [1, 2, 1], "same").argmax()  # The middle of a peak, not a spike on its side.
+        if scores[best] <= unbiased + self.standard_error(scores[best]):
+            return 0.0, unbiased
+        return float(_SPAN_BIASES[best]), scores[best]
 
     def standard_error(self, f1: float) -> float:
         """Of such a score on this data, roughly, as if each gold span were an independent trial."""
@@ -55,6 +64,17 @@ class Validator:
                 chances = learner.codec.probabilities(tempered, batch.sentences, spans)
                 losses[index] -= np.log(np.maximum(np.where(right, chances, 1 - chances), 1e-6)).sum()
         return float(_TEMPERATURES[losses.argmin()]) if count >= _FEWEST_SPANS_TO_CALIBRATE else 1.0
+
+    def _scores(self, learner: Learner, biases: Sequence[float]) -> list[float]:
+        """Return the F1 with each span bias."""
+        codec = learner.codec
+        predicted: list[list[list[Span]]] = [[] for _ in biases]
+        for batch in self._batches:
+            lattice = learner.score(batch)
+            for bias, spans in zip(biases, predicted, strict=True):
+                biased = lattice._replace(scores=lattice.scores + np.float32(bias) * codec.opens_span)
+                spans += spans_by_document(batch, codec.decode(biased, batch.sentences), codec.labels)
+        return [evaluate(self._gold, spans).f1 for spans in predicted]
 
 
 def _verdicts(gold: Document, predicted: list[Span]) -> list[float]:
