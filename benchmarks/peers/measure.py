@@ -3,7 +3,7 @@
 import gc
 import multiprocessing
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
@@ -13,7 +13,7 @@ import segcrf
 from benchmarks.corpora import Corpus
 from benchmarks.machine import peak_megabytes
 from benchmarks.peers.systems import System
-from segcrf import Document, cli
+from segcrf import Document, Span, cli
 from segcrf.schemes import spans_from_tags
 from segcrf.scoring.calibration import measure_calibration
 from segcrf.scoring.counts import compare
@@ -79,12 +79,13 @@ def accuracy(system: System, corpus: Corpus, model: Path) -> Figures:
         return {"f1": f1, "sentence_f1": f1, "lower_case_f1": lower_case_f1}
     tagger = segcrf.load(model)
     variants = {"f1": documents, "sentence_f1": _sentences(documents), "lower_case_f1": lowered}
-    figures = {name: segcrf.evaluate(gold, tagger.tag_many(gold)).f1 for name, gold in variants.items()}
-    return figures | {"calibration_error": calibration_error(tagger, documents)}
+    found = {name: list(tagger.tag_many(gold)) for name, gold in variants.items()}
+    figures = {name: segcrf.evaluate(gold, found[name]).f1 for name, gold in variants.items()}
+    return figures | {"calibration_error": calibration_error(documents, found["f1"])}
 
 
-def calibration_error(tagger: "segcrf.Tagger", documents: list[Document]) -> float:
-    return measure_calibration(compare(documents, tagger.tag_many(documents))).error
+def calibration_error(gold: list[Document], found: Iterable[list[Span]]) -> float:
+    return measure_calibration(compare(gold, found)).error
 
 
 def _f1_of_tags(tag_all: Callable[..., list[list[str]]], sentences: list[Document]) -> float:

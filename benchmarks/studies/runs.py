@@ -58,7 +58,7 @@ def calibration(seed: int) -> Iterator[Run]:
         train, dev, test = _splits("conll2003")
         tagger = segcrf.train(train, dev[::2], preset=preset, seed=seed, threads=1)
         scored = {"Dev, left out of the fit": dev[1::2], "Test": test}
-        return {title: measure.calibration_error(tagger, documents) for title, documents in scored.items()}
+        return {title: measure.calibration_error(gold, tagger.tag_many(gold)) for title, gold in scored.items()}
 
     for system in FAST, DEFAULT:
         yield Run(system.title, "", system, partial(run, system.preset))

@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
@@ -34,7 +35,7 @@ def test_a_line_is_a_sentence_and_a_blank_line_ends_a_document(tmp_path):
 def test_what_the_teacher_doubts_or_cannot_label_is_unknown(unsure_tagger):
     teacher = unsure_tagger
     document = Document(["Mira", "Voss", "flew", "to", "Lisbon", ".", "Qux", "Harbour", "Ekdal", "Osk"], (), [0, 6])
-    (example,) = teach(teacher, [document], ["PER", "ORG", "LOC"], limit=100)
+    (example,) = teach(teacher, [document], ["PER", "ORG", "LOC"], limit=100, device=torch.device("cpu"))
     doubtful = [span.token_span for span in teacher.tag(document, threshold=0.1) if span.probability < 0.8]
     sure = [[*span.token_span, {"PER": 0, "LOC": 2}[span.label]] for span in teacher.tag(document, threshold=0.8)]
     assert doubtful

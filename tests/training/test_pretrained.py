@@ -17,7 +17,9 @@ from segcrf.features.batch import Batch
 from segcrf.features.characters import pack_strings
 from segcrf.features.layout import lay_out
 from segcrf.features.words import describe_words
+from segcrf.nn import transformer
 from segcrf.training import pretrained
+from segcrf.training.distillation import teach
 from tests.corpora import assert_same_spans, people_and_places, ranges, write_columns
 
 CORPUS = people_and_places(40)
@@ -79,6 +81,18 @@ def test_a_transformer_tags_without_torch_or_transformers(model):
         "import segcrf, sys; segcrf.load(sys.argv[1]).tag('Mira'); print({'torch', 'transformers'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", program, model], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_a_transformer_teaches_the_spans_that_it_tags(model, monkeypatch, bfloat16):
+    monkeypatch.setattr(transformer, "_has_bfloat16", lambda device: bfloat16)
+    teacher = segcrf.load(model)
+    examples = teach(teacher, CORPUS, teacher.labels, limit=1000, device=torch.device("cpu"))
+    taught = [{(start, end, teacher.labels[label]) for start, end, label in each.spans} for each in examples]
+    for spans, document in zip(taught, CORPUS, strict=True):
+        surely, possibly = (set(ranges(teacher.tag(document, threshold))) for threshold in (0.85, 0.75))
+        assert surely <= spans <= possibly
+    assert sum(map(len, taught)) > len(CORPUS)
 
 
 def test_init_rebuilds_a_transformer_from_the_model_file(model):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -61,6 +62,13 @@ class Network(nn.Module):
         """The part that was pretrained, if any."""
         layers = self.towers[0].encoder.layers
         return next((layer.transformer for layer in layers if isinstance(layer, TransformerLayer)), None)
+
+    def finish(self) -> Self:
+        """Compute from now on as the exported network must: on the CPU, without dropout, and all in float32."""
+        for module in self.modules():
+            if isinstance(module, TransformerLayer):
+                module.mixed_precision = False
+        return self.cpu().eval()
 
     def adopt(self, weights: Mapping[str, Tensor]) -> None:
         """Start from the weights of a network with the same config, and fewer words, features or labels."""

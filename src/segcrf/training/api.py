@@ -99,7 +99,8 @@ def train(
             raise SegcrfError("Unlabelled text has no token features, so a student cannot use them. Check --columns.")
         texts = read_unlabelled(unlabelled, data.tokenizer)
         teacher = teacher if isinstance(teacher, Tagger) else load(teacher, threads or 1)
-        examples.taught = teach(teacher, texts, data.labels, examples.limit)
+        with borrow_torch(seed, threads, place):
+            examples.taught = teach(teacher, texts, data.labels, examples.limit, place)
     documents = data.train + [example.document for example in examples.taught]
     featurizer = featurizer.fitted(map(Batch.of, group_documents(documents)))
     checkpoint = None

@@ -6,15 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, groupby
 
 import numpy as np
+import torch
 
 from segcrf.corpus.source import find_files, load_source
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
+from segcrf.features.batch import Batch
 from segcrf.files import PathLike
 from segcrf.runtime import Tagger
+from segcrf.runtime.batching import group_documents
+from segcrf.runtime.results import spans_by_document
 from segcrf.spans import Span
 from segcrf.text import Tokenizer
 from segcrf.training.examples import Example, cut_down
+from segcrf.training.learner import Learner, weights_of
 from segcrf.training.progress import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -38,7 +43,9 @@ def read_unlabelled(source: PathLike | Iterable[PathLike], tokenizer: Tokenizer)
     return documents
 
 
-def teach(teacher: Tagger, documents: Sequence[Document], labels: Sequence[str], limit: int) -> list[Example]:
+def teach(
+    teacher: Tagger, documents: Sequence[Document], labels: Sequence[str], limit: int, device: torch.device
+) -> list[Example]:
     """Label the documents, cut down to about `limit` tokens, with the student's `labels`."""
     if set(labels).isdisjoint(teacher.labels):
         raise SegcrfError(
@@ -49,12 +56,24 @@ def teach(teacher: Tagger, documents: Sequence[Document], labels: Sequence[str],
     untaught = np.array([label not in teacher.labels for label in labels])
     examples = []
     with progress_bar() as show:
-        for part, spans in zip(parts, teacher.tag_many(parts, threshold=_DOUBTFUL), strict=True):
+        for part, spans in zip(parts, _likely_spans(teacher, parts, device), strict=True):
             examples.append(_example(part, [span for span in spans if span.label in labels], labels, untaught))
             show("Labelling", len(examples) / len(parts))
     counts = sum(map(len, parts)), sum(len(example.spans) for example in examples)
     logger.info("In %s unlabelled tokens, the teacher is sure of %s spans.", *(f"{count:,}" for count in counts))
     return examples
+
+
+def _likely_spans(teacher: Tagger, documents: Sequence[Document], device: torch.device) -> Iterator[list[Span]]:
+    """Run a transformer in torch, which unlike tagging can use a GPU or bfloat16."""
+    if len(teacher.scorers) > 1 or teacher.config.encoder.kind != "transformer":
+        yield from teacher.tag_many(documents, threshold=_DOUBTFUL)
+        return
+    learner = Learner(teacher.scorers[0].featurizer, teacher.labels, documents, device)
+    learner.network.load_state_dict(weights_of(teacher.model))
+    for batch in map(Batch.of, group_documents(documents)):
+        found = learner.codec.decode(learner.score(batch), batch.sentences, _DOUBTFUL)
+        yield from spans_by_document(batch, found, teacher.labels)
 
 
 def _join(lines: Sequence[str], tokenizer: Tokenizer) -> Document:

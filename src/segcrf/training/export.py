@@ -27,7 +27,7 @@ _PREFIX = "network."
 
 def export(learner: Learner, sample: Document, summary: TrainingSummary) -> Member:
     """Export the network, and check it against PyTorch on documents made from the tokens of `sample`."""
-    network = learner.network.cpu().eval()
+    network = learner.network.finish()
     weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
     probes = list(_probes(sample, learner.codec.max_length))
     graph = _trace(network, next(learner.featurizer.passes(probes[0])))

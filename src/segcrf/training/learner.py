@@ -40,7 +40,7 @@ class Learner:
 
     def adopt(self, model: Model) -> None:
         """Start from a model whose words, features and labels are the first of this learner's."""
-        self.network.adopt({name: torch.tensor(weight) for name, weight in model.members[0].weights.items()})
+        self.network.adopt(weights_of(model))
 
     def favour_spans(self, bias: float) -> None:
         """Add `bias` to the score of every span."""
@@ -69,6 +69,10 @@ class Learner:
         tensors = ({name: torch.from_numpy(each).to(device) for name, each in inputs.items()} for inputs in passes)
         lattices: list[HeadOutput] = [module(inputs)[0] for inputs in tensors]
         return join_passes(lattices, self.config, torch.cat)
+
+
+def weights_of(model: Model) -> dict[str, Tensor]:
+    return {name: torch.tensor(weight) for name, weight in model.members[0].weights.items()}
 
 
 def _rows_in_spans(passes: Iterable[Arrays], examples: TrainingBatch) -> Iterator[Indices]:
