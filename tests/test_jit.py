@@ -14,7 +14,7 @@ import numpy as np
 from segcrf.features.characters import pack_strings
 from segcrf.features.words import number_spellings
 
-numbers, _ = number_spellings(*pack_strings(["a", "b", "a"]), np.zeros(3, np.int64), False)
+numbers, _ = number_spellings(*pack_strings(["a", "b", "a"]), np.zeros(3, np.int64))
 print(numbers.tolist(), "numba.np.arraymath" in sys.modules)
 """
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,19 +40,19 @@ def _compile(function: Function, inline: str) -> Function:
     return cast(Function, dispatcher)
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
+class _Cache(FunctionCache):
     """Numba's cache, with two changes. They reach into Numba, which is one reason why its minor version is pinned."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         """Notice a change in a callee's file too. Otherwise an upgrade could leave a caller running the old code."""
-        super().__init__(function)
+        super().__init__(function)  # type: ignore[no-untyped-call]
         self._cache_file._source_stamp = self._cache_file._source_stamp, _shared_code_digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Load code without first importing all of the compiler, which would be a third of a command's start-up."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
 
 @cache

@@ -142,9 +142,9 @@ class Featurizer:
             yield inputs
 
     @property
-    def is_plain(self) -> bool:
-        """Whether a token's features come from the spelling of the text alone."""
-        return self.feature_names is None and not (self.word_vectors or self.clusters or self.gazetteers)
+    def needs_only_words(self) -> bool:
+        """Whether a token's features follow from its word and the one before, without users' own or gazetteers."""
+        return self.feature_names is None and not self.gazetteers
 
     @property
     def word_vectors(self) -> Vectors | SubwordVectors | None:
@@ -190,7 +190,7 @@ class Featurizer:
         return [*(encoder.radius * dilation for dilation in dilations), head.window if head.kind == "pyramid" else 0]
 
     def _distinct_words(self, batch: Batch, layout: Layout, by_passage: bool) -> tuple[Indices, Words]:
-        numbers, ranges = number_spellings(batch.characters, layout.ranges, layout.passages, by_passage)
+        numbers, ranges = number_spellings(batch.characters, layout.ranges, layout.passages * by_passage)
         wanted = self.config.features
         return numbers, describe_words(
             batch.characters, ranges, wanted.prefixes, wanted.suffixes, wanted.shape == "characters"

@@ -23,15 +23,6 @@ def extend(key: np.uint64, value: int | np.integer) -> np.uint64:
     return product ^ (product >> _HALF)
 
 
-@compiled
-def extend_each(keys: Keys, values: Indices) -> Keys:
-    extended = np.empty(len(keys), np.uint64)
-    for index in range(len(keys)):
-        # Two keys may differ in just the bits that two values do, unless the key is stirred first.
-        extended[index] = extend(extend(keys[index], 0), values[index])
-    return extended
-
-
 def key_of(name: str) -> int:
     """Hash a feature that does not come from the text."""
     return int.from_bytes(blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest(), "little")

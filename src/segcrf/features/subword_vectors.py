@@ -1,7 +1,7 @@
 """Word vectors made from a pretrained table of subwords, so that every word has one."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,15 @@ _LONGEST_PIECE = 24
 _MOST_CHARACTERS = 100
 
 
+class PieceTable(NamedTuple):
+    """`SubwordVectors`, for compiled code. An uncased table is matched without the bits that hold the case."""
+
+    slots: NDArray[np.int32]
+    keys: Keys
+    values: NDArray[np.float32]
+    ignored_bits: int
+
+
 class SubwordVectors:
     """Cuts a word greedily into the longest known pieces, and adds up their vectors.
 
@@ -26,11 +35,11 @@ class SubwordVectors:
     """
 
     def __init__(self, arrays: Arrays) -> None:
+        index, values = KeyIndex(arrays["keys"]), arrays["values"].astype(np.float32)
+        if len(values) != len(index.keys):
+            raise ValueError("the pieces and their vectors differ in number")
         self.arrays = arrays
-        self._index = KeyIndex(arrays["keys"])
-        self._values = arrays["values"].astype(np.float32)
-        # An uncased table is matched without the bits that hold a character's case.
-        self._ignored_bits = 0 if arrays["cased"][0] else KIND_BITS
+        self.table = PieceTable(index.slots, index.keys, values, 0 if arrays["cased"][0] else KIND_BITS)
 
     @classmethod
     def build(cls, pieces: Sequence[str], vectors: NDArray[np.float32], cased: bool, deviation: float) -> Self:
@@ -45,12 +54,10 @@ class SubwordVectors:
 
     @property
     def width(self) -> int:
-        return int(self._values.shape[1])
+        return int(self.table.values.shape[1])
 
     def lookup(self, words: Words) -> NDArray[np.float32]:
-        """Return [words, width], zero for a word with no known piece."""
-        index = self._index
-        return _add_pieces(words.characters, words.ranges, self._ignored_bits, index.slots, index.keys, self._values)
+        return add_pieces(self.table, words)
 
     def covers(self, words: Words) -> NDArray[np.bool_]:
         return np.asarray(self.lookup(words).any(axis=1))
@@ -68,14 +75,10 @@ def _hash_pieces(characters: Characters, ranges: Indices, initial: Indices, igno
 
 
 @compiled
-def _add_pieces(
-    characters: Characters,
-    ranges: Indices,
-    ignored_bits: int,
-    slots: NDArray[np.int32],
-    keys: Keys,
-    values: NDArray[np.float32],
-) -> NDArray[np.float32]:
+def add_pieces(table: PieceTable, words: Words) -> NDArray[np.float32]:
+    """Return [words, width], zero for a word with no known piece."""
+    slots, keys, values, ignored_bits = table
+    characters, ranges = words.characters, words.ranges
     vectors = np.zeros((len(ranges), values.shape[1]), np.float32)
     for word in range(len(ranges)):
         start = ranges[word, 0]

@@ -58,17 +58,15 @@ def affix_lengths(prefixes: tuple[int, ...], suffixes: tuple[int, ...]) -> Indic
 
 
 @compiled
-def number_spellings(
-    characters: Characters, ranges: Indices, groups: Indices, by_group: bool | np.bool_
-) -> tuple[Indices, Indices]:
-    """Number the distinct spellings at `ranges` [tokens, 2], if asked apart in each of `groups` [tokens].
+def number_spellings(characters: Characters, ranges: Indices, groups: Indices) -> tuple[Indices, Indices]:
+    """Number the distinct spellings at `ranges` [tokens, 2], apart in each of `groups` [tokens].
 
     Returns:
         The number of each token, [tokens], and the range of each number's first, [words, 2].
     """
     keys = np.empty(len(ranges), np.uint64)
     for token in range(len(ranges)):
-        key = extend(extend(SEED, groups[token] * by_group), 0)
+        key = extend(extend(SEED, groups[token]), 0)
         for place in range(ranges[token, 0], ranges[token, 1]):
             key = extend(key, characters[place])
         keys[token] = key

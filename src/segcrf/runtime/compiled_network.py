@@ -6,7 +6,7 @@ always zero, which is all the masking that they need.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +19,16 @@ from segcrf.features.encoder_inputs import MentionGroups, group_mentions
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices, Keys, find_keys
 from segcrf.features.layout import cut_pieces, group_passes, place_rows
-from segcrf.features.words import affix_lengths, describe, number_spellings, pair_keys
+from segcrf.features.lexicons import ClusterTable, VectorTable, find_clusters, find_vectors
+from segcrf.features.subword_vectors import PieceTable, add_pieces
+from segcrf.features.words import Words, affix_lengths, describe, number_spellings, pair_keys
 from segcrf.jit import compiled
 from segcrf.kernels import LabelCodec, Potentials
 from segcrf.kernels.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
 
-_ACROSS_PASSAGES = np.bool_(False)  # A plain False would have `number_spellings` compiled a second time.
-
 
 class _Lookups(NamedTuple):
-    """A plain featuriser, for compiled code."""
+    """A featuriser, apart from its outside knowledge, for compiled code."""
 
     gap: int
     overlap: int
@@ -42,10 +42,12 @@ class _Lookups(NamedTuple):
 
 
 class _Tower(NamedTuple):
-    """Its weights, packed. `convolutions` stacks one set of panels for each dilation, and `context` two or none."""
+    """Its weights, packed. Some stack sets of panels: one or none for an input, one for each dilation, two or none."""
 
     words: Floats
     features: Floats
+    vectors: Floats
+    flags: Floats
     convolutions: Floats
     dilations: Indices
     context: Floats
@@ -77,23 +79,18 @@ class CompiledNetwork:
     """Towers of summed embeddings, residual convolutions, document context and a low-rank chain."""
 
     def __init__(self, weights: Arrays, featurizer: Featurizer, codec: LabelCodec) -> None:
-        config, sizes = featurizer.config, featurizer.sizes
-        towers = [_Weights(weights, f"towers.{number}.") for number in range(config.towers)]
+        towers = [_Weights(weights, f"towers.{number}.") for number in range(featurizer.config.towers)]
         scale = 1 / (_Weights(weights, "").get("temperature", 1).item() * len(towers))
         self._towers = tuple(_pack_tower(each, featurizer, codec, scale) for each in towers)
-        projected = {"vectors": sizes.vector_width, "flags": sizes.flag_width}
-        self._projections = {
-            name: [each.linears([f"embedder.{name}"], size, config.embedder.width)[0] for each in towers]
-            for name, size in projected.items()
-            if size
-        }
         masks = {"transitions": codec.allowed_transitions, "start": codec.allowed_start, "end": codec.allowed_end}
         self._constants = [
             np.where(allowed, sum(each.get(f"head.{name}", 1, *allowed.shape) for each in towers) * scale, -np.inf)
             for name, allowed in masks.items()
         ]
         self._featurizer, self._state_count = featurizer, codec.state_count
-        self._lookups = _lookups_of(featurizer) if featurizer.is_plain else None
+        self._lookups = _lookups_of(featurizer) if featurizer.needs_only_words else None
+        knowledge = featurizer.clusters, featurizer.vectors, featurizer.subword_vectors
+        self._tables: Any = [each and each.table for each in knowledge]
 
     @staticmethod
     def can_run(config: Config) -> bool:
@@ -104,32 +101,34 @@ class CompiledNetwork:
         if self._lookups:
             scores = np.zeros((len(batch.ranges), 1, self._state_count), np.float32)
             bounds = batch.sentence_bounds, batch.document_bounds
-            _score_batch(batch.characters, batch.ranges, *bounds, self._lookups, self._towers, scores)
+            _score_batch(scores, batch.characters, batch.ranges, *bounds, self._towers, self._lookups, *self._tables)
             yield Potentials(scores, *self._constants)
         else:
             for inputs in self._featurizer.passes(batch):
                 scores = np.zeros((len(inputs["kept"]), 1, self._state_count), np.float32)
-                for number, tower in enumerate(self._towers):
-                    _add_scores(scores, self._encode(number, inputs), inputs["kept"], tower.head)
+                for tower in self._towers:
+                    _add_scores(scores, _encode(tower, inputs), inputs["kept"], tower.head)
                 yield Potentials(scores, *self._constants)
 
-    def _encode(self, number: int, inputs: Arrays) -> Floats:
-        """Return one tower's states, [rows, width]."""
-        tower = self._towers[number]
-        words = _sum_features(tower.words, inputs["word_rows"], tower.features, inputs["feature_rows"])
-        if "vectors" in inputs:
-            _add_product(words, inputs["vectors"], self._projections["vectors"][number])
-        states, tokens = _place_words(words, inputs["words"], inputs["mask"])
-        if "pair_rows" in inputs:
-            _add_pairs(states, tokens, tower.features, inputs["pair_rows"])
-        if "token_rows" in inputs:
-            states += np.einsum("rf,rfw->rw", inputs["token_weights"], tower.features[inputs["token_rows"]])
-        if "flags" in inputs:
-            _add_product(states, inputs["flags"], self._projections["flags"][number])
-        _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
-        if len(tower.context):
-            _add_context(states, tokens, MentionGroups(*map(inputs.__getitem__, MentionGroups._fields)), tower.context)
-        return states
+
+def _encode(tower: _Tower, inputs: Arrays) -> Floats:
+    """Return the states, [rows, width]."""
+    words = np.zeros((len(inputs["word_rows"]), tower.words.shape[1]), np.float32)
+    _add_features(words, tower.words, inputs["word_rows"][None])
+    _add_features(words, tower.features, inputs["feature_rows"])
+    if "vectors" in inputs:
+        _add_product(words, inputs["vectors"], tower.vectors[0])
+    states, tokens = _place_words(words, inputs["words"], inputs["mask"])
+    if "pair_rows" in inputs:
+        _add_pairs(states, tokens, tower.features, inputs["pair_rows"])
+    if "token_rows" in inputs:
+        states += np.einsum("rf,rfw->rw", inputs["token_weights"], tower.features[inputs["token_rows"]])
+    if "flags" in inputs:
+        _add_product(states, inputs["flags"], tower.flags[0])
+    _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
+    if len(tower.context):
+        _add_context(states, tokens, MentionGroups(*map(inputs.__getitem__, MentionGroups._fields)), tower.context)
+    return states
 
 
 def _pack_tower(weights: _Weights, featurizer: Featurizer, codec: LabelCodec, scale: float) -> _Tower:
@@ -140,6 +139,8 @@ def _pack_tower(weights: _Weights, featurizer: Featurizer, codec: LabelCodec, sc
     return _Tower(
         weights.get("embedder.words.weight", sizes.words, width),
         weights.get("embedder.features.weight", sizes.features, width),
+        weights.linears(["embedder.vectors"] if sizes.vector_width else [], sizes.vector_width, width),
+        weights.linears(["embedder.flags"] if sizes.flag_width else [], sizes.flag_width, width),
         weights.linears(convolutions, (2 * encoder.radius + 1) * width, width),
         np.array(encoder.dilations, np.int64),
         weights.linears(context, width, width),
@@ -157,29 +158,36 @@ def _lookups_of(featurizer: Featurizer) -> _Lookups:
 
 @compiled
 def _score_batch(
+    scores: Floats,
     characters: Characters,
     ranges: Indices,
     sentence_bounds: Indices,
     document_bounds: Indices,
-    lookups: _Lookups,
     towers: tuple[_Tower, ...],
-    scores: Floats,
+    lookups: _Lookups,
+    clusters: ClusterTable | None,
+    vectors: VectorTable | None,
+    subwords: PieceTable | None,
 ) -> None:
-    """`Featurizer.passes`, `_encode` and `_add_scores` in one call. On a sentence, many cost more than their work."""
+    """`Featurizer.passes`, `_encode` and `_add_scores` in one call. On a sentence, many cost more than their work.
+
+    Each distinct word is embedded once for all the passes.
+    """
+    numbers, spellings = number_spellings(characters, ranges, np.zeros(len(ranges), np.int64))
+    words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
+    embeddings = _embed(words, towers, lookups, clusters, vectors, subwords)
     pieces = cut_pieces(sentence_bounds, document_bounds, lookups.overlap)
     bounds, first = group_passes(pieces), 0
     for index in range(len(bounds) - 1):
         layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
-        numbers, spellings = number_spellings(characters, layout.ranges, layout.passages, _ACROSS_PASSAGES)
-        words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
-        word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities)
-        feature_rows = find_keys(lookups.feature_slots, lookups.feature_keys, words.features)
-        pairs = pair_keys(words.identities, numbers, layout.pieces) if lookups.pairs else words.identities[:0]
+        in_rows = np.empty(len(layout.tokens), np.int64)
+        for row, token in enumerate(layout.tokens):
+            in_rows[row] = numbers[token]  # A gap gets the last token's word, and is masked.
+        pairs = pair_keys(words.identities, in_rows, layout.pieces) if lookups.pairs else words.identities[:0]
         pair_rows = find_keys(lookups.feature_slots, lookups.feature_keys, pairs)
-        groups = group_mentions(layout.tokens, layout.passages, numbers, words.folded)
-        for tower in towers:
-            vectors = _sum_features(tower.words, word_rows, tower.features, feature_rows)
-            states, tokens = _place_words(vectors, numbers, layout.mask)
+        groups = group_mentions(layout.tokens, layout.passages, in_rows, words.folded)
+        for number, tower in enumerate(towers):
+            states, tokens = _place_words(embeddings[number], in_rows, layout.mask)
             if lookups.pairs:
                 _add_pairs(states, tokens, tower.features, pair_rows)
             _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
@@ -190,15 +198,40 @@ def _score_batch(
 
 
 @compiled
-def _sum_features(words: Floats, word_rows: Indices, features: Floats, feature_rows: Indices) -> Floats:
-    """`Embedder`, for the distinct words: [words, width]."""
-    sums = np.zeros((len(word_rows), words.shape[1]), np.float32)
-    for word, row in enumerate(word_rows):
-        add_row(sums, word, words, row, 1, NO_FLOOR)
-    for slot in range(len(feature_rows)):  # In this order no word waits for another's row to come from memory.
-        for word in range(len(sums)):
-            add_row(sums, word, features, feature_rows[slot, word], 1, NO_FLOOR)
+def _embed(
+    words: Words,
+    towers: tuple[_Tower, ...],
+    lookups: _Lookups,
+    clusters: ClusterTable | None,
+    vectors: VectorTable | None,
+    subwords: PieceTable | None,
+) -> Floats:
+    """`Embedder`, for the distinct words: [towers, words, width]."""
+    sums = np.zeros((len(towers), len(words.identities), towers[0].words.shape[1]), np.float32)
+    word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities[None])
+    feature_rows = find_keys(lookups.feature_slots, lookups.feature_keys, words.features)
+    if clusters is not None:
+        cluster_rows = find_keys(lookups.feature_slots, lookups.feature_keys, find_clusters(clusters, words))
+    if vectors is not None:
+        pretrained = find_vectors(vectors, words)
+    if subwords is not None:
+        pretrained = add_pieces(subwords, words)
+    for number, tower in enumerate(towers):
+        _add_features(sums[number], tower.words, word_rows)
+        _add_features(sums[number], tower.features, feature_rows)
+        if clusters is not None:
+            _add_features(sums[number], tower.features, cluster_rows)
+        if vectors is not None or subwords is not None:
+            _add_product(sums[number], pretrained, tower.vectors[0])
     return sums
+
+
+@compiled
+def _add_features(sums: Floats, table: Floats, rows: Indices) -> None:
+    """Add the table's `rows` [slots, words] to `sums` [words, width]."""
+    for slot in range(len(rows)):  # In this order no word waits for another's row to come from memory.
+        for word in range(len(sums)):
+            add_row(sums, word, table, rows[slot, word], 1, NO_FLOOR)
 
 
 @compiled
