@@ -6,6 +6,7 @@ from segcrf import Document
 from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
+from segcrf.features.lexicons import Vectors
 from segcrf.training.adaptation import adapt
 from segcrf.training.noise import Noise
 from segcrf.training.validation import Validator
@@ -37,16 +38,28 @@ def test_some_lower_case_in_training_teaches_lower_cased_text():
     assert least_probability(0.3) > 0.5 > least_probability(0.0)
 
 
-def one_document(tokens):
-    return [Document(["Mira"] * tokens, [(0, 1, "PER")])]
+def adapted(tokens, new=0, config=DEFAULT, vectors=None):
+    """The settings for so many tokens with a hundred names, of which `new` occur once."""
+    names = [f"Name{number}" for number in range(new)] + ["Mira", "MIRA"] * ((100 - new) // 2)
+    documents = [marked(f"[PER {name}]") for name in names] + [Document(["ran"] * (tokens - 100))]
+    return adapt(Featurizer(config, vectors=vectors), documents)
 
 
 def test_span_words_are_hidden_less_where_few_of_them_are_new():
-    def hidden(new):
-        names = [f"Name{number}" for number in range(new)] + ["Mira", "MIRA"] * ((100 - new) // 2)
-        return adapt(DEFAULT, [marked(f"[PER {name}] ran") for name in names]).noise.span_word_dropout
+    assert [adapted(50_000, new).noise.span_word_dropout for new in (0, 4, 50)] == pytest.approx([0.05, 0.13, 0.25])
 
-    assert [hidden(new) for new in (0, 4, 50)] == pytest.approx([0.05, 0.13, 0.25])
+
+def test_training_is_shorter_where_many_span_words_are_new():
+    assert [adapted(50_000, new).training.steps for new in (0, 30, 50, 100)] == pytest.approx(
+        [6000, 2940, 1500, 1500], abs=1
+    )
+
+
+def test_words_own_rows_learn_slowly_only_where_vectors_can_stand_in_for_new_ones():
+    vectors = Vectors.build(["mira"], np.ones((1, 4), np.float32), 1)
+    cases = (0, vectors), (50, None), (50, vectors)
+    rates = [adapted(50_000, new, vectors=given).training.table_learning_rate for new, given in cases]
+    assert rates == [0.25, 0.25, 0.0625]
 
 
 def test_a_pair_never_gives_away_a_hidden_word():
@@ -63,18 +76,19 @@ def test_a_pair_never_gives_away_a_hidden_word():
     assert inputs["pair_rows"][inputs["kept"]].all()
 
 
-def test_less_data_gets_more_dropout_and_keeps_its_case():
-    plenty, some, scarce, tiny = (adapt(DEFAULT, one_document(tokens)) for tokens in (50_000, 15_000, 4_000, 1))
-    assert plenty == DEFAULT
+def test_less_data_gets_more_dropout_and_no_disguise():
+    plenty, some, scarce, tiny = (adapted(tokens, new=50) for tokens in (50_000, 15_000, 4_000, 100))
+    assert (plenty.embedder, plenty.encoder, plenty.noise) == (DEFAULT.embedder, DEFAULT.encoder, DEFAULT.noise)
     assert plenty.embedder.dropout < some.embedder.dropout < scarce.embedder.dropout == pytest.approx(0.59, abs=0.005)
     assert plenty.noise.lower_case > some.noise.lower_case > scarce.noise.lower_case == 0
+    assert plenty.noise.span_word_dropout > some.noise.span_word_dropout > scarce.noise.span_word_dropout == 0
     assert tiny == scarce
 
 
 def test_no_dropout_stays_none_and_adapting_can_be_turned_off():
-    assert adapt(DEFAULT.override({"encoder": {"dropout": 0.0}}), one_document(100)).encoder.dropout == 0
+    assert adapted(100, config=DEFAULT.override({"encoder": {"dropout": 0.0}})).encoder.dropout == 0
     fixed = DEFAULT.override({"training": {"adapt": False}})
-    assert adapt(fixed, one_document(100)) == fixed
+    assert adapted(100, config=fixed) == fixed
 
 
 def test_a_model_keeps_the_settings_that_it_was_given():

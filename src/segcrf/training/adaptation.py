@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from segcrf.bundle.config import Config
 from segcrf.document import Document
+from segcrf.features.featurizer import Featurizer
 
 # Between these, the settings move by equal steps with each halving of the data.
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
@@ -13,13 +14,17 @@ _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
 _DROPOUT_POWER = 2.5
 # Span words are hidden this often even if none is rare, and this many times more for the share that is.
 _LEAST_HIDDEN, _HIDDEN_FOR_EACH_RARE = 0.05, 2
+# However many are rare, learning by heart is cut down to no less than this share.
+_LEAST_ROTE = 0.25
 
 
-def adapt(config: Config, documents: Sequence[Document]) -> Config:
+def adapt(featurizer: Featurizer, documents: Sequence[Document]) -> Config:
     """Return the settings to train with on these documents. The model keeps the given ones, for `--init`."""
+    config = featurizer.config
     if not config.training.adapt:
         return config
-    return _for_novelty(_for_scarcity(config, sum(map(len, documents))), documents)
+    config = _for_scarcity(config, sum(map(len, documents)))
+    return _for_novelty(config, _rare_share(documents), has_vectors=featurizer.word_vectors is not None)
 
 
 def _for_scarcity(config: Config, tokens: int) -> Config:
@@ -28,23 +33,36 @@ def _for_scarcity(config: Config, tokens: int) -> Config:
     if scarcity <= 0:
         return config
     power = _DROPOUT_POWER**scarcity
-    recased = 1 - scarcity  # Until many names are known, their capitals are the best evidence there is.
+    # Until many names are known, each one's spelling and capitals are the best evidence there is.
+    disguises = config.noise.model_dump(include={"span_word_dropout", "lower_case", "upper_case"})
     return config.override(
         {
             "embedder": {"dropout": 1 - (1 - config.embedder.dropout) ** power},
             "encoder": {"dropout": 1 - (1 - config.encoder.dropout) ** power},
-            "noise": {"lower_case": recased * config.noise.lower_case, "upper_case": recased * config.noise.upper_case},
+            "noise": {name: chance * (1 - scarcity) for name, chance in disguises.items()},
         }
     )
 
 
-def _for_novelty(config: Config, documents: Sequence[Document]) -> Config:
-    """Hide fewer span words where new text will have few unknown ones, as with phrases, or a field's own terms.
+def _for_novelty(config: Config, rare: float, has_vectors: bool) -> Config:
+    """Suit training to the share of span words in new text that will be unknown.
 
-    The share of span words that occur in one document only is the Good-Turing estimate of how many that will be.
+    Where it is small, as with phrases or a field's own terms, fewer are hidden. Where it is large, learning names by
+    heart is of little use: training is shorter, and pretrained vectors count for more than the words' own rows.
     """
+    training, rote = config.training, max((1 - rare) ** 2, _LEAST_ROTE)
+    hidden = min(config.noise.span_word_dropout, _LEAST_HIDDEN + _HIDDEN_FOR_EACH_RARE * rare)
+    table_rate = training.table_learning_rate * (rote if has_vectors else 1)
+    return config.override(
+        {
+            "noise": {"span_word_dropout": hidden},
+            "training": {"steps": math.ceil(training.steps * rote), "table_learning_rate": table_rate},
+        }
+    )
+
+
+def _rare_share(documents: Sequence[Document]) -> float:
+    """Of the span words, those that occur in one document only: the Good-Turing estimate of how many will be new."""
     spread = Counter(word for document in documents for word in set(map(str.lower, document.tokens)))
     words = [word for each in documents for start, end, _ in each.ranges for word in each.tokens[start:end]]
-    rare = sum(spread[word.lower()] == 1 for word in words) / max(len(words), 1)
-    hidden = min(config.noise.span_word_dropout, _LEAST_HIDDEN + _HIDDEN_FOR_EACH_RARE * rare)
-    return config.override({"noise": {"span_word_dropout": hidden}})
+    return sum(spread[word.lower()] == 1 for word in words) / max(len(words), 1)

@@ -16,6 +16,7 @@ from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.features.layout import PASSAGE_TOKENS
+from segcrf.training.adaptation import adapt
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +67,8 @@ class Examples:
     """
 
     def __init__(self, documents: Sequence[Document], labels: Sequence[str], featurizer: Featurizer) -> None:
-        config, training = featurizer.config, featurizer.config.training
+        config = adapt(featurizer, documents)
+        training = config.training
         by_tokens = training.batch_unit == "tokens"
         self.tokens = sum(map(len, documents))
         self.sentences = sum(len(document.sentence_starts) for document in documents)

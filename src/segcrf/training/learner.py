@@ -31,7 +31,7 @@ class Learner:
     def __init__(
         self, featurizer: Featurizer, labels: Sequence[str], documents: Sequence[Document], device: torch.device
     ) -> None:
-        self.config = adapt(featurizer.config, documents)
+        self.config = adapt(featurizer, documents)
         self.featurizer = featurizer
         self.codec = build_codec(labels, self.config)
         architecture = featurizer.subwords.architecture if featurizer.subwords else None
