@@ -24,9 +24,9 @@ def package(tmp_path):
     return shutil.copytree(Path(segcrf.__file__).parent, tmp_path / "segcrf", ignore=shutil.ignore_patterns("*.nb?"))
 
 
-def run(package):
+def run(package, program=PROGRAM):
     environment = os.environ | {"PYTHONPATH": str(package.parent), "NUMBA_CACHE_DIR": str(package.parent / "cache")}
-    return subprocess.check_output([sys.executable, "-c", PROGRAM], text=True, env=environment).strip()
+    return subprocess.check_output([sys.executable, "-c", program], text=True, env=environment).strip()
 
 
 def test_cached_code_loads_without_the_compiler_until_a_callee_in_another_file_changes(package):
@@ -35,3 +35,18 @@ def test_cached_code_loads_without_the_compiler_until_a_callee_in_another_file_c
     callee = package / "features" / "keys.py"
     callee.write_text(callee.read_text().replace("return numbers, firsts", "return numbers + 1, firsts"))
     assert run(package) == "[1, 2, 1] True"
+
+
+def test_cached_code_may_name_a_class_that_an_upgrade_has_renamed(package):
+    source = """
+from collections import namedtuple
+from segcrf.jit import compiled
+Old = namedtuple("Old", "number")
+@compiled
+def read(record):
+    return record.number
+print(read(Old(7)))
+"""
+    for name in "Old", "Renamed":
+        (package / "upgraded.py").write_text(source.replace("Old", name))
+        assert run(package, "import segcrf.upgraded") == "7"

@@ -46,7 +46,9 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         """Notice a change in a callee's file too. Otherwise an upgrade could leave a caller running the old code."""
         super().__init__(function)  # type: ignore[no-untyped-call]
-        self._cache_file._source_stamp = self._cache_file._source_stamp, _shared_code_digest()
+        # As part of the version, which is compared before the index is unpickled: it may name a class that has gone.
+        index = self._cache_file
+        index._version = index._version, index._source_stamp, _shared_code_digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Load code without first importing all of the compiler, which would be a third of a command's start-up."""
