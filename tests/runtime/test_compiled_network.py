@@ -43,8 +43,8 @@ def test_a_lexicon_that_would_be_read_out_of_bounds_is_refused(clusters):
 def assert_same_scores(model, documents):
     (member,) = model.members
     codec = build_codec(model.labels, member.config)
-    # The last is read in overlapping windows, over several passes.
-    batch = Batch.of([Document(["Mira"]), Document([]), *documents, Document(documents[0].tokens * 600)])
+    # The last is read in overlapping windows, over more passes than share their words.
+    batch = Batch.of([Document(["Mira"]), Document([]), *documents, Document(documents[0].tokens * 2000)])
     compiled, graph = (Scorer(member, codec, use_graph).score(batch) for use_graph in (False, True))
     for ours, expected in zip(compiled, graph, strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-4)

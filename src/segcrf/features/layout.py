@@ -124,6 +124,12 @@ def group_passes(pieces: Indices) -> Indices:
 
 
 @compiled
+def tokens_read(pieces: Indices) -> tuple[int, int]:
+    """Return the first token that some consecutive pieces read, and the one after their last."""
+    return pieces[0, _START], pieces[-1, _END]
+
+
+@compiled
 def place_rows(pieces: Indices, token_ranges: Indices, gap: int) -> Layout:
     """Lay out the pieces of one pass."""
     rows = 0

@@ -18,13 +18,17 @@ from segcrf.features.characters import Characters
 from segcrf.features.encoder_inputs import MentionGroups, group_mentions
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices, Keys, find_keys
-from segcrf.features.layout import cut_pieces, group_passes, place_rows
+from segcrf.features.layout import cut_pieces, group_passes, place_rows, tokens_read
 from segcrf.features.lexicons import ClusterTable, VectorTable, find_clusters, find_vectors
 from segcrf.features.subword_vectors import PieceTable, add_pieces
 from segcrf.features.words import Words, affix_lengths, describe, number_spellings, pair_keys
 from segcrf.jit import compiled
 from segcrf.kernels import LabelCodec, Potentials
-from segcrf.kernels.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
+from segcrf.kernels.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all
+from segcrf.runtime.packing import PackedTower, pack_network
+
+# So many passes share the work on their distinct words. More would not stay in the processor's cache.
+_SHARED_PASSES = 8
 
 
 class _Lookups(NamedTuple):
@@ -41,52 +45,11 @@ class _Lookups(NamedTuple):
     feature_keys: Keys
 
 
-class _Tower(NamedTuple):
-    """Its weights, packed. Some stack sets of panels: one or none for an input, one for each dilation, two or none."""
-
-    words: Floats
-    features: Floats
-    vectors: Floats
-    flags: Floats
-    convolutions: Floats
-    dilations: Indices
-    context: Floats
-    head: Floats
-
-
-class _Weights(NamedTuple):
-    """Reads the weights under one prefix, and checks their shapes, since the loops do not check their indices."""
-
-    arrays: Arrays
-    prefix: str
-
-    def get(self, name: str, *shape: int) -> Floats:
-        weight = self.arrays[self.prefix + name]
-        if weight.shape != shape or weight.dtype != np.float32:
-            raise ValueError(f"{self.prefix}{name} is not float32 of shape {shape}")
-        return weight
-
-    def linears(self, names: list[str], inputs: int, outputs: int, scale: float = 1) -> Floats:
-        stack, biases = np.empty((len(names), outputs, inputs)), np.zeros((len(names), outputs))
-        for layer, name in enumerate(names):
-            stack[layer] = self.get(f"{name}.weight", outputs, inputs)
-            if f"{self.prefix}{name}.bias" in self.arrays:
-                biases[layer] = self.get(f"{name}.bias", outputs)
-        return pack(stack * scale, biases * scale)
-
-
 class CompiledNetwork:
     """Towers of summed embeddings, residual convolutions, document context and a low-rank chain."""
 
     def __init__(self, weights: Arrays, featurizer: Featurizer, codec: LabelCodec) -> None:
-        towers = [_Weights(weights, f"towers.{number}.") for number in range(featurizer.config.towers)]
-        scale = 1 / (_Weights(weights, "").get("temperature", 1).item() * len(towers))
-        self._towers = tuple(_pack_tower(each, featurizer, codec, scale) for each in towers)
-        masks = {"transitions": codec.allowed_transitions, "start": codec.allowed_start, "end": codec.allowed_end}
-        self._constants = [
-            np.where(allowed, sum(each.get(f"head.{name}", 1, *allowed.shape) for each in towers) * scale, -np.inf)
-            for name, allowed in masks.items()
-        ]
+        self._towers, self._constants = pack_network(weights, featurizer, codec)
         self._featurizer, self._state_count = featurizer, codec.state_count
         self._lookups = _lookups_of(featurizer) if featurizer.needs_only_words else None
         knowledge = featurizer.clusters, featurizer.vectors, featurizer.subword_vectors
@@ -111,7 +74,7 @@ class CompiledNetwork:
                 yield Potentials(scores, *self._constants)
 
 
-def _encode(tower: _Tower, inputs: Arrays) -> Floats:
+def _encode(tower: PackedTower, inputs: Arrays) -> Floats:
     """Return the states, [rows, width]."""
     words = np.zeros((len(inputs["word_rows"]), tower.words.shape[1]), np.float32)
     _add_features(words, tower.words, inputs["word_rows"][None])
@@ -131,23 +94,6 @@ def _encode(tower: _Tower, inputs: Arrays) -> Floats:
     return states
 
 
-def _pack_tower(weights: _Weights, featurizer: Featurizer, codec: LabelCodec, scale: float) -> _Tower:
-    encoder, width, sizes = featurizer.config.encoder, featurizer.config.embedder.width, featurizer.sizes
-    depth = len(encoder.dilations)
-    convolutions = [f"encoder.layers.{layer}.convolution" for layer in range(depth)]
-    context = [f"encoder.layers.{depth}.{part}" for part in ("mention", "passage") if encoder.document_context]
-    return _Tower(
-        weights.get("embedder.words.weight", sizes.words, width),
-        weights.get("embedder.features.weight", sizes.features, width),
-        weights.linears(["embedder.vectors"] if sizes.vector_width else [], sizes.vector_width, width),
-        weights.linears(["embedder.flags"] if sizes.flag_width else [], sizes.flag_width, width),
-        weights.linears(convolutions, (2 * encoder.radius + 1) * width, width),
-        np.array(encoder.dilations, np.int64),
-        weights.linears(context, width, width),
-        weights.linears(["head.states"], width, codec.state_count, scale)[0],
-    )
-
-
 def _lookups_of(featurizer: Featurizer) -> _Lookups:
     wanted, words, features = featurizer.config.features, featurizer.words.index, featurizer.features.index
     spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters", wanted.pairs
@@ -163,44 +109,66 @@ def _score_batch(
     ranges: Indices,
     sentence_bounds: Indices,
     document_bounds: Indices,
-    towers: tuple[_Tower, ...],
+    towers: tuple[PackedTower, ...],
     lookups: _Lookups,
     clusters: ClusterTable | None,
     vectors: VectorTable | None,
     subwords: PieceTable | None,
 ) -> None:
-    """`Featurizer.passes`, `_encode` and `_add_scores` in one call. On a sentence, many cost more than their work.
-
-    Each distinct word is embedded once for all the passes.
-    """
-    numbers, spellings = number_spellings(characters, ranges, np.zeros(len(ranges), np.int64))
-    words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
-    embeddings = _embed(words, towers, lookups, clusters, vectors, subwords)
+    """`Featurizer.passes`, `_encode` and `_add_scores` in one call. On a sentence, many cost more than their work."""
     pieces = cut_pieces(sentence_bounds, document_bounds, lookups.overlap)
-    bounds, first = group_passes(pieces), 0
-    for index in range(len(bounds) - 1):
-        layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
-        in_rows = np.empty(len(layout.tokens), np.int64)
-        for row, token in enumerate(layout.tokens):
-            in_rows[row] = numbers[token]  # A gap gets the last token's word, and is masked.
-        pairs = pair_keys(words.identities, in_rows, layout.pieces) if lookups.pairs else words.identities[:0]
-        pair_rows = find_keys(lookups.feature_slots, lookups.feature_keys, pairs)
-        groups = group_mentions(layout.tokens, layout.passages, in_rows, words.folded)
-        for number, tower in enumerate(towers):
-            states, tokens = _place_words(embeddings[number], in_rows, layout.mask)
-            if lookups.pairs:
-                _add_pairs(states, tokens, tower.features, pair_rows)
-            _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
-            if len(tower.context):
-                _add_context(states, tokens, groups, tower.context)
-            _add_scores(scores[first:], states, layout.kept, tower.head)
-        first += len(layout.kept)
+    bounds, scored = group_passes(pieces), 0
+    for first in range(0, len(bounds) - 1, _SHARED_PASSES):
+        last = min(first + _SHARED_PASSES, len(bounds) - 1)
+        start, end = tokens_read(pieces[bounds[first] : bounds[last]])
+        numbers, spellings = number_spellings(characters, ranges[start:end], np.zeros(end - start, np.int64))
+        words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
+        embeddings = _embed(words, towers, lookups, clusters, vectors, subwords)
+        taps = [multiply_all(embeddings[number], tower.taps) for number, tower in enumerate(towers)]
+        for index in range(first, last):
+            layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
+            in_rows = np.empty(len(layout.tokens), np.int64)
+            for row, token in enumerate(layout.tokens):
+                in_rows[row] = numbers[max(token - start, 0)]  # A gap gets the first word, and is masked.
+            pairs = pair_keys(words.identities, in_rows, layout.pieces) if lookups.pairs else words.identities[:0]
+            pair_rows = find_keys(lookups.feature_slots, lookups.feature_keys, pairs)
+            groups = group_mentions(layout.tokens, layout.passages, in_rows, words.folded)
+            for number, tower in enumerate(towers):
+                states, tokens = _place_words(embeddings[number], in_rows, layout.mask)
+                if lookups.pairs:
+                    _add_pairs(states, tokens, tower.features, pair_rows)
+                    _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
+                else:
+                    _add_taps(states, tokens, in_rows, layout.mask, taps[number], tower)
+                    _add_convolutions(states, tokens, tower.convolutions[1:], tower.dilations[1:])
+                if len(tower.context):
+                    _add_context(states, tokens, groups, tower.context)
+                _add_scores(scores[scored:], states, layout.kept, tower.head)
+            scored += len(layout.kept)
+
+
+@compiled
+def _add_taps(
+    states: Floats, tokens: Indices, words: Indices, mask: Floats, products: Floats, tower: PackedTower
+) -> None:
+    """The first `ResidualLayer`, given the word in each row, and the `products` of each word with the tower's taps."""
+    count = (tower.convolutions.shape[2] - 1) // states.shape[1]
+    products = products.reshape(len(products) * count, products.shape[1] // count)
+    total = np.empty((1, states.shape[1]), np.float32)
+    for row in tokens:
+        for column in range(total.shape[1]):
+            total[0, column] = 0
+        for tap in range(count):
+            other = row + (tap - count // 2) * tower.dilations[0]
+            if mask[other]:
+                add_row(total, 0, products, words[other] * count + tap, 1, NO_FLOOR)
+        add_row(states, row, total, 0, 1, 0)
 
 
 @compiled
 def _embed(
     words: Words,
-    towers: tuple[_Tower, ...],
+    towers: tuple[PackedTower, ...],
     lookups: _Lookups,
     clusters: ClusterTable | None,
     vectors: VectorTable | None,
