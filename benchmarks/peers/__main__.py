@@ -28,7 +28,12 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     for flag, known in ("--corpora", CORPORA), ("--systems", SYSTEMS):
         add(flag, type=partial(_names, known), default=",".join(known), help="default: %(default)s")
     add("--models", type=Path, help="a folder to keep the models in")
-    return parser.parse_args(arguments)
+    options = parser.parse_args(arguments)
+    # Now, and not when a student needs them, hours after its teacher began.
+    for name in options.systems if options.only in (None, "accuracy", "tagging") else ():
+        if missing := [each for each in SYSTEMS[name].options if isinstance(each, Path) and not each.exists()]:
+            parser.error(f"{name} needs {missing[0]}. Set SEGCRF_DATA and SEGCRF_GLOVE.")
+    return options
 
 
 def _names(known: Collection[str], text: str) -> list[str]:

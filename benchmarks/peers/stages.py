@@ -33,11 +33,10 @@ class Benchmark:
     results: Path
 
     def time_training(self) -> None:
-        figures = {}
-        for system in self._timed:
-            if system.times_training:
-                figures[system.name] = self._train(system, TIMED_CORPUS, 0, resume=False)
-        self._record_timings("training", figures)
+        if any(system.times_training for system in self.systems):
+            timed = [system for system in self._timed if system.times_training]
+            figures = {system.name: self._train(system, TIMED_CORPUS, 0, resume=False) for system in timed}
+            self._record_timings("training", figures)
 
     def time_tagging(self) -> None:
         models = {system: self._model(system, TIMED_CORPUS, 0) for system in self._timed}
