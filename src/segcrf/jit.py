@@ -15,8 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fast-math assumes that there is no infinity, and the lattice forbids with -inf.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-# The packages whose compiled functions are called from other files.
-_SHARED_CODE = ("features", "kernels")
+# The packages whose compiled functions, or the tuples that those read, are used from other files.
+_SHARED_CODE = ("features", "kernels", "runtime")
 
 
 def compiled(function: Function) -> Function:
@@ -59,5 +59,6 @@ class _Cache(FunctionCache):
 
 @cache
 def _shared_code_digest() -> bytes:
-    sources = (file for name in _SHARED_CODE for file in (files("segcrf") / name).iterdir())
+    package = files("segcrf")
+    sources = [package / "jit.py", *(file for name in _SHARED_CODE for file in (package / name).iterdir())]
     return sha256(b"".join(sorted(file.read_bytes() for file in sources if file.name.endswith(".py")))).digest()

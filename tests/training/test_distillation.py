@@ -4,6 +4,7 @@ import torch
 import segcrf
 from segcrf import Document, SegcrfError
 from segcrf.text import Tokenizer
+from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.distillation import read_unlabelled, teach
 from tests.corpora import marked, people_and_places, write_columns
 
@@ -53,3 +54,15 @@ def test_a_teacher_that_cannot_help_is_refused(tiny_model, tmp_path):
         segcrf.train(FEW, teacher=tiny_model)
     with pytest.raises(SegcrfError, match="none in common"):
         segcrf.train([marked("[ORG Apex] fell")], teacher=tiny_model, unlabelled=tmp_path / "text")
+    with pytest.raises(SegcrfError, match="teacher's tokeniser is words and the student's is chars"):
+        segcrf.train(FEW, tokenizer="chars", teacher=tiny_model, unlabelled=tmp_path / "text")
+
+
+def test_a_student_resumes_only_under_the_same_teacher(tiny_model, unsure_tagger, tmp_path, monkeypatch):
+    (tmp_path / "text").write_text("Mira ran\n")
+    options = {"dev": "none", "preset": "fast", "epochs": 1, "unlabelled": tmp_path / "text", "output": tmp_path / "m"}
+    monkeypatch.setattr(Checkpoint, "remove", lambda _: None)
+    segcrf.train(FEW, teacher=tiny_model, **options)
+    segcrf.train(FEW, teacher=tiny_model, resume=True, **options)
+    with pytest.raises(SegcrfError, match="from a run with other data"):
+        segcrf.train(FEW, teacher=unsure_tagger, resume=True, **options)

@@ -55,6 +55,11 @@ def test_training_is_shorter_where_many_span_words_are_new():
     )
 
 
+def test_a_name_that_recurs_through_one_long_document_is_not_new():
+    book = Document(["Mira", "ran"] * 25_000, [(start, start + 1, "PER") for start in range(0, 50_000, 2)])
+    assert adapt(Featurizer(DEFAULT), [book]).training == DEFAULT.training
+
+
 def test_words_own_rows_learn_slowly_only_where_vectors_can_stand_in_for_new_ones():
     vectors = Vectors.build(["mira"], np.ones((1, 4), np.float32), 1)
     cases = (0, vectors), (50, None), (50, vectors)

@@ -16,7 +16,7 @@ def test_a_bias_multiplies_a_readings_odds_once_for_each_of_its_spans(head):
     documents = [marked("[A x y z] [B w]")]
     batch = Batch.of(documents)
     config = resolve_config("default", {"head": {"kind": head} | ({"max_length": 2} if head == "pyramid" else {})})
-    learner = Learner(Featurizer(config).fitted([batch]), ["A", "B"], documents, torch.device("cpu"))
+    learner = Learner(Featurizer(config).fitted([batch]), ["A", "B"], config, torch.device("cpu"))
 
     def log_odds():
         readings = learner.codec.alternatives(learner.score(batch), batch.sentences, 1000)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from segcrf.bundle.config import Config
 from segcrf.document import Document
 from segcrf.features.featurizer import Featurizer
+from segcrf.features.layout import PASSAGE_TOKENS
 
 # Between these, the settings move by equal steps with each halving of the data.
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
@@ -18,12 +19,12 @@ _LEAST_HIDDEN, _HIDDEN_FOR_EACH_RARE = 0.05, 2
 _LEAST_ROTE = 0.25
 
 
-def adapt(featurizer: Featurizer, documents: Sequence[Document]) -> Config:
+def adapt(featurizer: Featurizer, documents: Sequence[Document], taught_tokens: int = 0) -> Config:
     """Return the settings to train with on these documents. The model keeps the given ones, for `--init`."""
     config = featurizer.config
     if not config.training.adapt:
         return config
-    config = _for_scarcity(config, sum(map(len, documents)))
+    config = _for_scarcity(config, sum(map(len, documents)) + taught_tokens)
     return _for_novelty(config, _rare_share(documents), has_vectors=featurizer.word_vectors is not None)
 
 
@@ -62,7 +63,12 @@ def _for_novelty(config: Config, rare: float, has_vectors: bool) -> Config:
 
 
 def _rare_share(documents: Sequence[Document]) -> float:
-    """Of the span words, those that occur in one document only: the Good-Turing estimate of how many will be new."""
-    spread = Counter(word for document in documents for word in set(map(str.lower, document.tokens)))
+    """Of the span words, those that occur in one passage only: the Good-Turing estimate of how many will be new."""
+    passages = (
+        each.tokens[first : first + PASSAGE_TOKENS]
+        for each in documents
+        for first in range(0, len(each), PASSAGE_TOKENS)
+    )
+    spread = Counter(word for passage in passages for word in set(map(str.lower, passage)))
     words = [word for each in documents for start, end, _ in each.ranges for word in each.tokens[start:end]]
     return sum(spread[word.lower()] == 1 for word in words) / max(len(words), 1)

@@ -19,9 +19,10 @@ from segcrf.features.token_features import check_features, common_names
 from segcrf.files import PathLike, check_writable, is_stream
 from segcrf.runtime import Tagger, load
 from segcrf.runtime.batching import group_documents
-from segcrf.training.checkpoint import Checkpoint
+from segcrf.training.adaptation import adapt
+from segcrf.training.checkpoint import Checkpoint, check_resumable
 from segcrf.training.data import Data, Source, fit_length, gather
-from segcrf.training.distillation import read_unlabelled, teach
+from segcrf.training.distillation import check_teacher, read_unlabelled, teach
 from segcrf.training.environment import borrow_torch, find_device
 from segcrf.training.examples import Examples
 from segcrf.training.export import export
@@ -93,21 +94,23 @@ def train(
     data = gather(train, dev, reading, settings, initial)
     featurizer = _featurizer(settings, data, initial)
     featurizer = add_knowledge(featurizer, data.train, vectors, clusters, gazetteers or {})
-    examples = Examples(data.train, data.labels, featurizer)
-    if teacher is not None and unlabelled is not None:
+    texts = [] if unlabelled is None else read_unlabelled(unlabelled, data.tokenizer)
+    adapted = adapt(featurizer, data.train, sum(map(len, texts)))
+    examples = Examples(data.train, data.labels, featurizer, adapted)
+    if teacher is not None:
         if featurizer.feature_names is not None:
             raise SegcrfError("Unlabelled text has no token features, so a student cannot use them. Check --columns.")
-        texts = read_unlabelled(unlabelled, data.tokenizer)
         teacher = teacher if isinstance(teacher, Tagger) else load(teacher, threads or 1)
+        check_teacher(teacher, data.labels, data.tokenizer)
         with borrow_torch(seed, threads, place):
             examples.taught = teach(teacher, texts, data.labels, examples.limit, place)
     documents = data.train + [example.document for example in examples.taught]
     featurizer = featurizer.fitted(map(Batch.of, group_documents(documents)))
     checkpoint = None
     if output and not is_stream(Path(output)):
-        checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed)
+        checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed, teacher)
     with borrow_torch(seed, threads, place):
-        learner = Learner(featurizer, data.labels, documents, place)
+        learner = Learner(featurizer, data.labels, adapted, place)
         _initialize(learner, initial)
         validator = Validator(data.dev, data.tokenizer) if data.dev else None
         trainer = Trainer(learner, examples, validator, checkpoint, seed, max_time or math.inf)
@@ -130,8 +133,8 @@ def _check_arguments(
         raise SegcrfError(f"The number of threads must be from 1 to 1024, not {threads}.")
     if max_time is not None and not max_time > 0:
         raise SegcrfError(f"The time limit must be a positive number of seconds, not {max_time}.")
-    if resume and output is None:
-        raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
+    if resume:
+        check_resumable(output)
     if output is not None:
         check_writable(output)
 

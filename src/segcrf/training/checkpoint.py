@@ -12,19 +12,45 @@ from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
 from segcrf.files import PathLike, atomic_write
+from segcrf.runtime import Tagger
+
+_REMEDY = "Leave out --resume to start afresh."
+
+
+def check_resumable(model_path: PathLike | None) -> None:
+    """Say at once if there is no checkpoint, since a teacher may take an hour before it is read."""
+    if model_path is None:
+        raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
+    if not _path_beside(model_path).exists():
+        raise SegcrfError(f"There is no {_path_beside(model_path)} to resume from. {_REMEDY}")
+
+
+def _path_beside(model_path: PathLike) -> Path:
+    return Path(f"{model_path}.checkpoint")
 
 
 class Checkpoint:
     """A file that only the run that wrote it can go on from."""
 
-    def __init__(self, model_path: PathLike, featurizer: Featurizer, documents: Iterable[Document], seed: int) -> None:
-        self.path = Path(f"{model_path}.checkpoint")
+    def __init__(
+        self,
+        model_path: PathLike,
+        featurizer: Featurizer,
+        documents: Iterable[Document],
+        seed: int,
+        teacher: Tagger | None,
+    ) -> None:
+        self.path = _path_beside(model_path)
         digest = sha256(f"{seed} {featurizer.config.to_toml()}".encode())
         for table in featurizer.tables().values():
             for name in sorted(table):
                 digest.update(table[name].data)
         for document in documents:
-            digest.update(ascii((document.text, document.ranges, sorted(document.annotated_labels or ()))).encode())
+            marks = document.ranges, document.sentence_starts, sorted(document.annotated_labels or ())
+            digest.update(ascii((document.text, marks)).encode())
+        for member in teacher.model.members if teacher else ():  # Not its spans, which a GPU need not repeat exactly.
+            for name in sorted(member.weights):
+                digest.update(member.weights[name].tobytes())
         self._run = digest.hexdigest()
 
     def save(self, state: dict[str, Any]) -> None:
@@ -32,15 +58,12 @@ class Checkpoint:
             torch.save({"run": self._run, "state": state}, file)
 
     def load(self) -> dict[str, Any]:
-        remedy = "Leave out --resume to start afresh."
         try:
             saved = torch.load(self.path, map_location="cpu", weights_only=True)
-        except FileNotFoundError:
-            raise SegcrfError(f"There is no {self.path} to resume from. {remedy}") from None
         except (OSError, RuntimeError, EOFError, LookupError, pickle.UnpicklingError) as error:
-            raise SegcrfError(f"{self.path} is damaged. {remedy}") from error
+            raise SegcrfError(f"{self.path} is damaged. {_REMEDY}") from error
         if saved["run"] != self._run:
-            raise SegcrfError(f"{self.path} is from a run with other data, settings or seed. Repeat those. {remedy}")
+            raise SegcrfError(f"{self.path} is from a run with other data, settings or seed. Repeat those. {_REMEDY}")
         state: dict[str, Any] = saved["state"]
         return state
 

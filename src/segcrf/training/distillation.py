@@ -43,15 +43,24 @@ def read_unlabelled(source: PathLike | Iterable[PathLike], tokenizer: Tokenizer)
     return documents
 
 
-def teach(
-    teacher: Tagger, documents: Sequence[Document], labels: Sequence[str], limit: int, device: torch.device
-) -> list[Example]:
-    """Label the documents, cut down to about `limit` tokens, with the student's `labels`."""
+def check_teacher(teacher: Tagger, labels: Sequence[str], tokenizer: Tokenizer) -> None:
+    """Refuse a teacher that cannot help a student with these labels and tokens."""
     if set(labels).isdisjoint(teacher.labels):
         raise SegcrfError(
             f"The teacher's labels ({', '.join(teacher.labels)}) and the data's ({', '.join(labels)}) have none in "
             "common. Train the teacher on the same labels."
         )
+    if (teacher.tokenizer.name == "chars") != (tokenizer.name == "chars"):
+        raise SegcrfError(
+            f"The teacher's tokeniser is {teacher.tokenizer.name} and the student's is {tokenizer.name}, so it would "
+            "be given tokens unlike any that it has seen. Train both with the same --tokenizer."
+        )
+
+
+def teach(
+    teacher: Tagger, documents: Sequence[Document], labels: Sequence[str], limit: int, device: torch.device
+) -> list[Example]:
+    """Label the documents, cut down to about `limit` tokens, with the student's `labels`."""
     parts = [part for document in documents for part in cut_down(document, limit) if len(part)]
     untaught = np.array([label not in teacher.labels for label in labels])
     examples = []
@@ -69,7 +78,7 @@ def _likely_spans(teacher: Tagger, documents: Sequence[Document], device: torch.
     if len(teacher.scorers) > 1 or teacher.config.encoder.kind != "transformer":
         yield from teacher.tag_many(documents, threshold=_DOUBTFUL)
         return
-    learner = Learner(teacher.scorers[0].featurizer, teacher.labels, documents, device)
+    learner = Learner(teacher.scorers[0].featurizer, teacher.labels, teacher.config, device)
     learner.network.load_state_dict(weights_of(teacher.model))
     for batch in map(Batch.of, group_documents(documents)):
         found = learner.codec.decode(learner.score(batch), batch.sentences, _DOUBTFUL)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from segcrf.bundle.config import Config
 from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.features.layout import PASSAGE_TOKENS
-from segcrf.training.adaptation import adapt
 
 logger = logging.getLogger(__name__)
 
@@ -66,8 +66,9 @@ class Examples:
         taught: A teacher's examples.
     """
 
-    def __init__(self, documents: Sequence[Document], labels: Sequence[str], featurizer: Featurizer) -> None:
-        config = adapt(featurizer, documents)
+    def __init__(
+        self, documents: Sequence[Document], labels: Sequence[str], featurizer: Featurizer, config: Config
+    ) -> None:
         training = config.training
         by_tokens = training.batch_unit == "tokens"
         self.tokens = sum(map(len, documents))

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays, Model
 from segcrf.crf.loss import span_loss
-from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
@@ -16,7 +16,6 @@ from segcrf.kernels import Potentials
 from segcrf.nn.heads import HeadOutput
 from segcrf.nn.network import Network, Tower
 from segcrf.runtime.scorer import build_codec, join_passes
-from segcrf.training.adaptation import adapt
 from segcrf.training.examples import TrainingBatch
 from segcrf.training.noise import Noise
 
@@ -28,10 +27,8 @@ class Learner:
         config: The featuriser's, adapted to the training documents.
     """
 
-    def __init__(
-        self, featurizer: Featurizer, labels: Sequence[str], documents: Sequence[Document], device: torch.device
-    ) -> None:
-        self.config = adapt(featurizer, documents)
+    def __init__(self, featurizer: Featurizer, labels: Sequence[str], config: Config, device: torch.device) -> None:
+        self.config = config
         self.featurizer = featurizer
         self.codec = build_codec(labels, self.config)
         architecture = featurizer.subwords.architecture if featurizer.subwords else None
