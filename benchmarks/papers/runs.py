@@ -63,6 +63,8 @@ class Training:
             unchosen["head"] = {"max_length": "auto"}
         if "emb" not in self.knowledge:
             unchosen["features"] = {"vector_deviation": config.features.vector_deviation}
+        if config.training.epochs != "auto":
+            unchosen["training"] = {"steps": config.training.steps}
         return config.override(recorded).override(unchosen) == config
 
 

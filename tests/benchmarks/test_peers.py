@@ -64,7 +64,9 @@ def test_an_interrupted_model_is_finished_before_it_is_scored(benchmark, tmp_pat
 
     with monkeypatch.context() as patch:
         patch.setattr(Trainer, "_close_epoch", interrupt)
-        benchmark(QUICK).time_training()
+        with pytest.raises(SystemExit):
+            benchmark(QUICK).time_training()
+    assert not benchmark().timings()
     (model,) = tmp_path.glob("fast-*-0")
     assert segcrf.load(model).model.members[0].summary.stopped == "interrupted"
     benchmark(replace(QUICK, seeds=1)).score([TIMED_CORPUS])
