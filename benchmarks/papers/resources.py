@@ -12,7 +12,7 @@ from segcrf.knowledge.brown import induce_clusters
 from segcrf.knowledge.cleaning import clean_gazetteer
 from segcrf.knowledge.clusters import write_clusters
 from segcrf.knowledge.gazetteers import write_gazetteer
-from segcrf.knowledge.plain_text import read_sentences
+from segcrf.records.unlabelled import read_sentences
 from segcrf.text import Tokenizer
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "segcrf" / "papers"

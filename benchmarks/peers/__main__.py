@@ -2,6 +2,7 @@
 
 The stages `training` and `tagging` are timings, and need an idle machine. `accuracy` does not, and skips the runs that
 are recorded for today's presets. Only `training` starts afresh: the others reuse or resume the models in `--models`.
+SEGCRF_DATA names the folder of the corpora, and SEGCRF_GLOVE the student's vectors.
 """
 
 import argparse
@@ -24,7 +25,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         "python -m benchmarks.peers", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--only", choices=["training", "accuracy", "tagging", "tables"])
+    add("--only", choices=["training", "accuracy", "tagging", "tables"], help="one stage; `tables` only prints")
     for flag, known in ("--corpora", CORPORA), ("--systems", SYSTEMS):
         add(flag, type=partial(_names, known), default=",".join(known), help="default: %(default)s")
     add("--models", type=Path, help="a folder to keep the models in")

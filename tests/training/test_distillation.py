@@ -3,9 +3,10 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.records.unlabelled import read_documents
 from segcrf.text import Tokenizer
 from segcrf.training.checkpoint import Checkpoint
-from segcrf.training.distillation import read_unlabelled, teach
+from segcrf.training.distillation import teach
 from tests.corpora import marked, people_and_places, write_columns
 
 FEW = [marked("[PER Mira] ran"), marked("Visit [LOC Tarn]")] * 10
@@ -27,10 +28,39 @@ def test_a_student_learns_the_spans_that_only_its_teacher_knew(cli, tiny_model, 
 
 def test_a_line_is_a_sentence_and_a_blank_line_ends_a_document(tmp_path):
     (tmp_path / "text").write_bytes(b"\xef\xbb\xbfMira ran.\r\nShe fell\r\n \r\n\r\nTarn, froze")
-    assert read_unlabelled(tmp_path / "text", Tokenizer()) == [
+    assert read_documents(tmp_path / "text", Tokenizer()) == [
         Document(["Mira", "ran", ".", "She", "fell"], sentence_starts=[0, 3]),
         Document(["Tarn", ",", "froze"]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Mira NNP B-PER\nran VBD O\n. . O\n\nTarn NNP B-LOC\nfroze VBD O\n", "a token on each line"),
+        ('{"id": 0, "text": "Mira ran."}\n', "JSON Lines"),
+        ('id,text\n0,"Mira ran."\n', "a table"),
+    ],
+)
+def test_tags_and_field_names_are_not_taken_for_words(cli, tiny_model, tmp_path, text, kind):
+    (tmp_path / "text").write_text(text)
+    with pytest.raises(SegcrfError, match=kind):
+        segcrf.train(FEW, teacher=tiny_model, unlabelled=tmp_path / "text")
+    assert kind in cli("clusters", tmp_path / "text", "-o", tmp_path / "paths").err
+
+
+def test_only_the_texts_of_a_brat_folder_are_read(tmp_path):
+    (tmp_path / "story.txt").write_text("Mira ran\n")
+    (tmp_path / "story.ann").write_text("T1\tPER 0 4\tMira\n")
+    assert read_documents(tmp_path, Tokenizer()) == [Document(["Mira", "ran"])]
+
+
+def test_a_student_does_not_stop_before_it_has_had_the_real_labels_alone(tiny_model, tmp_path, caplog):
+    (tmp_path / "text").write_text("it rained\n")
+    options = {"dev": FEW, "preset": "fast", "epochs": 30}
+    assert segcrf.train(FEW, **options).describe()["stopped"] == "no improvement"
+    assert segcrf.train(FEW, teacher=tiny_model, unlabelled=tmp_path / "text", **options).describe()["epochs"] == 30
+    assert "teaches only what is not a span" in caplog.text
 
 
 def test_what_the_teacher_doubts_or_cannot_label_is_unknown(unsure_tagger):

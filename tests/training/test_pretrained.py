@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 import segcrf
@@ -20,6 +21,7 @@ from segcrf.features.words import describe_words
 from segcrf.nn import transformer
 from segcrf.training import pretrained
 from segcrf.training.distillation import teach
+from segcrf.training.loop import Trainer
 from tests.corpora import assert_same_spans, people_and_places, ranges, write_columns
 
 CORPUS = people_and_places(40)
@@ -27,7 +29,7 @@ SPECIAL = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "se
 QUICK = {"training": {"pretrained_learning_rate": 0.005, "learning_rate": 0.01}}
 
 
-def build(folder, family):
+def build(folder, family, **settings):
     """Save a model with windows of 32 subwords: a WordPiece BERT, or a byte-level RoBERTa."""
     options = {"vocab_size": 120, "special_tokens": list(SPECIAL.values()), "show_progress": False}
     if family == "bert":
@@ -42,7 +44,7 @@ def build(folder, family):
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIAL).save_pretrained(folder)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     config = transformers.AutoConfig.for_model(
-        family, vocab_size=120, max_position_embeddings=34, pad_token_id=0, **sizes
+        family, vocab_size=120, max_position_embeddings=34, pad_token_id=0, **sizes, **settings
     )
     torch.manual_seed(0)
     network = transformers.AutoModel.from_config(config)
@@ -141,8 +143,60 @@ def test_a_folder_that_is_no_model_and_a_preset_with_no_transformer_are_clear_er
         segcrf.train(CORPUS, encoder=tmp_path)
     with pytest.raises(SegcrfError, match="needs --preset transformer"):
         segcrf.train(CORPUS, encoder=tmp_path, preset="fast")
+    with pytest.raises(SegcrfError, match="needs --preset transformer"):
+        segcrf.train(CORPUS, encoder=tmp_path, config={"preset": "fast"})
+    with pytest.raises(SegcrfError, match="there is no such folder"):
+        segcrf.train(CORPUS, encoder=tmp_path / "absent")
+    with pytest.raises(SegcrfError, match="Give its folder"):
+        segcrf.train(CORPUS, vectors=tmp_path / "model.safetensors")
     with pytest.raises(SegcrfError, match=r"Cannot read absent\.txt"):
         segcrf.train(CORPUS, vectors="absent.txt")
+
+
+def remove_tokenizer(folder):
+    for path in folder.glob("*token*"):
+        path.unlink()
+
+
+def rename_weights(folder):
+    path = folder / "model.safetensors"
+    save_file({f"wrapper.inner.{name}": weight.clone() for name, weight in load_file(path).items()}, path)
+
+
+def leave_pointer(folder):
+    (folder / "model.safetensors").write_text("version https://git-lfs.github.com/spec/v1\n")
+
+
+@pytest.mark.parametrize("option", ["encoder", "vectors"])
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [(remove_tokenizer, "no tokeniser files"), (rename_weights, "would be random"), (leave_pointer, "Git LFS")],
+)
+def test_an_incomplete_folder_is_refused(encoder, tmp_path, option, spoil, message):
+    spoil(folder := shutil.copytree(encoder, tmp_path / "spoilt"))
+    with pytest.raises(SegcrfError, match=message):
+        segcrf.train(CORPUS[:4], epochs=1, **{option: folder})
+
+
+def test_a_tokeniser_that_has_outgrown_its_table_is_refused(encoder, tmp_path):
+    folder = shutil.copytree(encoder, tmp_path / "grown")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_tokens([f"term{number}" for number in range(120)])
+    tokenizer.save_pretrained(folder)
+    with pytest.raises(SegcrfError, match="subwords with no embedding"):
+        segcrf.train(CORPUS, encoder=folder)
+
+
+def test_an_encoder_that_does_not_export_is_refused_before_training(tmp_path, monkeypatch):
+    monkeypatch.delattr(Trainer, "run")
+    with pytest.raises(SegcrfError, match="does not export to ONNX"):
+        segcrf.train(CORPUS, encoder=build(tmp_path, "longformer", attention_window=8))
+
+
+def test_init_keeps_its_encoder_and_a_model_names_it(model, encoder):
+    assert segcrf.load(model).describe()["encoder"] == str(model.parent / "encoder")
+    with pytest.raises(SegcrfError, match="keeps its own encoder"):
+        segcrf.train(CORPUS, init=model, encoder=encoder)
 
 
 def test_subword_vectors_keep_the_geometry_of_the_table(encoder):

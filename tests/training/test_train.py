@@ -162,7 +162,7 @@ def test_init_adds_words_and_labels_and_keeps_the_old(head):
 def test_init_refuses_another_shape_of_network(tiny_model):
     with pytest.raises(SegcrfError, match=r"cannot change towers"):
         train(init=tiny_model, preset="default")
-    with pytest.raises(SegcrfError, match="keeps its own vectors"):
+    with pytest.raises(SegcrfError, match="keeps its own encoder, vectors"):
         train(init=tiny_model, vectors="vectors.txt")
     with pytest.raises(SegcrfError, match="would overwrite"):
         train(init=tiny_model, output=tiny_model)
@@ -206,3 +206,8 @@ def test_paths_take_the_options_for_reading(tmp_path):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_training_on_a_gpu():
     assert segcrf.evaluate(CORPUS, train(device="cuda", epochs=8).tag_many(CORPUS)).f1 > 95
+
+
+def test_init_warns_that_words_do_not_carry_over_to_characters(tiny_model, caplog):
+    segcrf.train(CORPUS[:4], dev="none", init=tiny_model, tokenizer="chars", epochs=1)
+    assert "tokeniser changes from words to chars" in caplog.text

@@ -39,6 +39,8 @@ def read_vectors(path: PathLike) -> tuple[list[str], Table]:
     Returns:
         The words in the file's order, and their table, [words, width]. Of a word that repeats, the first counts.
     """
+    if str(path).endswith(".safetensors"):
+        raise SegcrfError(f"{path}: these are a model's weights alone. Give its folder, which has the tokeniser too.")
     with open_bytes(path) as file:
         first = file.readline().removeprefix(codecs.BOM_UTF8)
         for start, problem in _OTHER_FORMATS.items():

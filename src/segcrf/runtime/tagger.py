@@ -102,15 +102,17 @@ class Tagger:
 
     def describe(self) -> dict[str, Any]:
         members = self.model.members
+        encoders = (member.config.encoder for member in members)
+        tables = {name for member in members for name in member.tables}
         return {
             "labels": self.labels,
-            "preset": self.config.preset,
-            "encoder": self.config.encoder.kind,
+            "preset": ", ".join(sorted({member.config.preset for member in members})),
+            "encoder": ", ".join(sorted({each.name if each.kind == "transformer" else each.kind for each in encoders})),
             "head": self.config.head.kind,
             "tokenizer": self.tokenizer.name,
             "columns": self.columns,
             "features": list(self.feature_names),
-            "knowledge": sorted({name for member in members for name in member.tables} - {"words", "features"}),
+            "knowledge": sorted(tables - {"words", "features", "subwords"}),
             "members": len(members),
             "parameters": sum(weight.size for member in members for weight in member.weights.values()),
             # An ensemble has no score of its own.

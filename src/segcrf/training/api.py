@@ -17,15 +17,16 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.features.mentions import Mentions
 from segcrf.features.token_features import check_features, common_names
 from segcrf.files import PathLike, check_writable, is_stream
+from segcrf.records.unlabelled import read_documents
 from segcrf.runtime import Tagger, load
 from segcrf.runtime.batching import group_documents
 from segcrf.training.adaptation import adapt
 from segcrf.training.checkpoint import Checkpoint, check_resumable
 from segcrf.training.data import Data, Source, fit_length, gather
-from segcrf.training.distillation import check_teacher, read_unlabelled, teach
+from segcrf.training.distillation import check_teacher, teach
 from segcrf.training.environment import borrow_torch, find_device
 from segcrf.training.examples import Examples
-from segcrf.training.export import export
+from segcrf.training.export import check_exportable, export
 from segcrf.training.initial import inherit_featurizer, open_initial
 from segcrf.training.learner import Learner
 from segcrf.training.loop import Trainer
@@ -78,7 +79,7 @@ def train(
         clusters: A Brown `paths` file.
         gazetteers: For each name, a file with one phrase a line.
         encoder: A Hugging Face encoder's name or folder, to fine-tune. It makes `transformer` the default preset.
-        teacher: A stronger model, whose spans in `unlabelled` are learnt too.
+        teacher: A stronger segcrf model, whose spans in `unlabelled` are learnt too.
         unlabelled: Files or folders with one sentence a line, and a blank line after each document.
         init: A model to go on from, with new data, words or labels.
         resume: Go on from the checkpoint of an unfinished run with the same arguments.
@@ -88,13 +89,13 @@ def train(
     if (teacher is None) != (unlabelled is None):
         raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
     place = find_device(device)
-    initial = open_initial(init, has_knowledge=bool(vectors or clusters or gazetteers), output=output)
+    initial = open_initial(init, has_knowledge=bool(encoder or vectors or clusters or gazetteers), output=output)
     settings = _settings(preset, config, epochs, tokenizer, encoder, initial)
     reading = _read_options(read_options)
     data = gather(train, dev, reading, settings, initial)
     featurizer = _featurizer(settings, data, initial)
     featurizer = add_knowledge(featurizer, data.train, vectors, clusters, gazetteers or {})
-    texts = [] if unlabelled is None else read_unlabelled(unlabelled, data.tokenizer)
+    texts = [] if unlabelled is None else read_documents(unlabelled, data.tokenizer)
     adapted = adapt(featurizer, data.train, sum(map(len, texts)))
     examples = Examples(data.train, data.labels, featurizer, adapted)
     if teacher is not None:
@@ -106,6 +107,9 @@ def train(
             examples.taught = teach(teacher, texts, data.labels, examples.limit, place)
     documents = data.train + [example.document for example in examples.taught]
     featurizer = featurizer.fitted(map(Batch.of, group_documents(documents)))
+    if featurizer.subwords and not initial:
+        with borrow_torch(seed, threads, place):
+            check_exportable(Learner(featurizer, data.labels, adapted, place), data.train[0])
     checkpoint = None
     if output and not is_stream(Path(output)):
         checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed, teacher)
@@ -147,12 +151,13 @@ def _settings(
     encoder: PathLike | None,
     initial: Tagger | None,
 ) -> Config:
-    if encoder is not None:
-        settings = _settings(preset or "transformer", config, epochs, tokenizer, None, initial)
+    if encoder is None:
+        settings = resolve_config(preset, config, _inherited(initial.config) if initial else None)
+    else:
+        settings = resolve_config(preset, config, resolve_config("transformer", None))
         if settings.encoder.kind != "transformer":
             raise SegcrfError(f"--encoder needs --preset transformer, not {settings.preset}.")
-        return settings.override({"encoder": {"name": str(encoder)}})
-    settings = resolve_config(preset, config, _inherited(initial.config) if initial else None)
+        settings = settings.override({"encoder": {"name": str(encoder)}})
     if epochs is not None:
         settings = settings.override({"training": {"epochs": epochs}}, "the options")
     return settings if tokenizer is None else settings.override({"tokenizer": tokenizer}, "the options")

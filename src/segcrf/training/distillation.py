@@ -1,18 +1,14 @@
 """More examples: unlabelled text, labelled by a stronger model where that is sure."""
 
 import logging
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, groupby
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 
-from segcrf.corpus.source import find_files, load_source
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.batch import Batch
-from segcrf.files import PathLike
 from segcrf.runtime import Tagger
 from segcrf.runtime.batching import group_documents
 from segcrf.runtime.results import spans_by_document
@@ -26,21 +22,6 @@ logger = logging.getLogger(__name__)
 
 # A span above the first is taught. The tokens of one between the two are unknown. Everything else is outside.
 _SURE, _DOUBTFUL = 0.8, 0.1
-# A file with no blank lines is not one story, and must not pass the limit on a document's length.
-_MOST_LINES = 200
-
-
-def read_unlabelled(source: PathLike | Iterable[PathLike], tokenizer: Tokenizer) -> list[Document]:
-    """Read files or folders with one sentence a line, and a blank line after each document."""
-    documents = []
-    for path in find_files([source] if isinstance(source, str | os.PathLike) else source):
-        for blank, group in groupby(load_source(path).lines(), key=lambda line: not line.strip()):
-            lines = [] if blank else list(group)
-            for first in range(0, len(lines), _MOST_LINES):
-                documents.append(_join(lines[first : first + _MOST_LINES], tokenizer))  # noqa: PERF401
-    if not any(documents):
-        raise SegcrfError("The --unlabelled files have no text.")
-    return documents
 
 
 def check_teacher(teacher: Tagger, labels: Sequence[str], tokenizer: Tokenizer) -> None:
@@ -70,6 +51,8 @@ def teach(
             show("Labelling", len(examples) / len(parts))
     counts = sum(map(len, parts)), sum(len(example.spans) for example in examples)
     logger.info("In %s unlabelled tokens, the teacher is sure of %s spans.", *(f"{count:,}" for count in counts))
+    if not counts[1]:
+        logger.warning("That teaches only what is not a span. Check the teacher, and that the text is like its own.")
     return examples
 
 
@@ -83,14 +66,6 @@ def _likely_spans(teacher: Tagger, documents: Sequence[Document], device: torch.
     for batch in map(Batch.of, group_documents(documents)):
         found = learner.codec.decode(learner.score(batch), batch.sentences, _DOUBTFUL)
         yield from spans_by_document(batch, found, teacher.labels)
-
-
-def _join(lines: Sequence[str], tokenizer: Tokenizer) -> Document:
-    sentences = [
-        tokens for line in lines if (tokens := Document.from_text(line).cut(tokenizer, keep_spans=False).tokens)
-    ]
-    starts: Iterator[int] = accumulate(map(len, sentences[:-1]), initial=0)
-    return Document(chain.from_iterable(sentences), sentence_starts=starts if sentences else ())
 
 
 def _example(document: Document, spans: Sequence[Span], labels: Sequence[str], untaught: np.ndarray) -> Example:

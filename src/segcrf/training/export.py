@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from segcrf.bundle.model import Arrays, Member, TrainingSummary
 from segcrf.document import Document
+from segcrf.errors import SegcrfError
 from segcrf.features import featurizer
 from segcrf.features.batch import Batch
 from segcrf.kernels import Potentials
@@ -50,6 +51,18 @@ def export(learner: Learner, sample: Document, summary: TrainingSummary) -> Memb
             tolerance = 1e-4 * (1 + np.abs(expected[np.isfinite(expected)]).max())
             np.testing.assert_allclose(exported, expected, 0, tolerance, err_msg="The export differs from PyTorch")
     return member
+
+
+def check_exportable(learner: Learner, sample: Document) -> None:
+    """Export an untrained transformer, so that one which cannot be saved is refused before hours of training."""
+    blank = TrainingSummary(seed=0, sentences=0, tokens=0, epochs=0, best_epoch=0, dev_f1=None, stopped="finished")
+    try:
+        export(learner, sample, blank)
+    except Exception as error:  # The encoder's code, the exporter and ONNX Runtime share no narrower kind.
+        raise SegcrfError(
+            f"{learner.config.encoder.name} does not export to ONNX ({type(error).__name__}), which tagging needs. "
+            "Choose another encoder, such as FacebookAI/roberta-base."
+        ) from error
 
 
 def _probes(sample: Document, max_length: int) -> Iterator[Batch]:

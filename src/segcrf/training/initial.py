@@ -19,7 +19,9 @@ def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: 
     if source is None:
         return None
     if has_knowledge:
-        raise SegcrfError("With --init a model keeps its own vectors, clusters and gazetteers. Leave those out.")
+        raise SegcrfError(
+            "With --init a model keeps its own encoder, vectors, clusters and gazetteers. Leave those out."
+        )
     if output and not isinstance(source, Tagger) and Path(source).resolve() == Path(output).resolve():
         raise SegcrfError(f"The new model would overwrite {source}, which --resume would need. Choose another -o.")
     tagger = source if isinstance(source, Tagger) else load(source)
@@ -43,6 +45,9 @@ def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
             f"The initial model was trained {'without' if member.feature_names is None else 'with'} token features, "
             "and the new data must match. Check --columns."
         )
+    old, new = member.config.tokenizer, plain.config.tokenizer
+    if (old == "chars") != (new == "chars"):
+        logger.warning("The tokeniser changes from %s to %s, so little that the model learnt may carry over.", old, new)
     return Featurizer.from_tables(plain.config, plain.feature_names, member.tables)
 
 

@@ -109,7 +109,8 @@ class Trainer:
         except KeyboardInterrupt:
             if not self._has_model:  # Untrained weights must not take the place of an earlier model.
                 raise
-            logger.warning("Interrupted in epoch %d. Keeping the best model so far.", self._epoch)
+            remedy = " To go on, repeat the command with --resume." if self.checkpoint else ""
+            logger.warning("Interrupted in epoch %d. Keeping the best model so far.%s", self._epoch, remedy)
             return "interrupted"
         return stopped
 
@@ -122,7 +123,9 @@ class Trainer:
 
     def _reason_to_stop(self) -> Stop | None:
         patience = self.learner.config.training.patience
-        if patience == "auto":  # Long, because much of the gain comes late, as the learning rate falls.
+        if patience == "auto" and self.examples.taught:  # A student must reach its epochs without the teacher.
+            patience = self.examples.epochs
+        elif patience == "auto":  # Long, because much of the gain comes late, as the learning rate falls.
             patience = max(_LEAST_PATIENCE, self.examples.epochs // 2)
         if self._epoch and self._seconds >= self.max_time:
             return "time limit"

@@ -26,7 +26,7 @@ def command(
 
     from segcrf.knowledge.brown import induce_clusters
     from segcrf.knowledge.clusters import write_clusters
-    from segcrf.knowledge.plain_text import read_sentences
+    from segcrf.records.unlabelled import read_sentences
     from segcrf.text import Tokenizer
 
     check_outputs([output], inputs=find_files(text))
