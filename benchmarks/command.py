@@ -45,12 +45,15 @@ def two_cores(model: Path, sentences: list[str]) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.txt")
         path.write_text("\n".join(with_new_words(sentences, _LARGE_FILE_BYTES)), encoding="utf-8")
-        speeds = []
-        for threads in "2", "1":
-            start = time.perf_counter()
-            subprocess.run([*_TAG, model, path, "--threads", threads], stdout=subprocess.DEVNULL, check=True)
-            speeds.append(_LARGE_FILE_BYTES / MEGABYTE / (time.perf_counter() - start))
-    return speeds[0], speeds[1]
+        runs = [[_file_seconds(model, path, threads) for threads in (2, 1)] for _ in range(REPEATS)]
+    two, one = (_LARGE_FILE_BYTES / MEGABYTE / median(seconds) for seconds in zip(*runs, strict=True))
+    return two, one
+
+
+def _file_seconds(model: Path, path: Path, threads: int) -> float:
+    start = time.perf_counter()
+    subprocess.run([*_TAG, model, path, "--threads", str(threads)], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
 
 
 def start_up(model: Path, sentences: list[str]) -> tuple[float, float]:
