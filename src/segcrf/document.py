@@ -1,7 +1,6 @@
 """The unit of input: a text, its tokens and its labelled spans."""
 
 import logging
-from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import pairwise
@@ -15,7 +14,7 @@ from segcrf.schemes import spans_from_tags, tags_from_spans
 from segcrf.spans import LabelledRange, Span
 from segcrf.tags import read_tags
 from segcrf.text import Offsets, Tokenizer
-from segcrf.text.offsets import align, check_size, offsets_of_joined, split_at
+from segcrf.text.offsets import align, check_size, make_offsets, offsets_of_joined, split_at, tokens_at
 
 logger = logging.getLogger(__name__)
 
@@ -154,8 +153,7 @@ class Document:
     @property
     def tokens(self) -> tuple[str, ...]:
         if self._tokens is None:
-            text, edges = self._text, iter(self.offsets)
-            self._tokens = tuple([text[start:end] for start, end in zip(edges, edges, strict=True)])
+            self._tokens = tuple(tokens_at(self._text, self.offsets))
         return self._tokens
 
     @property
@@ -210,15 +208,11 @@ class Document:
         """
         if self._starts is not None:
             return self
-        offsets, tokens = tokenizer.split(self._text)
+        offsets = tokenizer.offsets(self._text)
         marks = self._marks if keep_spans else ()
         if marks:
             offsets = split_at(offsets, (mark[:2] for mark in marks))
-        result = Document.__new__(Document)
-        result._fill(self._text, offsets, marks, (0,) if offsets else (), None, self._labels)
-        if not keep_spans:  # Tagged text is soon written out with its tokens, but training text is held for long.
-            result._tokens = tokens
-        return result
+        return Document.__new__(Document)._fill(self._text, offsets, marks, (0,) if offsets else (), None, self._labels)
 
     def _slice(self, start: int, end: int) -> "Document":
         offsets = self.offsets[2 * start : 2 * end]
@@ -226,7 +220,7 @@ class Document:
         marks = self._marks[bisect_left(self._marks, (first,)) : bisect_left(self._marks, (last,))]
         return Document.__new__(Document)._fill(
             self._text[first:last],
-            array("i", [offset - first for offset in offsets]),
+            make_offsets([offset - first for offset in offsets]),
             tuple((left - first, right - first, label) for left, right, label in marks),
             (0,),
             self._features and self._features[start:end],

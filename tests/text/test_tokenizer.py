@@ -104,6 +104,14 @@ def test_a_mark_stays_with_the_character_before_it(tokenizer, text):
         assert not unicodedata.category(text[start]).startswith("M") or not text[start - 1 : start].strip()
 
 
+@pytest.mark.parametrize("tokenizer", [ALL[0], EVERY_HABIT])
+@settings(max_examples=300)
+@given(st.text("aZ1 ,.;!?()\"'-:\u0308", max_size=12))
+def test_the_kind_of_white_space_changes_no_token(tokenizer, text):
+    """The pattern has short cuts before a plain space."""
+    assert tokenizer.offsets(text) == tokenizer.offsets(text.replace(" ", "\t") + "\t")
+
+
 @given(st.lists(st.lists(texts.filter(bool), max_size=5), max_size=4), texts)
 def test_whatever_is_learnt_can_be_saved(sentences, text):
     tokenizer = Tokenizer.fit("words", sentences)

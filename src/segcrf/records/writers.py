@@ -11,6 +11,7 @@ from segcrf.html.markup import element, page_frame
 from segcrf.records.conll import ConllWriter
 from segcrf.records.options import TagOptions
 from segcrf.records.record import Record, add_fields, without_overlaps
+from segcrf.text.offsets import tokens_at
 
 logger = logging.getLogger(__name__)
 
@@ -46,8 +47,9 @@ class JsonLinesWriter:
     def _fields(record: Record) -> dict[str, Any]:
         if (document := record.document) is None:
             return add_fields(record.fields, {"error": record.error})
-        # Given tokens are written as they came: Prodigy's are objects.
-        tokens = record.fields["tokens"] if record.has_tokens_field else document.tokens
+        # Given tokens are written as they came: Prodigy's are objects. Others are not left on the document, since a
+        # whole batch of them would fall out of the processor's cache before it was freed.
+        tokens = record.fields["tokens"] if record.has_tokens_field else tokens_at(document.text, document.offsets)
         found = {"text": document.text, "tokens": tokens, "spans": span_records(record.spans)}
         if record.alternatives is not None:
             found["alternatives"] = [

@@ -15,6 +15,15 @@ MAX_TOKENS = 4_000_000
 MAX_CHARACTERS = 50_000_000
 
 
+def make_offsets(edges: Iterable[int] = ()) -> Offsets:
+    return array("I", edges)  # Python fills an array of signed numbers more slowly.
+
+
+def tokens_at(text: str, offsets: Offsets) -> list[str]:
+    edges = iter(offsets)
+    return [text[start:end] for start, end in zip(edges, edges, strict=True)]
+
+
 def check_size(*, tokens: int = 0, characters: int = 0) -> None:
     """Refuse a document that is too long to hold in memory as one."""
     if tokens > MAX_TOKENS or characters > MAX_CHARACTERS:
@@ -28,12 +37,12 @@ def offsets_of_joined(tokens: Sequence[str]) -> Offsets:
     if tokens:
         steps[0] = 0
         steps[1::2] = map(len, tokens)
-    return array("i", list(accumulate(steps)))
+    return make_offsets(accumulate(steps))
 
 
 def align(text: str, tokens: Iterable[str]) -> Offsets:
     """Locate the tokens in a text that has nothing else but white space between them."""
-    offsets, position = array("i"), 0
+    offsets, position = make_offsets(), 0
     for index, token in enumerate(tokens):
         start = text.find(token, position)
         if start < 0 or text[position:start].strip():
@@ -50,7 +59,7 @@ def align(text: str, tokens: Iterable[str]) -> Offsets:
 
 def split_at(offsets: Offsets, ranges: Iterable[tuple[int, int]]) -> Offsets:
     """Split each token that an edge of one of the `ranges` falls inside."""
-    result, done = array("i"), 0
+    result, done = make_offsets(), 0
     for edge in sorted({edge for pair in ranges for edge in pair}):
         index = bisect_left(offsets, edge)
         result += offsets[done:index]

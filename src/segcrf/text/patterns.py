@@ -20,7 +20,7 @@ _WORD_ENDS = f"(?!{WORD})"
 _MARKS = f"{MARK}*+(?:{JOINER}{PICTURE}?{MARK}*+){{0,255}}"
 _CLUSTER = rf"(?:{HALF_FLAG}{{2}}|\S){_MARKS}"
 # Most tokens are plain words and punctuation that no habit can change, so these are tried first.
-_COMMON = rf'[A-Za-z0-9]++(?![^ )"])|[A-Za-z]++(?=, )|[,()"](?![{MARK}{JOINER}])|\.(?![^ ])'
+_COMMON = rf'[A-Za-z0-9]++(?![^ )"])|\S(?![^ ])|[A-Za-z]++(?=[,;!?] )|[,()"](?![{MARK}{JOINER}])'
 _FORMS = {
     "address": r"(?:https?://|www\.)(?:[-!#$%&'()*+,.:;=?@~]{0,4}+[\w/]++){1,255}",
     "emoticon": rf"(?<!\S)[:;]-?[()DP]{_WORD_ENDS}",

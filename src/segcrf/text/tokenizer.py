@@ -1,7 +1,6 @@
 """The three tokenisers."""
 
 import re
-from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any, Self
 from segcrf.errors import SegcrfError, suggest
 from segcrf.text.characters import simplify
 from segcrf.text.habits import MAX_ENTRIES, SHAPES, Habits, learn_habits
-from segcrf.text.offsets import MAX_TOKENS, Offsets, check_size
+from segcrf.text.offsets import MAX_TOKENS, Offsets, check_size, make_offsets
 from segcrf.text.patterns import token_pattern
 
 TOKENIZERS = ("words", "whitespace", "chars")
@@ -42,17 +41,12 @@ class Tokenizer:
 
     def offsets(self, text: str) -> Offsets:
         """Locate the tokens of a text."""
-        return self.split(text)[0]
-
-    def split(self, text: str) -> tuple[Offsets, tuple[str, ...] | None]:
-        """Locate the tokens, and give them too where that costs nothing more."""
         check_size(characters=len(text))
-        simple = simplify(text)
         # Gaps and tokens alternate, so their running length is the offsets, with no loop in Python.
-        pieces = self._pattern.split(simple, MAX_TOKENS + 1)
+        pieces = self._pattern.split(simplify(text), MAX_TOKENS + 1)
         check_size(tokens=len(pieces) // 2)
         pieces.pop()
-        return array("i", list(accumulate(map(len, pieces)))), tuple(pieces[1::2]) if simple == text else None
+        return make_offsets(accumulate(map(len, pieces)))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
