@@ -7,17 +7,18 @@ import sys
 
 import pytest
 
-from segcrf import SegcrfError, load
+from segcrf import SegcrfError, load, train
+from segcrf.records import workers
 from segcrf.records.options import TagOptions
-from segcrf.records.pipeline import tag_stream
-from segcrf.records.workers import SMALLEST_FILE_BYTES
+from segcrf.records.pipeline import SMALLEST_SHARED_BYTES, tag_stream
+from tests.corpora import people_and_places
 
 LINES, BAD_LINE = 400, 333
 
 
 def large_file(folder, kind):
     """Mostly spaces, which cost little to tag. One line does not decode, and one is empty."""
-    texts = [f"Mira Voss saw {number} ships.".ljust(SMALLEST_FILE_BYTES // (LINES - 10)) for number in range(LINES)]
+    texts = [f"Mira Voss saw {number} ships.".ljust(SMALLEST_SHARED_BYTES // (LINES - 10)) for number in range(LINES)]
     lines = [(text if kind == "txt" else json.dumps({"text": text, "id": 7})).encode() for text in texts]
     lines[100], lines[BAD_LINE - 1] = b"", b"\xff"
     path = folder / f"large.{kind}"
@@ -26,7 +27,9 @@ def large_file(folder, kind):
 
 
 @pytest.mark.parametrize(("kind", "on_error", "status"), [("txt", "keep", 0), ("jsonl", "fail", 2)])
-def test_output_and_messages_are_those_of_one_thread(cli, tiny_model, tmp_path, kind, on_error, status):
+@pytest.mark.parametrize("start", sorted({workers.START_METHOD, "spawn"}))
+def test_output_is_that_of_one_thread(cli, tiny_model, tmp_path, monkeypatch, start, kind, on_error, status):
+    monkeypatch.setattr(workers, "START_METHOD", start)
     arguments = "tag", tiny_model, large_file(tmp_path, kind), "--on-error", on_error
     alone, shared = cli(*arguments), cli(*arguments, "--threads", 2)
     assert shared == alone
@@ -34,6 +37,16 @@ def test_output_and_messages_are_those_of_one_thread(cli, tiny_model, tmp_path, 
     assert f"line {BAD_LINE}" in shared.err
     assert len(shared.out.splitlines()) == (LINES if on_error == "keep" else BAD_LINE - 2)
     assert not multiprocessing.active_children()
+
+
+def test_workers_can_run_a_graph_that_the_command_has_opened(cli, tmp_path):
+    model = tmp_path / "graph.segcrf"
+    config = {"head": {"kind": "full-rank"}}
+    train(people_and_places(), dev="none", preset="fast", config=config, epochs=2, threads=1, output=model)
+    arguments = "tag", model, large_file(tmp_path, "txt"), "--on-error", "keep"
+    shared = cli(*arguments, "--threads", 2)
+    assert shared == cli(*arguments)
+    assert "Mira Voss" in json.loads(shared.out.splitlines()[0])["spans"][0]["text"]
 
 
 def test_a_killed_worker_is_a_plain_error(tiny_model, tmp_path):

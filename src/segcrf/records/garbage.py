@@ -1,5 +1,6 @@
 """Python's cycle collector, which would walk each batch's records, and Numba as it loads, again and again."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,3 +14,8 @@ def rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+def skip_last_collections() -> None:
+    """Spare the process, as it exits, from walking all that Numba has loaded."""
+    atexit.register(gc.freeze)

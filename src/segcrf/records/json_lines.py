@@ -17,7 +17,7 @@ from segcrf.records.stream import check_decoded
 logger = logging.getLogger(__name__)
 
 
-def read_json_lines(lines: Iterable[str], name: str, text_field: str, first_line: int = 1) -> Iterator[Record]:
+def read_json_lines(lines: Iterable[str], name: str, text_field: str, first_line: int) -> Iterator[Record]:
     for number, line in enumerate(lines, first_line):
         if line and not line.isspace():
             yield _record(line, Place(name, number), text_field)

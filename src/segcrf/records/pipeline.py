@@ -4,10 +4,11 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from segcrf.corpus.source import display_name
+from segcrf.corpus.source import STANDARD_INPUT, display_name
 from segcrf.errors import SegcrfError
 from segcrf.records.columns import choose_layout, read_columns
 from segcrf.records.detection import detect_kind
@@ -18,12 +19,13 @@ from segcrf.records.record import Record
 from segcrf.records.stream import read_blocks
 from segcrf.records.table import read_table
 from segcrf.records.tagging import Output, tag_records
-from segcrf.records.workers import suits_workers, tag_in_workers
 from segcrf.records.writers import make_writer
 from segcrf.runtime import Tagger
 
 logger = logging.getLogger(__name__)
 
+# A smaller file is tagged in about the time that a worker takes to start.
+SMALLEST_SHARED_BYTES = 4_000_000
 _ERRORS_SHOWN = 5
 _HEAD_LINES = 1000
 
@@ -43,8 +45,11 @@ def tag_stream(tagger: Tagger, path: Path, write: Callable[[bytes], object], opt
 
     kind, head, rest = _open(path, tagger, options)
     blocks = chain([head], rest)
-    if suits_workers(path, kind, options):
-        with closing(tag_in_workers(tagger, blocks, kind, name, options)) as outputs:
+    if _suits_workers(path, kind, options):
+        from segcrf.records.workers import tag_in_workers  # Only now, to spare every other start the import.
+
+        tag_block = partial(_tag_block, tagger, kind, name, options)
+        with closing(tag_in_workers(tag_block, blocks, options.threads)) as outputs:
             for output in outputs:
                 sink.take(output)
     else:
@@ -89,6 +94,19 @@ def _open(path: Path, tagger: Tagger, options: TagOptions) -> tuple[str, list[st
     return kind, head, blocks
 
 
+def _suits_workers(path: Path, kind: str, options: TagOptions) -> bool:
+    """Whether any block of lines can be tagged alone. A pipe cannot be read ahead, since its results are awaited."""
+    by_line = kind == "jsonl" or (kind == "text" and options.unit == "line")
+    is_large = path != STANDARD_INPUT and path.is_file() and path.stat().st_size >= SMALLEST_SHARED_BYTES
+    return options.threads > 1 and by_line and is_large and options.to == "jsonl"
+
+
+def _tag_block(tagger: Tagger, kind: str, name: str, options: TagOptions, lines: list[str], first_line: int) -> Output:
+    tagger.threads = 1  # The other cores have workers of their own.
+    records = list(_read_lines(kind, lines, name, options, first_line))
+    return tag_records(tagger, records, make_writer(options, tagger.labels), name, options)
+
+
 def _lines(blocks: Iterable[list[str]], before_waiting: Callable[[], None]) -> Iterator[str]:
     for block in blocks:
         yield from block
@@ -98,15 +116,19 @@ def _lines(blocks: Iterable[list[str]], before_waiting: Callable[[], None]) -> I
 def _read(
     kind: str, head: list[str], lines: Iterator[str], name: str, tagger: Tagger, options: TagOptions
 ) -> Iterable[Record]:
-    if kind == "text":
-        return read_text(lines, name, options.unit)
-    if kind == "jsonl":
-        records = read_json_lines(lines, name, options.text_field)
-        return with_gold(records, name) if options.to == "conll" else records
+    if kind in ("text", "jsonl"):
+        return _read_lines(kind, lines, name, options, first_line=1)
     if kind == "table":
         return read_table(lines, head, name, options.text_field) if head else ()
     layout = choose_layout(head, name, options, tagger.columns, needed=bool(tagger.feature_names))
     return read_columns(lines, head, name, layout)
+
+
+def _read_lines(kind: str, lines: Iterable[str], name: str, options: TagOptions, first_line: int) -> Iterable[Record]:
+    if kind == "text":
+        return read_text(lines, name, options.unit, first_line)
+    records = read_json_lines(lines, name, options.text_field, first_line)
+    return with_gold(records, name) if options.to == "conll" else records
 
 
 def _check_options_fit(kind: str, name: str, options: TagOptions) -> None:

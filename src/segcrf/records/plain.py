@@ -10,7 +10,7 @@ from segcrf.records.stream import check_decoded
 from segcrf.text.offsets import MAX_CHARACTERS
 
 
-def read_text(lines: Iterable[str], name: str, unit: str, first_line: int = 1) -> Iterator[Record]:
+def read_text(lines: Iterable[str], name: str, unit: str, first_line: int) -> Iterator[Record]:
     """Make a record of each `line`, of each `paragraph` between blank lines, or of the `file`."""
     numbered = enumerate(lines, first_line)
     for number, text in numbered if unit == "line" else _join_lines(numbered, name, unit):

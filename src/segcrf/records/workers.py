@@ -1,66 +1,53 @@
-"""Sharing a large file of one record a line among processes.
+"""Sharing blocks of lines among processes.
 
-Reading, cutting and writing JSON hold Python's lock, and take longer than a small network does, so threads gain little.
+Reading, cutting and writing JSON hold Python's lock, and take about as long as a small network, so threads gain little.
 Only lines go to a worker and only bytes come back, since records would cost more to send than to make.
 """
 
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from functools import partial
-from pathlib import Path
+from typing import TypeAlias
 
-from segcrf.corpus.source import STANDARD_INPUT
 from segcrf.errors import SegcrfError
 from segcrf.records.garbage import rare_collections
-from segcrf.records.json_lines import read_json_lines
-from segcrf.records.options import TagOptions
-from segcrf.records.plain import read_text
-from segcrf.records.tagging import Output, tag_records
-from segcrf.records.writers import JsonLinesWriter
+from segcrf.records.tagging import Output
 from segcrf.runtime.batching import map_ahead
-from segcrf.runtime.tagger import Tagger, from_bytes, to_bytes
 
-# A smaller file is tagged in about the time that a worker takes to start.
-SMALLEST_FILE_BYTES = 4_000_000
+BlockTagger: TypeAlias = Callable[[list[str], int], Output]
+"""Takes some lines, and the number of the first."""
 
-_tagger: Tagger  # Set in each worker.
+# A forked worker has the libraries and the model already, and shares their memory. Only Linux forks safely.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
-
-def suits_workers(path: Path, kind: str, options: TagOptions) -> bool:
-    """Whether any block of lines can be tagged alone. A pipe cannot be read ahead, since its results are awaited."""
-    by_line = kind == "jsonl" or (kind == "text" and options.unit == "line")
-    is_large = path != STANDARD_INPUT and path.is_file() and path.stat().st_size >= SMALLEST_FILE_BYTES
-    return options.threads > 1 and by_line and is_large and options.to == "jsonl"
+_tag: BlockTagger  # Set in each worker.
 
 
-def tag_in_workers(
-    tagger: Tagger, blocks: Iterable[list[str]], kind: str, name: str, options: TagOptions
-) -> Generator[Output, None, None]:
-    """Yield each block's output, in order."""
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(options.threads, context, _start, (to_bytes(tagger),)) as pool:
+def tag_in_workers(tag: BlockTagger, blocks: Iterable[list[str]], workers: int) -> Generator[Output, None, None]:
+    """Yield each block's output, in order. `tag` is sent to each worker once."""
+    with ProcessPoolExecutor(workers, multiprocessing.get_context(START_METHOD), _start, (tag,)) as pool:
         try:
-            yield from map_ahead(pool, partial(_tag_block, kind, name, options), _numbered(blocks), 2 * options.threads)
+            yield from map_ahead(pool, _tag_block, _numbered(blocks), 2 * workers)
         except BrokenExecutor as error:
             raise SegcrfError("A worker process was killed, perhaps for memory. Try fewer --threads.") from error
 
 
-def _numbered(blocks: Iterable[list[str]]) -> Iterator[tuple[int, list[str]]]:
+def _numbered(blocks: Iterable[list[str]]) -> Iterator[tuple[list[str], int]]:
     first = 1
     for lines in blocks:
-        yield first, lines
+        yield lines, first
         first += len(lines)
 
 
-def _start(model: bytes) -> None:
-    global _tagger
+def _start(tag: BlockTagger) -> None:
+    global _tag
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _tagger = from_bytes(model)
+    _tag = tag
 
 
 def _end_with_parent() -> None:
@@ -70,11 +57,6 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _tag_block(kind: str, name: str, options: TagOptions, block: tuple[int, list[str]]) -> Output:
-    first, lines = block
+def _tag_block(block: tuple[list[str], int]) -> Output:
     with rare_collections():
-        if kind == "jsonl":
-            records = read_json_lines(lines, name, options.text_field, first)
-        else:
-            records = read_text(lines, name, "line", first)
-        return tag_records(_tagger, list(records), JsonLinesWriter(), name, options)
+        return _tag(*block)

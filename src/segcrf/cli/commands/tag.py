@@ -7,7 +7,7 @@ import typer
 from segcrf.cli.outputs import check_outputs, warn_of_suffix
 from segcrf.cli.terminal import printable
 from segcrf.files import atomic_write
-from segcrf.records.garbage import rare_collections
+from segcrf.records.garbage import rare_collections, skip_last_collections
 from segcrf.records.options import TagOptions
 
 
@@ -60,6 +60,7 @@ def command(
     check_outputs([output], inputs=[model, file])
     warn_of_suffix(output, to)
 
+    skip_last_collections()
     with rare_collections():
         from segcrf.records.pipeline import tag_stream
         from segcrf.runtime import load
