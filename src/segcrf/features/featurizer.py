@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays
@@ -17,7 +18,7 @@ from segcrf.features.layout import Layout, lay_out
 from segcrf.features.lexicons import Clusters, Vectors
 from segcrf.features.subword_vectors import SubwordVectors
 from segcrf.features.subwords import Subwords
-from segcrf.features.token_features import encode_features
+from segcrf.features.token_features import encode_features, pair_features
 from segcrf.features.vocabulary import Vocabulary
 from segcrf.features.words import Words, describe_words, number_spellings, pair_keys
 
@@ -62,7 +63,7 @@ class Featurizer:
     | `feature_rows` | [slots, words] | Rows of the table of features: shape, affixes, clusters |
     | `pair_rows` | [rows] | Each word with the one before it, in the table of features |
     | `vectors` | [words, width] | Pretrained vectors |
-    | `token_rows`, `token_weights` | [rows, features] | Users' features, in the table of features |
+    | `token_rows`, `token_weights` | [rows, features] | Users' features and their pairs, in the table of features |
     | `flags`, `segment_inputs` | see `Gazetteers` | Gazetteer matches |
     | `mentions`, `mention_sizes` | [rows], [groups] | For document context: the rows of one word in one passage |
     | `mention_passages`, `passage_sizes` | [groups], [passages] | The passage of each group, and the rows of each |
@@ -108,6 +109,8 @@ class Featurizer:
             if self.feature_names is not None:
                 keys, weights = encode_features(batch.documents, self.feature_names)
                 features.append(keys[weights != 0])
+                keys, weights = pair_features(keys[:, : self._paired], weights[:, : self._paired])
+                pairs.append(keys[weights != 0])
         if pairs:
             features.append(_repeated(np.concatenate(pairs)))
         return replace(self, words=self.words.extended(identities), features=self.features.extended(features))
@@ -129,8 +132,7 @@ class Featurizer:
             if self.word_vectors:
                 inputs["vectors"] = self.word_vectors.lookup(words)
             if own:
-                inputs["token_rows"] = self.features.rows(own[0][layout.tokens])
-                inputs["token_weights"] = own[1][layout.tokens]
+                inputs |= self._token_inputs(own[0][layout.tokens], own[1][layout.tokens])
             if self.gazetteers:
                 inputs |= self._gazetteer_inputs(self.gazetteers, batch, layout)
             if self.config.encoder.document_context:
@@ -188,6 +190,18 @@ class Featurizer:
         encoder, head = self.config.encoder, self.config.head
         dilations = {"window": (1,), "convolutional": encoder.dilations}.get(encoder.kind, ())
         return [*(encoder.radius * dilation for dilation in dilations), head.window if head.kind == "pyramid" else 0]
+
+    @property
+    def _paired(self) -> int:
+        """How many of users' features are paired: those that every token has, such as a part of speech."""
+        return len(self.feature_names or ()) * self.config.features.pairs
+
+    def _token_inputs(self, keys: Keys, weights: NDArray[np.float32]) -> Arrays:
+        pairs, pair_weights = pair_features(keys[:, : self._paired], weights[:, : self._paired])
+        return {
+            "token_rows": self.features.rows(np.hstack([keys, pairs])),
+            "token_weights": np.hstack([weights, pair_weights]),
+        }
 
     def _distinct_words(self, batch: Batch, layout: Layout, by_passage: bool) -> tuple[Indices, Words]:
         numbers, ranges = number_spellings(batch.characters, layout.ranges, layout.passages * by_passage)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, starmap
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,15 +32,25 @@ def encode_features(documents: Sequence[Document], required: tuple[str, ...]) ->
 
     Returns:
         Two arrays [tokens + 1, most features of a token], padded with zeros. The last row is all padding, for gaps.
+        The first columns are the `required` features.
     """
     check_features(documents, required)
-    tokens = [token for document in documents for token in document.features or ()]
+    order: dict[str, Any] = dict.fromkeys(required)
+    tokens = [{**order, **token} for document in documents for token in document.features or ()]
     encoded = np.fromiter(starmap(_encode, chain.from_iterable(token.items() for token in tokens)), _ENCODED)
     counts = np.array([*map(len, tokens), 0])
     used = np.arange(max(1, counts.max())) < counts[:, None]
     keys, weights = np.zeros(used.shape, np.uint64), np.zeros(used.shape, np.float32)
     keys[used], weights[used] = encoded["key"], encoded["weight"]
     return keys, weights
+
+
+def pair_features(keys: Keys, weights: NDArray[np.float32]) -> tuple[Keys, NDArray[np.float32]]:
+    """Pair the features in each row, [rows, features], with those in the row before. Beside a gap they weigh 0."""
+    pair_weights = np.zeros_like(weights)
+    pair_weights[1:] = weights[:-1] * weights[1:]
+    # Keys are well stirred already, so any odd factor will do to tell the two orders apart.
+    return 3 * np.roll(keys, 1, axis=0) + keys, pair_weights
 
 
 def check_features(documents: Sequence[Document], required: tuple[str, ...]) -> None:
