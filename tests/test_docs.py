@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from segcrf.bundle.config import Config
+from segcrf.bundle.config import resolve_config
 from segcrf.service.limits import Limits
 from tests.corpora import people_and_places, write_columns
 from tests.manual import ROOT, examples
@@ -89,7 +89,7 @@ def test_the_table_of_settings_is_the_default_preset():
     page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8").partition("## Settings")[2]
     rows = re.findall(r"^\| `([\w.]+)` \| `(.+?)` \|", page, re.MULTILINE)
     listed = tomllib.loads("\n".join(f"{name} = {value}" for name, value in rows))
-    assert listed == Config().model_dump(mode="json", exclude={"preset"})
+    assert listed == resolve_config("default", None).model_dump(mode="json", exclude={"preset"})
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from segcrf import Document
 from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
+from segcrf.features.gazetteers import Gazetteers
 from segcrf.features.lexicons import Vectors
 from segcrf.training.adaptation import adapt
 from segcrf.training.noise import Noise
@@ -81,12 +82,28 @@ def test_a_pair_never_gives_away_a_hidden_word():
     assert inputs["pair_rows"][inputs["kept"]].all()
 
 
+def test_outside_knowledge_is_hidden_a_whole_word_or_token_at_a_time():
+    batch = Batch.of([marked("we met [PER Mira] in May")] * 200)
+    featurizer = Featurizer(
+        DEFAULT,
+        vectors=Vectors.build(["we", "met", "mira", "in", "may"], np.ones((5, 4), np.float32), 1),
+        gazetteers=Gazetteers.build([["we", "met", "Mira", "in", "May"]] * 2),
+    ).fitted([batch])
+    (inputs,) = featurizer.passes(batch, by_passage=True)
+    noisy = Noise(DEFAULT.noise, featurizer).drop_features(inputs, inputs["kept"][:0], np.random.default_rng(0))
+    for name in "vectors", "flags":
+        given = inputs[name].any(axis=1)
+        hidden = given & ~noisy[name].any(axis=1)
+        assert hidden.sum() / given.sum() == pytest.approx(DEFAULT.noise.knowledge_dropout, abs=0.04)
+        np.testing.assert_array_equal(noisy[name][~hidden], inputs[name][~hidden], strict=True)
+
+
 def test_less_data_gets_more_dropout_and_no_disguise():
     plenty, some, scarce, tiny = (adapted(tokens, new=50) for tokens in (50_000, 15_000, 4_000, 100))
     assert (plenty.embedder, plenty.encoder, plenty.noise) == (DEFAULT.embedder, DEFAULT.encoder, DEFAULT.noise)
-    assert plenty.embedder.dropout < some.embedder.dropout < scarce.embedder.dropout == pytest.approx(0.59, abs=0.005)
-    assert plenty.noise.lower_case > some.noise.lower_case > scarce.noise.lower_case == 0
-    assert plenty.noise.span_word_dropout > some.noise.span_word_dropout > scarce.noise.span_word_dropout == 0
+    assert plenty.embedder.dropout < some.embedder.dropout < scarce.embedder.dropout == pytest.approx(1 - 0.75**2.5)
+    for name in "lower_case", "span_word_dropout", "knowledge_dropout", "adversarial":
+        assert getattr(plenty.noise, name) > getattr(some.noise, name) > getattr(scarce.noise, name) == 0
     assert tiny == scarce
 
 

@@ -92,6 +92,8 @@ class NoiseConfig(_Section):
     feature_dropout: Share = 0.05
     rare_dropout: Annotated[float, Field(strict=True, ge=0, le=100)] = 1.0
     span_word_dropout: Share = 0.25
+    knowledge_dropout: Share = 0.0
+    adversarial: Share = 0.0
     lone_sentences: Share = 0.2
     joined_sentences: Share = 0.1
     lower_case: Share = 0.04

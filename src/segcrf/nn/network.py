@@ -27,7 +27,11 @@ class Tower(nn.Module):
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
         """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
-        states, mask, kept = self.encoder(self.embedder(inputs), inputs), inputs["mask"], inputs["kept"]
+        return self.score(self.embedder(inputs), inputs)
+
+    def score(self, embeddings: Tensor, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
+        """`forward`, from the embedder's result on."""
+        states, mask, kept = self.encoder(embeddings, inputs), inputs["mask"], inputs["kept"]
         if not isinstance(self.head, PyramidHead):
             return self.head(states.index_select(0, kept), mask.index_select(0, kept)), None
         lattice, nodes = self.head.score(states, mask, inputs.get("segment_inputs"))

@@ -13,6 +13,7 @@ from segcrf.features.layout import PASSAGE_TOKENS
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
 # The share that dropout keeps is raised to this power, so a network with less to spare loses less.
 _DROPOUT_POWER = 2.5
+_DISGUISES = {"span_word_dropout", "knowledge_dropout", "adversarial", "lower_case", "upper_case"}
 # Span words are hidden this often even if none is rare, and this many times more for the share that is.
 _LEAST_HIDDEN, _HIDDEN_FOR_EACH_RARE = 0.05, 2
 # However many are rare, learning by heart is cut down to no less than this share.
@@ -34,8 +35,8 @@ def _for_scarcity(config: Config, tokens: int) -> Config:
     if scarcity <= 0:
         return config
     power = _DROPOUT_POWER**scarcity
-    # Until many names are known, each one's spelling and capitals are the best evidence there is.
-    disguises = config.noise.model_dump(include={"span_word_dropout", "lower_case", "upper_case"})
+    # Until many names are known, each one's spelling, capitals and vector are the best evidence there is.
+    disguises = config.noise.model_dump(include=_DISGUISES)
     return config.override(
         {
             "embedder": {"dropout": 1 - (1 - config.embedder.dropout) ** power},

@@ -16,6 +16,7 @@ from segcrf.kernels import Potentials
 from segcrf.nn.heads import HeadOutput
 from segcrf.nn.network import Network, Tower
 from segcrf.runtime.scorer import build_codec, join_passes
+from segcrf.training.adversary import push
 from segcrf.training.examples import TrainingBatch
 from segcrf.training.noise import Noise
 
@@ -51,20 +52,31 @@ class Learner:
         in_spans, losses = list(_rows_in_spans(passes, examples)), []
         for tower in self.network.towers:
             noisy = (self._noise.drop_features(*each, random) for each in zip(passes, in_spans, strict=True))
-            lattice = self._run(tower, noisy)
-            losses.append(span_loss(self.codec, *lattice, batch.sentences, examples.spans, examples.unknown).sum())
+            losses.append(self._tower_loss(tower, list(map(self._tensors, noisy)), examples._replace(batch=batch)))
         return torch.stack(losses)
 
     @torch.no_grad()
     def score(self, batch: Batch) -> Potentials:
         """Return the lattice that the exported network will give."""
-        lattice = self._run(self.network.eval(), self.featurizer.passes(batch))
+        network = self.network.eval()
+        lattice = self._join([network(self._tensors(inputs))[0] for inputs in self.featurizer.passes(batch)])
         return Potentials(*(part.contiguous().cpu().numpy() for part in lattice))
 
-    def _run(self, module: Network | Tower, passes: Iterable[Arrays]) -> HeadOutput:
-        device = self.network.temperature.device
-        tensors = ({name: torch.from_numpy(each).to(device) for name, each in inputs.items()} for inputs in passes)
-        lattices: list[HeadOutput] = [module(inputs)[0] for inputs in tensors]
+    def _tower_loss(self, tower: Tower, passes: list[dict[str, Tensor]], examples: TrainingBatch) -> Tensor:
+        def loss_from(embeddings: list[Tensor]) -> Tensor:
+            lattice = self._join([tower.score(*each)[0] for each in zip(embeddings, passes, strict=True)])
+            return span_loss(self.codec, *lattice, examples.batch.sentences, examples.spans, examples.unknown).sum()
+
+        embeddings = [tower.embedder(inputs) for inputs in passes]
+        if share := self.config.noise.adversarial:
+            gradients = torch.autograd.grad(loss_from(embeddings), embeddings)
+            embeddings = [push(*each, share) for each in zip(embeddings, gradients, passes, strict=True)]
+        return loss_from(embeddings)
+
+    def _tensors(self, inputs: Arrays) -> dict[str, Tensor]:
+        return {name: torch.from_numpy(each).to(self.network.temperature.device) for name, each in inputs.items()}
+
+    def _join(self, lattices: list[HeadOutput]) -> HeadOutput:
         return join_passes(lattices, self.config, torch.cat)
 
 

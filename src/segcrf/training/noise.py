@@ -73,4 +73,7 @@ class Noise:
             pairs, known = inputs["pair_rows"], ~unknown[inputs["words"]] | (inputs["mask"] == 0)
             kept = random.random(len(pairs)) >= self._feature_dropout[pairs] + _PAIR_DROPOUT
             noisy["pair_rows"] = pairs * (kept & known & np.roll(known, 1))
+        if chance := self._config.knowledge_dropout:
+            for name in filter(inputs.__contains__, ("vectors", "flags")):
+                noisy[name] = inputs[name] * (random.random((len(inputs[name]), 1)) >= chance)
         return noisy
