@@ -59,6 +59,14 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, caplog
         train(**options, resume=True)
 
 
+def test_forgetting_to_resume_is_pointed_out_while_the_checkpoint_is_whole(tmp_path, caplog):
+    (tmp_path / "model.checkpoint").write_bytes(b"hours of work")
+    with pytest.raises(SegcrfError):
+        segcrf.train(tmp_path / "missing.conll", output=tmp_path / "model")
+    assert "stop and add --resume" in caplog.text
+    assert (tmp_path / "model.checkpoint").read_bytes() == b"hours of work"
+
+
 def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):
     dev = people_and_places(20, seed=1)
     with raising_after_epoch(caplog, 3, KeyboardInterrupt):

@@ -21,7 +21,7 @@ from segcrf.records.unlabelled import read_documents
 from segcrf.runtime import Tagger, load
 from segcrf.runtime.batching import group_documents
 from segcrf.training.adaptation import adapt
-from segcrf.training.checkpoint import Checkpoint, check_resumable
+from segcrf.training.checkpoint import Checkpoint, check_resumable, warn_of_unfinished_run
 from segcrf.training.data import Data, Source, fit_length, gather
 from segcrf.training.distillation import check_teacher, teach
 from segcrf.training.environment import borrow_torch, find_device
@@ -139,6 +139,8 @@ def _check_arguments(
         raise SegcrfError(f"The time limit must be a positive number of seconds, not {max_time}.")
     if resume:
         check_resumable(output)
+    elif output is not None:
+        warn_of_unfinished_run(output)
     if output is not None:
         check_writable(output)
 

@@ -1,5 +1,6 @@
 """The state of training after its last whole epoch, kept beside the model until that is saved."""
 
+import logging
 import pickle
 from collections.abc import Iterable
 from hashlib import sha256
@@ -14,6 +15,8 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.files import PathLike, atomic_write
 from segcrf.runtime import Tagger
 
+logger = logging.getLogger(__name__)
+
 _REMEDY = "Leave out --resume to start afresh."
 
 
@@ -23,6 +26,12 @@ def check_resumable(model_path: PathLike | None) -> None:
         raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
     if not _path_beside(model_path).exists():
         raise SegcrfError(f"There is no {_path_beside(model_path)} to resume from. {_REMEDY}")
+
+
+def warn_of_unfinished_run(model_path: PathLike) -> None:
+    """It may hold hours of work, and `--resume` is easy to forget."""
+    if (path := _path_beside(model_path)).exists():
+        logger.warning("%s will be replaced after the first epoch. To go on from it, stop and add --resume.", path)
 
 
 def _path_beside(model_path: PathLike) -> Path:
