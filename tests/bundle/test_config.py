@@ -31,6 +31,7 @@ def test_a_file_changes_only_what_it_names_even_as_notepad_saves_it(tmp_path):
         (None, {"training": {"epochs": True}}, "training.epochs = True"),
         (None, {"head": "pyramid"}, "head = 'pyramid'"),
         ("grsemi-crf", {"head": {"kind": "low-rank"}}, "long_spans"),
+        ("transformer", {"noise": {"adversarial": 0.03}}, "noise.adversarial.*set it to 0"),
     ],
 )
 def test_a_mistake_names_the_setting_and_the_remedy(preset, settings, message):

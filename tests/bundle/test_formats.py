@@ -10,10 +10,24 @@ import segcrf
 from segcrf.bundle.archive import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "formats"
-ENGINES = ("graph", "compiled")
+# Between them: both engines, every encoder but the window, every head, and every kind of feature and outside knowledge.
+MODELS = ("compiled", "graph", "features", "recurrent", "transformer")
 
 
-@pytest.fixture(params=[f"{version}-{engine}" for version in range(1, FORMAT_VERSION + 1) for engine in ENGINES])
+def described(document):
+    """Add the features that the model `features` was trained with."""
+    features = [
+        {"first": token[0], "title": token.istitle(), "length": len(token)} | ({"end": "."} if token == "." else {})
+        for token in document.tokens
+    ]
+    return segcrf.Document(document.tokens, document.ranges, features=features)
+
+
+def input_for(tagger, text):
+    return described(segcrf.Document(text.split())) if tagger.feature_names else text
+
+
+@pytest.fixture(params=[f"{version}-{name}" for version in range(1, FORMAT_VERSION + 1) for name in MODELS])
 def saved(request):
     return FOLDER / f"{request.param}.segcrf"
 
@@ -21,15 +35,17 @@ def saved(request):
 def test_a_saved_model_gives_its_recorded_spans(saved):
     tagger = segcrf.load(saved)
     for text, expected in json.loads(saved.with_suffix(".json").read_text(encoding="utf-8")).items():
-        spans = tagger.tag(text, threshold=0.05)
+        spans = tagger.tag(input_for(tagger, text), threshold=0.05)
         assert [list(span[:3]) for span in spans] == [span[:3] for span in expected]
         assert [span.probability for span in spans] == pytest.approx([span[3] for span in expected], abs=1e-4)
 
 
 def test_training_can_go_on_from_a_saved_model(saved):
-    documents = [segcrf.Document(["Mira", "ran"], [(0, 1, "PER")])]
-    tagger = segcrf.train(documents, dev="none", init=saved, epochs=1)
-    assert [span.text for span in tagger.tag("Mira Voss flew to Lisbon.")] == ["Mira Voss", "Lisbon"]
+    initial, document = segcrf.load(saved), segcrf.Document(["Mira", "ran"], [(0, 1, "PER")])
+    documents = [described(document) if initial.feature_names else document]
+    tagger = segcrf.train(documents, dev="none", init=initial, epochs=1)
+    spans = tagger.tag(input_for(tagger, "Mira Voss flew to Lisbon ."))
+    assert [span.text for span in spans] == ["Mira Voss", "Lisbon"]
 
 
 def test_the_newest_format_names_every_setting():

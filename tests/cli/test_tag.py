@@ -7,6 +7,7 @@ import pytest
 
 import segcrf
 from segcrf import Document
+from tests.corpora import people_and_places, write_columns
 
 SENTENCE = "Mira Voss flew to Lisbon."
 
@@ -158,3 +159,15 @@ def test_each_line_is_answered_at_once_and_a_closed_pipe_ends_it_quietly(tiny_mo
         finally:
             process.kill()
         assert process.stderr.read().decode() == "Reading standard input as plain text, one record a line.\n"
+
+
+def test_a_model_with_columns_takes_untagged_rows_but_never_text_of_the_same_width(cli, tmp_path):
+    corpus, model = write_columns(tmp_path / "corpus.conll", people_and_places(20), pos=True), tmp_path / "model"
+    segcrf.train(corpus, dev="none", columns="token,pos,tag", preset="fast", epochs=1, output=model)
+    assert json.loads(cli("tag", model, stdin="Mira NNP\nran XX\n").out)["tokens"] == ["Mira", "ran"]
+    assert cli("tag", model, stdin="")[:2] == (0, "")
+    for text in "Mira ran\n", "Mira in Tarn\nTomas left Kyoto\n", SENTENCE, "id,text\n7,Mira ran\n":
+        refused = cli("tag", model, stdin=text)
+        assert (refused.status, refused.out) == (2, "")
+        assert "seems to be text alone, and the model needs token features: pos" in refused.err
+    assert json.loads(cli("tag", model, "--format", "conll", stdin="Mira NEW\n").out)["features"] == [{"pos": "NEW"}]

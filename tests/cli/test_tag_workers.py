@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import signal
 import subprocess
 import sys
 
@@ -56,6 +57,26 @@ def test_a_killed_worker_is_a_plain_error(tiny_model, tmp_path):
 
     with pytest.raises(SegcrfError, match="worker process was killed"):
         tag_stream(load(tiny_model), large_file(tmp_path, "txt"), kill_workers, TagOptions(threads=2, on_error="keep"))
+
+
+@pytest.mark.parametrize("step", ["submit", "shutdown"])
+def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, tmp_path, monkeypatch, step):
+    original, done = getattr(workers.ProcessPoolExecutor, step), []
+
+    def interrupted(*arguments, **options):
+        signal.raise_signal(signal.SIGINT)
+        done.append(original(*arguments, **options))
+        return done[-1]
+
+    monkeypatch.setattr(workers.ProcessPoolExecutor, step, interrupted)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            tag_stream(load(tiny_model), large_file(tmp_path, "txt"), len, TagOptions(threads=2, on_error="keep"))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert len(done) == 1
+    assert not multiprocessing.active_children()
 
 
 def test_workers_end_with_a_killed_command(tiny_model, tmp_path):

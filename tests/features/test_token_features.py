@@ -1,3 +1,4 @@
+import math
 import random
 
 import pytest
@@ -39,3 +40,9 @@ def test_pairs_ignore_the_order_of_a_dict_and_optional_features_and_stop_at_a_se
 
     assert known_rows(mixed) == known_rows(plain)
     assert list(map(len, known_rows(plain))) == [2, 4, 2]
+
+
+def test_numbers_are_not_paired():
+    batch = Batch.of([Document(["a"] * 3, features=[{"colour": "red", "count": 1000}] * 3)])
+    (inputs,) = Featurizer(resolve_config("default", None), ("colour", "count")).fitted([batch]).passes(batch)
+    assert inputs["token_weights"][inputs["kept"][1]] == pytest.approx([1, math.log2(1001), 1, 0])

@@ -17,6 +17,9 @@ class NameFinder:
     def __init__(self, columns=None, feature_names=()):
         self.columns, self.feature_names = columns, feature_names
 
+    def knows_features(self, document):
+        return all(token["pos"].isupper() for token in document.features)
+
     def tag_many(self, documents, threshold=None):
         for document in documents:
             if self.feature_names and document.features is None:

@@ -88,6 +88,14 @@ def test_a_teacher_that_cannot_help_is_refused(tiny_model, tmp_path):
         segcrf.train(FEW, tokenizer="chars", teacher=tiny_model, unlabelled=tmp_path / "text")
 
 
+def test_a_teacher_that_needs_token_features_is_refused(tmp_path):
+    (tmp_path / "text").write_text("Mira ran\n")
+    documents = [Document(["Mira"], [(0, 1, "PER")], features=[{"pos": "NNP"}])]
+    teacher = segcrf.train(documents, dev="none", preset="fast", epochs=1)
+    with pytest.raises(SegcrfError, match=r"teacher needs token features \(pos\)"):
+        segcrf.train(FEW, teacher=teacher, unlabelled=tmp_path / "text")
+
+
 def test_a_student_resumes_only_under_the_same_teacher(tiny_model, unsure_tagger, tmp_path, monkeypatch):
     (tmp_path / "text").write_text("Mira ran\n")
     options = {"dev": "none", "preset": "fast", "epochs": 1, "unlabelled": tmp_path / "text", "output": tmp_path / "m"}

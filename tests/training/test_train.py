@@ -167,6 +167,26 @@ def test_init_adds_words_and_labels_and_keeps_the_old(head):
     assert second.has_seen("Lisbon")
 
 
+def test_init_warns_of_a_feature_that_the_new_data_lacks(caplog):
+    def described(name):
+        return [Document(["Mira"], [(0, 1, "PER")], features=[{name: "NNP"}])]
+
+    first = segcrf.train(described("pos"), dev="none", preset="fast", epochs=1)
+    segcrf.train(described("pos"), dev="none", init=first, epochs=1)
+    assert "relies on" not in caplog.text
+    segcrf.train(described("chunk"), dev="none", init=first, epochs=1)
+    assert "relies on pos, which the new data lacks" in caplog.text
+
+
+def test_a_run_resumes_only_from_the_same_initial_model(tiny_model, unsure_tagger, tmp_path, caplog):
+    options = {"dev": "none", "epochs": 2, "output": tmp_path / "model"}
+    with raising_after_epoch(caplog, 1, SystemExit), pytest.raises(SystemExit):
+        segcrf.train(CORPUS, init=tiny_model, **options)
+    with pytest.raises(SegcrfError, match="from a run with other data"):
+        segcrf.train(CORPUS, init=unsure_tagger, resume=True, **options)
+    assert segcrf.train(CORPUS, init=tiny_model, resume=True, **options).describe()["epochs"] == 2
+
+
 def test_init_refuses_another_shape_of_network(tiny_model):
     with pytest.raises(SegcrfError, match=r"cannot change towers"):
         train(init=tiny_model, preset="default")

@@ -139,9 +139,11 @@ class Config(_Section):
         return self
 
     @model_validator(mode="after")
-    def _check_towers(self) -> Self:
+    def _check_transformer(self) -> Self:
         if self.towers > 1 and self.encoder.kind == "transformer":
             raise ValueError('a transformer is too large for several towers; use preset = "transformer"')
+        if self.noise.adversarial and self.encoder.kind == "transformer":
+            raise ValueError("noise.adversarial cannot move a transformer's embeddings; set it to 0")
         return self
 
     @property

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from segcrf.bundle.config import Config
 from segcrf.bundle.model import Arrays
+from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.encoder_inputs import group_mentions, recurrent_inputs
 from segcrf.features.gazetteers import FLAGS_PER_LIST, MAX_MATCH_TOKENS, Gazetteers
@@ -142,6 +143,11 @@ class Featurizer:
             if self.subwords:
                 inputs |= self.subwords.inputs(batch, layout)
             yield inputs
+
+    def knows_features(self, document: Document) -> bool:
+        keys, weights = encode_features([document], self.feature_names or ())
+        rows = self.features.rows(keys[weights != 0])
+        return bool(2 * np.count_nonzero(rows) > len(rows))
 
     @property
     def needs_only_words(self) -> bool:

@@ -46,9 +46,12 @@ def encode_features(documents: Sequence[Document], required: tuple[str, ...]) ->
 
 
 def pair_features(keys: Keys, weights: NDArray[np.float32]) -> tuple[Keys, NDArray[np.float32]]:
-    """Pair the features in each row, [rows, features], with those in the row before. Beside a gap they weigh 0."""
+    """Pair the features in each row, [rows, features], with those in the row before.
+
+    Only those that weigh 1, as strings and True do, make a pair that counts: two large numbers would drown the rest.
+    """
     pair_weights = np.zeros_like(weights)
-    pair_weights[1:] = weights[:-1] * weights[1:]
+    pair_weights[1:] = (weights[:-1] == 1) & (weights[1:] == 1)
     # Keys are well stirred already, so any odd factor will do to tell the two orders apart.
     return 3 * np.roll(keys, 1, axis=0) + keys, pair_weights
 

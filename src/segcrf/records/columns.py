@@ -13,6 +13,7 @@ from segcrf.errors import SegcrfError
 from segcrf.records.options import TagOptions
 from segcrf.records.record import ColumnLines, Record
 from segcrf.records.stream import check_decoded
+from segcrf.runtime import Tagger
 from segcrf.text import MAX_TOKENS
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,10 @@ class _ForgivingLayout(Layout):
             return row
 
 
+def _forgiving(layout: Layout) -> Layout:
+    return _ForgivingLayout(**{field: getattr(layout, field) for field in Layout.__dataclass_fields__})
+
+
 def choose_layout(head: Sequence[str], name: str, options: TagOptions, trained: str | None, *, needed: bool) -> Layout:
     """Take the user's `--columns`, or else those that the model was `trained` with if they fit or are `needed`."""
 
@@ -53,12 +58,25 @@ def choose_layout(head: Sequence[str], name: str, options: TagOptions, trained: 
     return remembered
 
 
+def check_has_features(head: Sequence[str], name: str, options: TagOptions, tagger: Tagger) -> None:
+    """Refuse lines that are columns only by the model's need. Short sentences may have as many words as a row."""
+    with suppress(SegcrfError):
+        layout = _forgiving(choose_layout(head, name, options, tagger.columns, needed=True))
+        rows = [row for sentence in split_sentences(head, layout, name) for row in sentence.rows]
+        if not rows or tagger.knows_features(Document(["_"] * len(rows), features=layout.features(rows))):
+            return
+    raise SegcrfError(
+        f"{name} seems to be text alone, and the model needs token features: {', '.join(tagger.feature_names)}. "
+        "Give a column file or JSON Lines with them. If this is a column file, add --format conll."
+    )
+
+
 def read_columns(lines: Iterable[str], head: Sequence[str], name: str, layout: Layout) -> Iterator[Record]:
     """Make a record of each document, or of each sentence until a document is marked. `head` starts `lines`."""
     logger.info("Reading %s as %s.", name, layout)
     if layout.doubt:
         logger.warning("%s: %s", name, layout.doubt)
-    layout = _ForgivingLayout(**{field: getattr(layout, field) for field in Layout.__dataclass_fields__})
+    layout = _forgiving(layout)
     waiting: list[str] = []
     done = 0
 

@@ -23,12 +23,10 @@ _JSON_ARRAY = re.compile(r'\s*\[\s*\{\s*"')
 _TOKEN_HEADINGS = ("token", "word")
 
 
-def detect_kind(head: Sequence[str], name: str, options: TagOptions, *, needs_columns: bool) -> str:
+def detect_kind(head: Sequence[str], name: str, options: TagOptions) -> str:
     """Choose `text`, `jsonl`, `table` (CSV with a text in each row) or `columns` (a token in each row, CSV or not).
 
-    Args:
-        head: The first lines, which may be just one.
-        needs_columns: Whether the model needs token features, which raw text cannot have.
+    `head` holds the first lines, which may be just one.
     """
     lines = [line for line in head[:_SAMPLE_LINES] if line.strip()]
     format = options.format or _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix)
@@ -38,7 +36,7 @@ def detect_kind(head: Sequence[str], name: str, options: TagOptions, *, needs_co
         raise SegcrfError(f"{name}: this is one JSON array. Give one object a line, as `jq -c '.[]'` writes them.")
     if format == "jsonl" or (not options.format and any(map(_JSON_OBJECT.match, lines[:1]))):
         return "jsonl"
-    if format == "conll" or options.columns or needs_columns:
+    if format == "conll" or options.columns:
         return "columns"
     if _has_tags(lines) and not _has_texts(lines, options.text_field):
         return "columns"

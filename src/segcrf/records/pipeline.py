@@ -10,7 +10,7 @@ from pathlib import Path
 
 from segcrf.corpus.source import STANDARD_INPUT, display_name
 from segcrf.errors import SegcrfError
-from segcrf.records.columns import choose_layout, read_columns
+from segcrf.records.columns import check_has_features, choose_layout, read_columns
 from segcrf.records.detection import detect_kind
 from segcrf.records.json_lines import read_json_lines, with_gold
 from segcrf.records.options import TagOptions
@@ -48,8 +48,9 @@ def tag_stream(tagger: Tagger, path: Path, write: Callable[[bytes], object], opt
     if _suits_workers(path, kind, options):
         from segcrf.records.workers import tag_in_workers  # Only now, to spare every other start the import.
 
-        tag_block = partial(_tag_block, tagger, kind, name, options)
-        with closing(tag_in_workers(tag_block, blocks, options.threads)) as outputs:
+        tagger.keep_to_one_thread()  # The other cores have workers of their own.
+        tag_lines = partial(_tag_lines, tagger, kind, name, options)
+        with closing(tag_in_workers(tag_lines, blocks, options.threads)) as outputs:
             for output in outputs:
                 sink.take(output)
     else:
@@ -83,7 +84,10 @@ def _open(path: Path, tagger: Tagger, options: TagOptions) -> tuple[str, list[st
     """Return the kind of input, the first lines, which showed it, and the other blocks."""
     name, blocks = display_name(path), read_blocks(path, options.encoding)
     head = next(blocks, [])
-    kind = detect_kind(head, name, options, needs_columns=bool(tagger.feature_names))
+    kind = detect_kind(head, name, options)
+    if tagger.feature_names and kind in ("text", "table") and options.format != "text":
+        kind, head = "columns", _complete_head(head, blocks, "columns")
+        check_has_features(head, name, options, tagger)
     _check_options_fit(kind, name, options)
     if kind == "text":
         logger.info("Reading %s as plain text, one record a %s.", name, options.unit)
@@ -101,8 +105,7 @@ def _suits_workers(path: Path, kind: str, options: TagOptions) -> bool:
     return options.threads > 1 and by_line and is_large and options.to == "jsonl"
 
 
-def _tag_block(tagger: Tagger, kind: str, name: str, options: TagOptions, lines: list[str], first_line: int) -> Output:
-    tagger.threads = 1  # The other cores have workers of their own.
+def _tag_lines(tagger: Tagger, kind: str, name: str, options: TagOptions, lines: list[str], first_line: int) -> Output:
     records = list(_read_lines(kind, lines, name, options, first_line))
     return tag_records(tagger, records, make_writer(options, tagger.labels), name, options)
 

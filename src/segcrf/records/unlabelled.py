@@ -57,7 +57,7 @@ def _text_files(source: PathLike | Iterable[PathLike]) -> list[Path]:
 def _check_plain(path: Path, head: Sequence[str]) -> None:
     """Refuse a file whose tags or field names would be taken for words."""
     name = display_name(path)
-    if (kind := detect_kind(head, name, TagOptions(), needs_columns=False)) != "text":
+    if (kind := detect_kind(head, name, TagOptions())) != "text":
         raise SegcrfError(f"{name}: this looks like {_OTHER_KINDS[kind]}. Give plain text, with a sentence a line.")
 
 

@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from segcrf.errors import SegcrfError
@@ -29,11 +30,29 @@ _tag: BlockTagger  # Set in each worker.
 
 def tag_in_workers(tag: BlockTagger, blocks: Iterable[list[str]], workers: int) -> Generator[Output, None, None]:
     """Yield each block's output, in order. `tag` is sent to each worker once."""
-    with ProcessPoolExecutor(workers, multiprocessing.get_context(START_METHOD), _start, (tag,)) as pool:
-        try:
-            yield from map_ahead(pool, _tag_block, _numbered(blocks), 2 * workers)
-        except BrokenExecutor as error:
-            raise SegcrfError("A worker process was killed, perhaps for memory. Try fewer --threads.") from error
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(START_METHOD), _start, (tag,))
+    try:
+        with _uninterrupted():
+            pool.submit(os.getpid)  # The first job forks every worker.
+        yield from map_ahead(pool, _tag_block, _numbered(blocks), 2 * workers)
+    except BrokenExecutor as error:
+        raise SegcrfError("A worker process was killed, perhaps for memory. Try fewer --threads.") from error
+    finally:
+        with _uninterrupted():
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C until the end. In a fork it would be lost, and in a pool's shutdown it would hang the exit."""
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _numbered(blocks: Iterable[list[str]]) -> Iterator[tuple[list[str], int]]:

@@ -40,7 +40,7 @@ class Tagger:
             raise SegcrfError(f"threads must be a whole number from 1, not {threads!r}.")
         self.model = model
         self.tokenizer = Tokenizer.from_json(model.tokenizer)
-        self.threads = threads
+        self._threads = threads
         self._codec = build_codec(model.labels, self.config)
         self.scorers = [Scorer(member, self._codec) for member in model.members]
 
@@ -65,7 +65,7 @@ class Tagger:
             raise TypeError("tag_many takes an iterable of texts. For one text, use tag.")
         check_threshold(threshold)
         tag_batch = partial(self._tag_batch, threshold=threshold)
-        return chain.from_iterable(map_in_order(tag_batch, group_documents(iter(texts)), self.threads))
+        return chain.from_iterable(map_in_order(tag_batch, group_documents(iter(texts)), self._threads))
 
     def alternatives(self, text: str | Document, k: int = 3) -> list[tuple[float, list[Span]]]:
         """Find up to `k` readings of the whole text, each with its probability, best first."""
@@ -99,6 +99,13 @@ class Tagger:
     def has_seen(self, text: str) -> bool:
         """Whether a span of the training data had this text, apart from white space."""
         return text in self._mentions
+
+    def knows_features(self, document: Document) -> bool:
+        """Whether most of its token features occurred in the training data."""
+        return any(scorer.featurizer.knows_features(document) for scorer in self.scorers)
+
+    def keep_to_one_thread(self) -> None:
+        self._threads = 1
 
     def describe(self) -> dict[str, Any]:
         members = self.model.members
@@ -141,7 +148,7 @@ class Tagger:
         return Mentions(self.model.mentions)
 
     def __reduce__(self) -> tuple[Callable[[bytes, int], "Tagger"], tuple[bytes, int]]:
-        return from_bytes, (to_bytes(self), self.threads)
+        return from_bytes, (to_bytes(self), self._threads)
 
     def __repr__(self) -> str:
         return f"<Tagger {self.config.preset!r} for {', '.join(self.labels)}>"

@@ -9,14 +9,14 @@ from segcrf.nn.rows import group_sums
 
 
 def push(embeddings: Tensor, gradient: Tensor, inputs: Mapping[str, Tensor], share: float) -> Tensor:
-    """Move `embeddings` [rows, width] along the loss's `gradient`, by a `share` of their length in each sentence.
+    """Move `embeddings` [rows, width] along the loss's `gradient`, by a `share` of their length.
 
-    Both lengths are root mean squares over tokens, so a sentence's most doubtful tokens take most of its push.
+    Lengths are root mean squares over tokens. Every sentence gets the same push, and its doubtful tokens most of that.
     """
     mask, kept = inputs["mask"], inputs["kept"]
     sentences = (mask == 0).cumsum(0)
     squares, sizes = group_sums(torch.stack([gradient.square().sum(1), mask], 1), sentences, len(mask) + 1).T
-    direction = gradient / ((squares / sizes.clamp(min=1)).sqrt()[sentences, None] + 1e-12)
+    direction: Tensor = gradient / ((squares / sizes.clamp(min=1)).sqrt()[sentences, None] + 1e-12)
     # Not detached, or the network would inflate its embeddings without end, to outgrow a push that grows with them.
     length: Tensor = torch.linalg.vector_norm(embeddings[kept]) / len(kept) ** 0.5
     return embeddings + share * length * direction

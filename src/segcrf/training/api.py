@@ -112,7 +112,7 @@ def train(
             check_exportable(Learner(featurizer, data.labels, adapted, place), data.train[0])
     checkpoint = None
     if output and not is_stream(Path(output)):
-        checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed, teacher)
+        checkpoint = Checkpoint(output, featurizer, documents + data.dev, seed, filter(None, (initial, teacher)))
     with borrow_torch(seed, threads, place):
         learner = Learner(featurizer, data.labels, adapted, place)
         _initialize(learner, initial)

@@ -4,6 +4,7 @@ import logging
 import pickle
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,9 @@ class Checkpoint:
         featurizer: Featurizer,
         documents: Iterable[Document],
         seed: int,
-        teacher: Tagger | None,
+        models: Iterable[Tagger],
     ) -> None:
+        """`models` are those that the run starts or learns from."""
         self.path = _path_beside(model_path)
         digest = sha256(f"{seed} {featurizer.config.to_toml()}".encode())
         for table in featurizer.tables().values():
@@ -56,8 +58,9 @@ class Checkpoint:
                 digest.update(table[name].data)
         for document in documents:
             marks = document.ranges, document.sentence_starts, sorted(document.annotated_labels or ())
-            digest.update(ascii((document.text, marks)).encode())
-        for member in teacher.model.members if teacher else ():  # Not its spans, which a GPU need not repeat exactly.
+            digest.update(ascii((document.text, document.features, marks)).encode())
+        # A teacher's weights and not its spans, which a GPU need not repeat exactly.
+        for member in chain.from_iterable(tagger.model.members for tagger in models):
             for name in sorted(member.weights):
                 digest.update(member.weights[name].tobytes())
         self._run = digest.hexdigest()

@@ -31,6 +31,11 @@ def check_teacher(teacher: Tagger, labels: Sequence[str], tokenizer: Tokenizer) 
             f"The teacher's labels ({', '.join(teacher.labels)}) and the data's ({', '.join(labels)}) have none in "
             "common. Train the teacher on the same labels."
         )
+    if teacher.feature_names:
+        raise SegcrfError(
+            f"The teacher needs token features ({', '.join(teacher.feature_names)}), and unlabelled text has none. "
+            "Train it without them."
+        )
     if (teacher.tokenizer.name == "chars") != (tokenizer.name == "chars"):
         raise SegcrfError(
             f"The teacher's tokeniser is {teacher.tokenizer.name} and the student's is {tokenizer.name}, so it would "

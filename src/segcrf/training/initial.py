@@ -41,10 +41,13 @@ def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
                 "Leave out --preset, and any setting that shapes the network."
             )
     if (member.feature_names is None) != (plain.feature_names is None):
+        earlier = f", which was {initial.columns}" if initial.columns else ""
         raise SegcrfError(
             f"The initial model was trained {'without' if member.feature_names is None else 'with'} token features, "
-            "and the new data must match. Check --columns."
+            f"and the new data must match. Check --columns{earlier}."
         )
+    if lost := sorted(set(member.feature_names or ()).difference(plain.feature_names or ())):
+        logger.warning("The initial model relies on %s, which the new data lacks. Check --columns.", ", ".join(lost))
     old, new = member.config.tokenizer, plain.config.tokenizer
     if (old == "chars") != (new == "chars"):
         logger.warning("The tokeniser changes from %s to %s, so little that the model learnt may carry over.", old, new)
