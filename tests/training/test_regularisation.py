@@ -56,6 +56,14 @@ def test_training_is_shorter_where_many_span_words_are_new():
     )
 
 
+def test_rare_features_take_smaller_steps_only_on_scarce_data_or_among_many_new_names():
+    cases = (50_000, 20), (50_000, 40), (4_000, 0), (4_000, 100)
+    starts = [adapted(*case).training.initial_accumulator for case in cases]
+    assert starts == pytest.approx([DEFAULT.training.initial_accumulator, 1e-4, 1e-3, 1e-3])
+    given = DEFAULT.override({"training": {"initial_accumulator": 0.1}})
+    assert adapted(4_000, 100, given).training.initial_accumulator == 0.1
+
+
 def test_a_name_that_recurs_through_one_long_document_is_not_new():
     book = Document(["Mira", "ran"] * 25_000, [(start, start + 1, "PER") for start in range(0, 50_000, 2)])
     assert adapt(Featurizer(DEFAULT), [book]).training == DEFAULT.training

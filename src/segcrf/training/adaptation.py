@@ -18,6 +18,9 @@ _DISGUISES = {"span_word_dropout", "knowledge_dropout", "adversarial", "lower_ca
 _LEAST_HIDDEN, _HIDDEN_FOR_EACH_RARE = 0.05, 2
 # However many are rare, learning by heart is cut down to no less than this share.
 _LEAST_ROTE = 0.25
+# From an empty accumulator, Adagrad gives a feature that is seen once a whole step, however small its gradient. So
+# accumulators start this high on scarce data, and rise this steeply once more than the usual share of words is rare.
+_SCARCE_ACCUMULATOR, _ACCUMULATOR_FOR_EACH_RARE, _USUALLY_RARE = 1e-3, 5e-4, 0.2
 
 
 def adapt(featurizer: Featurizer, documents: Sequence[Document], taught_tokens: int = 0) -> Config:
@@ -37,11 +40,13 @@ def _for_scarcity(config: Config, tokens: int) -> Config:
     power = _DROPOUT_POWER**scarcity
     # Until many names are known, each one's spelling, capitals and vector are the best evidence there is.
     disguises = config.noise.model_dump(include=_DISGUISES)
+    accumulator = max(config.training.initial_accumulator, _SCARCE_ACCUMULATOR * scarcity)
     return config.override(
         {
             "embedder": {"dropout": 1 - (1 - config.embedder.dropout) ** power},
             "encoder": {"dropout": 1 - (1 - config.encoder.dropout) ** power},
             "noise": {name: chance * (1 - scarcity) for name, chance in disguises.items()},
+            "training": {"initial_accumulator": accumulator},
         }
     )
 
@@ -50,15 +55,20 @@ def _for_novelty(config: Config, rare: float, has_vectors: bool) -> Config:
     """Suit training to the share of span words in new text that will be unknown.
 
     Where it is small, as with phrases or a field's own terms, fewer are hidden. Where it is large, learning names by
-    heart is of little use: training is shorter, and pretrained vectors count for more than the words' own rows.
+    heart is of little use: training is shorter, rare features learn less, and pretrained vectors count for more.
     """
     training, rote = config.training, max((1 - rare) ** 2, _LEAST_ROTE)
     hidden = min(config.noise.span_word_dropout, _LEAST_HIDDEN + _HIDDEN_FOR_EACH_RARE * rare)
     table_rate = training.table_learning_rate * (rote if has_vectors else 1)
+    accumulator = max(training.initial_accumulator, _ACCUMULATOR_FOR_EACH_RARE * (rare - _USUALLY_RARE))
     return config.override(
         {
             "noise": {"span_word_dropout": hidden},
-            "training": {"steps": math.ceil(training.steps * rote), "table_learning_rate": table_rate},
+            "training": {
+                "steps": math.ceil(training.steps * rote),
+                "table_learning_rate": table_rate,
+                "initial_accumulator": accumulator,
+            },
         }
     )
 
