@@ -19,7 +19,8 @@ from benchmarks.workload import report
 from segcrf import Document
 
 _LARGE_FILE_BYTES = 50 * MEGABYTE
-_STARTS = 7
+# For the measures that take under a second, and so vary most.
+_SHORT_REPEATS = 15
 _TAG = [sys.executable, "-m", "segcrf", "tag"]
 
 
@@ -35,7 +36,8 @@ def raw_text(model: Path, sentences: list[str]) -> tuple[float, float]:
     """Tokens a second of the command on raw lines, and of `tag_many` on the same tokens, ready cut."""
     tokenizer = segcrf.load(model).tokenizer
     documents = [Document.from_text(sentence).cut(tokenizer, keep_spans=False) for sentence in sentences]
-    runs = [(command_seconds(model, "\n".join(sentences)), library_seconds(model, documents)) for _ in range(REPEATS)]
+    text = "\n".join(sentences)
+    runs = [(command_seconds(model, text), library_seconds(model, documents)) for _ in range(_SHORT_REPEATS)]
     command, library = (sum(map(len, documents)) / min(seconds) for seconds in zip(*runs, strict=True))
     return command, library
 
@@ -60,7 +62,7 @@ def start_up(model: Path, sentences: list[str]) -> tuple[float, float]:
     """Seconds to the first result, and to import Numba and ONNX Runtime."""
     compileall.compile_dir(Path(segcrf.__file__).parent, quiet=1)  # As pip does, unless the install is editable.
     commands = [*_TAG, str(model)], [sys.executable, "-uc", "import numba, onnxruntime; print()"]
-    runs = [[_first_line_seconds(command, sentences[0]) for command in commands] for _ in range(_STARTS)]
+    runs = [[_first_line_seconds(command, sentences[0]) for command in commands] for _ in range(_SHORT_REPEATS)]
     ours, imports = map(median, zip(*runs, strict=True))
     return ours, imports
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from segcrf.corpus import read
+    from segcrf.corpus.reader import read
     from segcrf.document import Document
     from segcrf.errors import SegcrfError
     from segcrf.runtime import Tagger, load
@@ -22,7 +22,7 @@ _MODULES = {
     "Tagger": "runtime",
     "evaluate": "scoring",
     "load": "runtime",
-    "read": "corpus",
+    "read": "corpus.reader",
     "train": "training",
 }
 

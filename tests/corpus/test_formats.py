@@ -4,9 +4,9 @@ import pytest
 
 import segcrf
 from segcrf import Document, SegcrfError
-from segcrf.corpus import ReadOptions
 from segcrf.corpus.formats import read_record
 from segcrf.corpus.jsonl import dump_line, input_from_record
+from segcrf.corpus.options import ReadOptions
 from segcrf.corpus.records import parse_json
 from segcrf.corpus.report import Place, Report
 

@@ -21,7 +21,7 @@ def make_offsets(edges: Iterable[int] = ()) -> Offsets:
 
 def tokens_at(text: str, offsets: Offsets) -> list[str]:
     edges = iter(offsets)
-    return [text[start:end] for start, end in zip(edges, edges, strict=True)]
+    return [text[start : next(edges)] for start in edges]
 
 
 def check_size(*, tokens: int = 0, characters: int = 0) -> None:

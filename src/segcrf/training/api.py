@@ -9,8 +9,7 @@ from typing import Any
 
 from segcrf.bundle.config import Config, Settings, resolve_config
 from segcrf.bundle.model import Member, Model
-from segcrf.corpus import ReadOptions
-from segcrf.corpus.options import split_names
+from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.errors import SegcrfError, suggest
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer

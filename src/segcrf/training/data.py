@@ -9,7 +9,8 @@ from reprlib import repr as brief
 from typing import NamedTuple, TypeAlias
 
 from segcrf.bundle.config import Config
-from segcrf.corpus import ReadOptions, read
+from segcrf.corpus.options import ReadOptions
+from segcrf.corpus.reader import read
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.files import PathLike

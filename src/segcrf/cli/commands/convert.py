@@ -8,9 +8,9 @@ import typer
 
 from segcrf.cli.outputs import check_outputs, warn_of_suffix
 from segcrf.cli.reading import with_read_options
-from segcrf.corpus import ReadOptions, splitting, writing
+from segcrf.corpus import splitting, writing
 from segcrf.corpus.context import Entry
-from segcrf.corpus.options import check_choice
+from segcrf.corpus.options import ReadOptions, check_choice
 from segcrf.corpus.reader import read_entries
 from segcrf.corpus.report import Report
 from segcrf.corpus.source import STANDARD_INPUT, find_files

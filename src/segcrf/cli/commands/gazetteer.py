@@ -7,8 +7,8 @@ import typer
 
 from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import with_read_options
-from segcrf.corpus import ReadOptions, read
-from segcrf.corpus.options import split_names
+from segcrf.corpus.options import ReadOptions, split_names
+from segcrf.corpus.reader import read
 from segcrf.corpus.source import find_files
 from segcrf.errors import SegcrfError
 

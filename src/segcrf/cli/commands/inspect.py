@@ -9,7 +9,7 @@ import typer
 import segcrf
 from segcrf.cli.reading import with_read_options
 from segcrf.cli.terminal import printable
-from segcrf.corpus import ReadOptions
+from segcrf.corpus.options import ReadOptions
 from segcrf.corpus.reader import read_entries
 from segcrf.corpus.report import Report
 from segcrf.corpus.source import STANDARD_INPUT, ZIP_START
