@@ -9,7 +9,7 @@ from contextlib import contextmanager
 @contextmanager
 def rare_collections() -> Iterator[None]:
     thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.set_threshold(200_000)  # More objects than loading makes.
     try:
         yield
     finally:
