@@ -2,9 +2,11 @@
 
 import json
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
+from multiprocessing.connection import Connection
 
 import pytest
 
@@ -59,16 +61,35 @@ def test_a_killed_worker_is_a_plain_error(tiny_model, tmp_path):
         tag_stream(load(tiny_model), large_file(tmp_path, "txt"), kill_workers, TagOptions(threads=2, on_error="keep"))
 
 
-@pytest.mark.parametrize("step", ["submit", "shutdown"])
+def die_while_answering(lines, first):
+    def send_all_but_a_byte(connection, message):
+        os.write(connection.fileno(), message[:-1])
+        os._exit(1)
+
+    Connection._send = send_all_but_a_byte
+
+
+def refuse(lines, first):
+    raise SegcrfError(f"Line {first} is refused.")
+
+
+@pytest.mark.parametrize(("tag", "message"), [(die_while_answering, "was killed"), (refuse, "Line 1 is refused")])
+def test_a_worker_that_cannot_answer_ends_the_run_with_the_cause(tag, message):
+    with pytest.raises(SegcrfError, match=message):
+        list(workers.tag_in_workers(tag, [["Mira ran"]], 2))
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize("step", ["_start", "_end"])
 def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, tmp_path, monkeypatch, step):
-    original, done = getattr(workers.ProcessPoolExecutor, step), []
+    original, done = getattr(workers, step), []
 
     def interrupted(*arguments, **options):
         signal.raise_signal(signal.SIGINT)
         done.append(original(*arguments, **options))
         return done[-1]
 
-    monkeypatch.setattr(workers.ProcessPoolExecutor, step, interrupted)
+    monkeypatch.setattr(workers, step, interrupted)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     try:
         with pytest.raises(KeyboardInterrupt):

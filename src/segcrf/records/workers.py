@@ -2,6 +2,9 @@
 
 Reading, cutting and writing JSON hold Python's lock, and take about as long as a small network, so threads gain little.
 Only lines go to a worker and only bytes come back, since records would cost more to send than to make.
+
+Each worker has a pipe of its own. Those of a `ProcessPoolExecutor` share one, on which it waits for ever if a worker is
+killed in the middle of an answer.
 """
 
 import multiprocessing
@@ -9,10 +12,15 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
-from typing import TypeAlias
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeAlias
 
 from segcrf.errors import SegcrfError
 from segcrf.records.garbage import rare_collections
@@ -25,26 +33,64 @@ BlockTagger: TypeAlias = Callable[[list[str], int], Output]
 # A forked worker has the libraries and the model already, and shares their memory. Only Linux forks safely.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
-_tag: BlockTagger  # Set in each worker.
+
+class _Worker(NamedTuple):
+    process: BaseProcess
+    pipe: Connection
 
 
-def tag_in_workers(tag: BlockTagger, blocks: Iterable[list[str]], workers: int) -> Generator[Output, None, None]:
-    """Yield each block's output, in order. `tag` is sent to each worker once."""
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(START_METHOD), _start, (tag,))
+def tag_in_workers(tag: BlockTagger, blocks: Iterable[list[str]], count: int) -> Generator[Output, None, None]:
+    """Yield each block's output, in order. `tag` is sent to each of `count` workers once."""
+    workers: list[_Worker] = []
+    idle: SimpleQueue[Connection] = SimpleQueue()
+    callers = ThreadPoolExecutor(count)
     try:
         with _uninterrupted():
-            pool.submit(os.getpid)  # The first job forks every worker.
-        yield from map_ahead(pool, _tag_block, _numbered(blocks), 2 * workers)
-    except BrokenExecutor as error:
-        raise SegcrfError("A worker process was killed, perhaps for memory. Try fewer --threads.") from error
+            workers.extend(_start(tag, count))
+        for worker in workers:
+            idle.put(worker.pipe)
+        yield from map_ahead(callers, partial(_ask, idle), _numbered(blocks), 2 * count)
     finally:
         with _uninterrupted():
-            pool.shutdown(cancel_futures=True)
+            _end(workers, callers)
+
+
+def _start(tag: BlockTagger, count: int) -> Iterator[_Worker]:
+    context: Any = multiprocessing.get_context(START_METHOD)
+    for _ in range(count):
+        ours, theirs = context.Pipe()
+        with theirs:  # Closed here, so that the pipe ends when the worker does.
+            process = context.Process(target=_serve, args=(tag, theirs), daemon=True)
+            process.start()
+        yield _Worker(process, ours)
+
+
+def _ask(idle: SimpleQueue[Connection], block: tuple[list[str], int]) -> Output:
+    pipe = idle.get()
+    try:
+        pipe.send(block)
+        answer: Output | Exception = pipe.recv()
+    except (EOFError, OSError) as error:
+        raise SegcrfError("A worker process was killed, perhaps for memory. Try fewer --threads.") from error
+    finally:
+        idle.put(pipe)
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+def _end(workers: list[_Worker], callers: ThreadPoolExecutor) -> None:
+    for worker in workers:
+        worker.process.kill()
+    callers.shutdown(cancel_futures=True)
+    for worker in workers:
+        worker.process.join()
+        worker.pipe.close()
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C until the end. In a fork it would be lost, and in a pool's shutdown it would hang the exit."""
+    """Hold Ctrl-C until the end. In a fork it would be lost, and as workers end it would leave some behind."""
     held: list[int] = []
     handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
     try:
@@ -62,11 +108,21 @@ def _numbered(blocks: Iterable[list[str]]) -> Iterator[tuple[list[str], int]]:
         first += len(lines)
 
 
-def _start(tag: BlockTagger) -> None:
-    global _tag
+def _serve(tag: BlockTagger, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _tag = tag
+    with suppress(EOFError, OSError):  # The parent has gone.
+        while True:
+            pipe.send(_answer(tag, *pipe.recv()))
+
+
+def _answer(tag: BlockTagger, lines: list[str], first: int) -> Output | Exception:
+    try:
+        with rare_collections():
+            return tag(lines, first)
+    except Exception as error:
+        error.add_note(traceback.format_exc())  # Pickling drops the traceback.
+        return error
 
 
 def _end_with_parent() -> None:
@@ -74,8 +130,3 @@ def _end_with_parent() -> None:
     assert parent is not None
     parent.join()
     os._exit(1)
-
-
-def _tag_block(block: tuple[list[str], int]) -> Output:
-    with rare_collections():
-        return _tag(*block)
