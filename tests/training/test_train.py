@@ -1,5 +1,7 @@
 import logging
 import math
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,6 +10,8 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.training.checkpoint import Checkpoint
+from segcrf.training.learner import Learner
 from tests.corpora import marked, people_and_places, ranges, write_columns
 
 CORPUS = people_and_places(60)
@@ -75,6 +79,34 @@ def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):
     summary = tagger.describe()
     assert (summary["stopped"], summary["epochs"]) == ("interrupted", 3)
     assert segcrf.evaluate(dev, tagger.tag_many(dev)).f1 == summary["dev_f1"] > 50
+
+
+@pytest.mark.parametrize(("owner", "name"), [(Learner, "loss"), (Checkpoint, "save")])
+@pytest.mark.parametrize("presses", [1, 2])
+def test_only_a_second_ctrl_c_breaks_into_a_step_or_a_checkpoint(tmp_path, monkeypatch, owner, name, presses):
+    original, survived = getattr(owner, name), []
+
+    def interrupted(*arguments):
+        if (tmp_path / "model.checkpoint").exists():
+            for _ in range(presses):
+                signal.raise_signal(signal.SIGINT)
+            survived.append(name)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, name, interrupted)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    try:
+        summary = train(epochs=5, output=tmp_path / "model").describe()
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert (summary["stopped"], summary["epochs"]) == ("interrupted", 2)
+    assert survived == ([name] if presses == 1 else [])
+
+
+def test_training_needs_no_main_thread():
+    with ThreadPoolExecutor(1) as pool:
+        assert same_weights(pool.submit(train).result(), train())
 
 
 def test_ctrl_c_in_the_first_epoch_leaves_an_earlier_model(tmp_path, monkeypatch):

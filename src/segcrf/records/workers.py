@@ -15,7 +15,7 @@ import threading
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -23,6 +23,7 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeAlias
 
 from segcrf.errors import SegcrfError
+from segcrf.interrupts import deferred_interrupt
 from segcrf.records.garbage import rare_collections
 from segcrf.records.tagging import Output
 from segcrf.runtime.batching import map_ahead
@@ -45,13 +46,13 @@ def tag_in_workers(tag: BlockTagger, blocks: Iterable[list[str]], count: int) ->
     idle: SimpleQueue[Connection] = SimpleQueue()
     callers = ThreadPoolExecutor(count)
     try:
-        with _uninterrupted():
+        with deferred_interrupt():
             workers.extend(_start(tag, count))
         for worker in workers:
             idle.put(worker.pipe)
         yield from map_ahead(callers, partial(_ask, idle), _numbered(blocks), 2 * count)
     finally:
-        with _uninterrupted():
+        with deferred_interrupt():
             _end(workers, callers)
 
 
@@ -86,19 +87,6 @@ def _end(workers: list[_Worker], callers: ThreadPoolExecutor) -> None:
     for worker in workers:
         worker.process.join()
         worker.pipe.close()
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C until the end. In a fork it would be lost, and as workers end it would leave some behind."""
-    held: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if held:
-        signal.raise_signal(signal.SIGINT)
 
 
 def _numbered(blocks: Iterable[list[str]]) -> Iterator[tuple[list[str], int]]:

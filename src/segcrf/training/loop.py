@@ -13,6 +13,7 @@ from torch import Tensor
 
 from segcrf.bundle.model import Stop, TrainingSummary
 from segcrf.errors import SegcrfError
+from segcrf.interrupts import deferred_interrupt
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.examples import Examples
 from segcrf.training.learner import Learner
@@ -105,7 +106,9 @@ class Trainer:
             with progress_bar() as show:
                 while not (stopped := self._reason_to_stop()):
                     self._epoch += 1
-                    self._close_epoch(self._train_epoch(show))
+                    loss = self._train_epoch(show)
+                    with deferred_interrupt():
+                        self._close_epoch(loss)
         except KeyboardInterrupt:
             if not self._has_model:  # Untrained weights must not take the place of an earlier model.
                 raise
@@ -138,20 +141,22 @@ class Trainer:
         random = np.random.default_rng([self.seed, self._epoch])
         torch.manual_seed(random.integers(1 << 63))
         self.learner.network.train()
-        batches = self.examples.shuffled(self._share_done(0), random)
+        with deferred_interrupt():
+            batches = self.examples.shuffled(self._share_done(0), random)
         total, tokens = 0.0, 0
         for step, examples in enumerate(batches):
             share = self._share_done(step / len(batches))
             if share >= 1 and step:
                 break
             show(f"Epoch {self._epoch} of {self.examples.epochs}", share)
-            batch = self.examples.join(examples)
-            losses = self.learner.loss(batch, random)
-            total, tokens = total + losses.mean().item(), tokens + len(batch.batch.ranges)
-            if not math.isfinite(total):
-                raise SegcrfError("Training diverged. Lower training.learning_rate in the config.")
-            (losses.sum() / self.examples.batch_size).backward()
-            self._optimizer.step(min(share, 1))
+            with deferred_interrupt():
+                batch = self.examples.join(examples)
+                losses = self.learner.loss(batch, random)
+                total, tokens = total + losses.mean().item(), tokens + len(batch.batch.ranges)
+                if not math.isfinite(total):
+                    raise SegcrfError("Training diverged. Lower training.learning_rate in the config.")
+                (losses.sum() / self.examples.batch_size).backward()
+                self._optimizer.step(min(share, 1))
         return total / tokens
 
     def _close_epoch(self, loss: float) -> None:
