@@ -1,5 +1,6 @@
 import io
 import os
+import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +47,14 @@ def unsure_tagger(tiny_model):
     (member,) = model.members
     weights = member.weights | {"temperature": member.weights["temperature"] * 4}
     return segcrf.Tagger(replace(model, members=(replace(member, weights=weights),)))
+
+
+@pytest.fixture
+def ctrl_c_raises():
+    """Python's usual handler of SIGINT, which a background job starts without."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)
 
 
 class Outcome(NamedTuple):

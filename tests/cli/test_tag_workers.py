@@ -80,6 +80,7 @@ def test_a_worker_that_cannot_answer_ends_the_run_with_the_cause(tag, message):
     assert not multiprocessing.active_children()
 
 
+@pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.mark.parametrize("step", ["_start", "_end"])
 def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, tmp_path, monkeypatch, step):
     original, done = getattr(workers, step), []
@@ -90,12 +91,8 @@ def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, 
         return done[-1]
 
     monkeypatch.setattr(workers, step, interrupted)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            tag_stream(load(tiny_model), large_file(tmp_path, "txt"), len, TagOptions(threads=2, on_error="keep"))
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(KeyboardInterrupt):
+        tag_stream(load(tiny_model), large_file(tmp_path, "txt"), len, TagOptions(threads=2, on_error="keep"))
     assert len(done) == 1
     assert not multiprocessing.active_children()
 

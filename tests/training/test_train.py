@@ -81,6 +81,7 @@ def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):
     assert segcrf.evaluate(dev, tagger.tag_many(dev)).f1 == summary["dev_f1"] > 50
 
 
+@pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.mark.parametrize(("owner", "name"), [(Learner, "loss"), (Checkpoint, "save")])
 @pytest.mark.parametrize("presses", [1, 2])
 def test_only_a_second_ctrl_c_breaks_into_a_step_or_a_checkpoint(tmp_path, monkeypatch, owner, name, presses):
@@ -94,12 +95,8 @@ def test_only_a_second_ctrl_c_breaks_into_a_step_or_a_checkpoint(tmp_path, monke
         return original(*arguments)
 
     monkeypatch.setattr(owner, name, interrupted)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
-    try:
-        summary = train(epochs=5, output=tmp_path / "model").describe()
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    summary = train(epochs=5, output=tmp_path / "model").describe()
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert (summary["stopped"], summary["epochs"]) == ("interrupted", 2)
     assert survived == ([name] if presses == 1 else [])
 
