@@ -12,7 +12,7 @@ import segcrf
 from benchmarks.corpora import CORPORA, RESULTS
 from benchmarks.natural_text import Spacer, group_sentences
 from segcrf import Document, Tagger
-from segcrf.text import Tokenizer
+from segcrf.document import Tokenizer
 
 
 def read(corpus: str, test: bool) -> tuple[list[Document], list[Document], list[Document]]:

@@ -17,9 +17,9 @@ import segcrf
 from benchmarks.corpora import CORPORA, RESULTS
 from benchmarks.natural_text import Spacer
 from segcrf import Tagger
-from segcrf.records.garbage import rare_collections
 from segcrf.records.options import TagOptions
 from segcrf.records.pipeline import tag_stream
+from segcrf.support.garbage import rare_collections
 
 REPEATS = 3
 MEGABYTE = 1_000_000

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from segcrf.bundle.config import resolve_config
+from segcrf.model.config import resolve_config
 from segcrf.service.limits import Limits
 from tests.corpora import people_and_places, write_columns
 from tests.manual import ROOT, examples
@@ -95,16 +95,16 @@ def test_the_table_of_settings_is_the_default_preset():
 @pytest.mark.parametrize(
     ("row", "constants"),
     [
-        ("A document", "text.offsets.MAX_TOKENS text.offsets.MAX_CHARACTERS"),
+        ("A document", "document.offsets.MAX_TOKENS document.offsets.MAX_CHARACTERS"),
         ("JSON nesting", "corpus.records.MAX_NESTING"),
         ("Columns in a file", "corpus.roles.MAX_COLUMNS"),
         ("A tag", "corpus.context.MAX_TAG_LENGTH"),
         ("Labels in a model", "training.data.MAX_LABELS"),
-        ("`--threshold`", "spans.LOWEST_THRESHOLD"),
-        ("`--n-best`", "runtime.tagger.MAX_ALTERNATIVES"),
+        ("`--threshold`", "document.spans.LOWEST_THRESHOLD"),
+        ("`--n-best`", "tagging.tagger.MAX_ALTERNATIVES"),
         ("Gazetteers", "features.gazetteers.MAX_LISTS features.gazetteers.MAX_MATCH_TOKENS"),
-        ("`clusters -k`", "knowledge.brown.MAX_CLUSTERS"),
-        ("A word vector", "knowledge.vectors.MAX_WIDTH"),
+        ("`clusters -k`", "features.knowledge.brown.MAX_CLUSTERS"),
+        ("A word vector", "features.knowledge.vectors.MAX_WIDTH"),
         ("Document context", "features.layout.PASSAGE_TOKENS"),
         ("The report of `eval`", "html.report.MAX_ERRORS html.report.MAX_MATRIX_LABELS html.report.MAX_CURVES"),
     ],

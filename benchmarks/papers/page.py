@@ -10,7 +10,7 @@ from benchmarks.papers import published
 from benchmarks.papers.results import Results, scores
 from benchmarks.papers.tables import TABLES
 from segcrf.errors import SegcrfError
-from segcrf.files import atomic_write
+from segcrf.support.files import atomic_write
 
 PLOT = "images/neurocrf-precision-recall.svg"
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import segcrf
 from benchmarks.papers.runs import Corpus
 from segcrf import Document, SegcrfError
-from segcrf.knowledge.brown import induce_clusters
-from segcrf.knowledge.cleaning import clean_gazetteer
-from segcrf.knowledge.clusters import write_clusters
-from segcrf.knowledge.gazetteers import write_gazetteer
+from segcrf.document import Tokenizer
+from segcrf.features.knowledge.brown import induce_clusters
+from segcrf.features.knowledge.cleaning import clean_gazetteer
+from segcrf.features.knowledge.clusters import write_clusters
+from segcrf.features.knowledge.gazetteers import write_gazetteer
 from segcrf.records.unlabelled import read_sentences
-from segcrf.text import Tokenizer
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "segcrf" / "papers"
 

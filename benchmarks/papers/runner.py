@@ -14,8 +14,8 @@ from benchmarks.papers.resources import Resources, Splits
 from benchmarks.papers.results import Record, append_result, load_results
 from benchmarks.papers.runs import Ensemble, Queries, Run, Training, all_runs
 from segcrf import Tagger
-from segcrf.runtime.ensemble import combine
-from segcrf.runtime.neighbours import find_neighbours
+from segcrf.tagging.ensemble import combine
+from segcrf.tagging.neighbours import find_neighbours
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, TypeAlias
 
 from benchmarks.papers import published
-from segcrf.bundle.config import resolve_config
 from segcrf.errors import SegcrfError, suggest
+from segcrf.model.config import resolve_config
 
 SEEDS = range(1, 11)
 # The first paper's first and best rows. "Best" is by its figures, so that our test scores choose nothing.

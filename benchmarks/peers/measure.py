@@ -14,9 +14,9 @@ from benchmarks.corpora import Corpus
 from benchmarks.machine import peak_megabytes
 from benchmarks.peers.systems import System
 from segcrf import Document, Span, cli
-from segcrf.schemes import spans_from_tags
-from segcrf.scoring.calibration import measure_calibration
-from segcrf.scoring.counts import compare
+from segcrf.document.schemes import spans_from_tags
+from segcrf.evaluation.calibration import measure_calibration
+from segcrf.evaluation.counts import compare
 
 _WARM_UP = Document(["Mira", "Voss", "flew", "to", "Lisbon", "."])
 _LATENCY_SENTENCES = 1000

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from benchmarks.corpora import CORPORA, DATA, GLOVE
-from segcrf.bundle.config import resolve_config
+from segcrf.model.config import resolve_config
 
 TIMED_CORPUS = "conll2003"
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from segcrf.corpus.reader import read
     from segcrf.document import Document
+    from segcrf.document.spans import Span
     from segcrf.errors import SegcrfError
-    from segcrf.runtime import Tagger, load
-    from segcrf.scoring import evaluate
-    from segcrf.spans import Span
+    from segcrf.evaluation import evaluate
+    from segcrf.tagging import Tagger, load
     from segcrf.training import train
 
 __all__ = ["Document", "SegcrfError", "Span", "Tagger", "evaluate", "load", "read", "train"]
@@ -18,10 +18,10 @@ __all__ = ["Document", "SegcrfError", "Span", "Tagger", "evaluate", "load", "rea
 _MODULES = {
     "Document": "document",
     "SegcrfError": "errors",
-    "Span": "spans",
-    "Tagger": "runtime",
-    "evaluate": "scoring",
-    "load": "runtime",
+    "Span": "document.spans",
+    "Tagger": "tagging",
+    "evaluate": "evaluation",
+    "load": "tagging",
     "read": "corpus.reader",
     "train": "training",
 }

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from segcrf.crf.autograd import differentiate, eager, to_potentials
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError
-from segcrf.kernels.compiling import kernel
-from segcrf.kernels.counts import log_likelihood
-from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray, Potentials
-from segcrf.kernels.viterbi import best_path
+from segcrf.lattice.compiling import kernel
+from segcrf.lattice.counts import log_likelihood
+from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials
+from segcrf.lattice.viterbi import best_path
 
 __all__ = ["CRF"]
 

@@ -18,8 +18,8 @@ from benchmarks.papers.resources import GAZETTEERS, Resources
 from benchmarks.papers.results import load_results
 from benchmarks.papers.runs import ENSEMBLES, Ensemble, Queries, Training, all_runs, select, training
 from benchmarks.papers.tables import outdated
-from segcrf.bundle.config import resolve_config
 from segcrf.errors import SegcrfError
+from segcrf.model.config import resolve_config
 
 NAMES = {"PER": ["Mira Voss", "Ulf"], "LOC": ["Port Osk", "Tarn"], "ORG": ["Ell Mills"], "MISC": ["Oskan"]}
 

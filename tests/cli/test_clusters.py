@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from segcrf.knowledge.clusters import read_clusters
+from segcrf.features.knowledge.clusters import read_clusters
 
 FIRST = "the heron swims\na otter dives\n\nthe otter swims\n"
 SECOND = "a heron dives\nthe heron dives\na otter swims\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from segcrf import Document, SegcrfError
-from segcrf.schemes import SCHEMES
+from segcrf.document.schemes import SCHEMES
 
 ROWS = [
     [("Mira", "NNP", "B-PER"), ("Voss", "NNP", "I-PER"), ("ran", "VBD", "O"), (".", ".", "O")],

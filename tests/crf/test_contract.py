@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from segcrf import SegcrfError
 from segcrf.crf import Lattice, Segment
-from tests.kernels.enumeration import deviations, generators, log_sum, marginals, normalised, segmentations
+from tests.lattice.enumeration import deviations, generators, log_sum, marginals, normalised, segmentations
 
 
 class Case(NamedTuple):

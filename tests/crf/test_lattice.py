@@ -9,7 +9,7 @@ import torch
 
 from segcrf import SegcrfError
 from segcrf.crf import Lattice
-from tests.kernels.enumeration import recurrence
+from tests.lattice.enumeration import recurrence
 
 
 @pytest.fixture(autouse=True)

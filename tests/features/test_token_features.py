@@ -5,9 +5,9 @@ import pytest
 
 import segcrf
 from segcrf import Document
-from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
+from segcrf.model.config import resolve_config
 
 
 def changes(count, seed):

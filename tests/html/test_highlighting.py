@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from segcrf import SegcrfError, Span
 from segcrf.html import highlight
 from segcrf.html.markup import page as whole_page
-from tests.scoring.scripted import span
+from tests.evaluation.scripted import span
 
 
 def parse(fragment):

@@ -2,7 +2,7 @@ import pytest
 
 from segcrf.html import report
 from segcrf.html.report import report_page
-from tests.scoring.scripted import CASES, evaluation_of
+from tests.evaluation.scripted import CASES, evaluation_of
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from segcrf import SegcrfError, Span
+from segcrf.document import Tokenizer
 from segcrf.records.options import TagOptions
 from segcrf.records.pipeline import tag_stream
-from segcrf.text import Tokenizer
 
 
 class NameFinder:

@@ -181,7 +181,7 @@ def test_a_fault_is_logged_without_the_text(start, held, monkeypatch, caplog):
 
 def test_a_text_past_the_librarys_limit_is_the_clients_mistake(start, monkeypatch):
     client = start()
-    monkeypatch.setattr("segcrf.text.offsets.MAX_CHARACTERS", 5)
+    monkeypatch.setattr("segcrf.document.offsets.MAX_CHARACTERS", 5)
     answer = client.tag("Mira ran")
     assert (answer.status, "Split it" in answer.json["detail"]) == (422, True)
 

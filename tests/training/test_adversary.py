@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
+from segcrf.model.config import resolve_config
 from segcrf.training.adversary import push
 from segcrf.training.examples import Examples
 from segcrf.training.learner import Learner

@@ -3,8 +3,8 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.document import Tokenizer
 from segcrf.records.unlabelled import read_documents
-from segcrf.text import Tokenizer
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.distillation import teach
 from tests.corpora import marked, people_and_places, write_columns

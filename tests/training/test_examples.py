@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from segcrf import Document
-from segcrf.bundle.config import resolve_config
 from segcrf.features.featurizer import Featurizer
+from segcrf.model.config import resolve_config
 from segcrf.training.examples import Examples, cut_down, hold_out
 from tests.corpora import people_and_places
 

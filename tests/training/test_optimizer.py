@@ -2,10 +2,10 @@ import copy
 
 import torch
 
-from segcrf.bundle.config import resolve_config
 from segcrf.features.featurizer import InputSizes
-from segcrf.kernels import LabelCodec
-from segcrf.nn.network import Network
+from segcrf.lattice import LabelCodec
+from segcrf.model.config import resolve_config
+from segcrf.network.network import Network
 from segcrf.training.optimizer import Optimizer
 
 

@@ -18,7 +18,7 @@ from segcrf.features.batch import Batch
 from segcrf.features.characters import pack_strings
 from segcrf.features.layout import lay_out
 from segcrf.features.words import describe_words
-from segcrf.nn import transformer
+from segcrf.network import transformer
 from segcrf.training import pretrained
 from segcrf.training.distillation import teach
 from segcrf.training.loop import Trainer

@@ -3,11 +3,11 @@ import pytest
 
 import segcrf
 from segcrf import Document
-from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.gazetteers import Gazetteers
 from segcrf.features.lexicons import Vectors
+from segcrf.model.config import resolve_config
 from segcrf.training.adaptation import adapt
 from segcrf.training.noise import Noise
 from segcrf.training.validation import Validator

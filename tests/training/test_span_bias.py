@@ -4,9 +4,9 @@ import torch
 
 import segcrf
 from segcrf import Document
-from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
+from segcrf.model.config import resolve_config
 from segcrf.training.learner import Learner
 from tests.corpora import marked
 

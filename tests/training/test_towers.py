@@ -5,10 +5,10 @@ import pytest
 
 import segcrf
 from segcrf import Document, SegcrfError, Tagger
-from segcrf.bundle.config import resolve_config
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.runtime.ensemble import combine
+from segcrf.model.config import resolve_config
+from segcrf.tagging.ensemble import combine
 from tests.corpora import assert_same_spans, people_and_places
 
 CORPUS = people_and_places(40)

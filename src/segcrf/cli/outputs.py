@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from segcrf.errors import SegcrfError
-from segcrf.files import PathLike, check_writable
+from segcrf.support.files import PathLike, check_writable
 
 logger = logging.getLogger(__name__)
 

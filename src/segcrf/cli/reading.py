@@ -12,7 +12,7 @@ import typer
 from segcrf.corpus.options import FORMATS, ReadOptions
 
 if TYPE_CHECKING:
-    from segcrf.runtime import Tagger
+    from segcrf.tagging import Tagger
 
 logger = logging.getLogger(__name__)
 

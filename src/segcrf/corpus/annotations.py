@@ -7,15 +7,14 @@ from itertools import pairwise
 from reprlib import repr as brief
 from typing import Any, NamedTuple
 
-from segcrf import checks
 from segcrf.corpus.context import Context, Entry
 from segcrf.corpus.offsets import COUNTINGS, Counting, to_code_points
 from segcrf.corpus.report import Place, Repair
-from segcrf.document import Document, trim_span
+from segcrf.document import Offsets, checks
+from segcrf.document.document import Document, trim_span
+from segcrf.document.offsets import align, split_at
+from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError
-from segcrf.spans import LabelledRange
-from segcrf.text import Offsets
-from segcrf.text.offsets import align, split_at
 
 
 class Annotation(NamedTuple):

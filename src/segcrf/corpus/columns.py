@@ -13,9 +13,9 @@ from segcrf.corpus.layout import Layout, Mark, Row
 from segcrf.corpus.report import Place, logger
 from segcrf.corpus.roles import SAMPLE_LINES, detect_layout
 from segcrf.document import Document
+from segcrf.document.schemes import OUTSIDE, spans_from_tags
+from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError
-from segcrf.schemes import OUTSIDE, spans_from_tags
-from segcrf.spans import LabelledRange
 
 _LONG_SENTENCE = 500
 

@@ -11,9 +11,9 @@ from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.corpus.report import Place, Repair, Report, logger
 from segcrf.corpus.source import Source
 from segcrf.document import Document
+from segcrf.document.spans import LabelledRange
+from segcrf.document.tags import TagError, read_tags
 from segcrf.errors import SegcrfError
-from segcrf.spans import LabelledRange
-from segcrf.tags import TagError, read_tags
 
 MAX_TAG_LENGTH = 200
 _SEVERAL_TAGS = re.compile(r"\S[\s,;|]+['\"]?([BI]-\w|O([\s,'\"]|$))")

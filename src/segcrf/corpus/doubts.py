@@ -10,8 +10,8 @@ from reprlib import repr as brief
 from segcrf.corpus.context import Entry
 from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.corpus.report import Place, list_places, logger
+from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, suggest
-from segcrf.spans import LabelledRange
 
 LONG_RUN = 20
 """So many records in a row without a span suggest that nobody looked at them."""

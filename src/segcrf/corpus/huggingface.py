@@ -9,9 +9,9 @@ from segcrf.corpus.context import Context, Entry, located
 from segcrf.corpus.jsonl import draft_without_spans
 from segcrf.corpus.records import TAG_FIELDS, Record, Records, list_in, read_drafts
 from segcrf.corpus.report import Place
+from segcrf.document.offsets import offsets_of_joined
+from segcrf.document.schemes import spans_from_tags
 from segcrf.errors import SegcrfError
-from segcrf.schemes import spans_from_tags
-from segcrf.text.offsets import offsets_of_joined
 
 
 def is_huggingface(record: Record) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from segcrf import checks
 from segcrf.corpus.annotations import Annotation, Draft
 from segcrf.corpus.context import Context, Entry
 from segcrf.corpus.records import (
@@ -21,11 +20,10 @@ from segcrf.corpus.records import (
     whole_number,
 )
 from segcrf.corpus.report import Place
-from segcrf.document import Document
+from segcrf.document import Document, Offsets, checks
+from segcrf.document.offsets import align, offsets_of_joined
+from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
-from segcrf.spans import Span
-from segcrf.text import Offsets
-from segcrf.text.offsets import align, offsets_of_joined
 
 
 def read_jsonl(records: Records, context: Context) -> Iterator[Entry]:

@@ -9,8 +9,8 @@ from functools import cached_property
 from reprlib import repr as brief
 from typing import TypeAlias
 
+from segcrf.document.tags import has_prefix
 from segcrf.errors import SegcrfError
-from segcrf.tags import has_prefix
 
 Row: TypeAlias = list[str]
 

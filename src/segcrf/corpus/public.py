@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from segcrf.corpus.report import logger
 from segcrf.errors import SegcrfError, suggest
-from segcrf.files import atomic_write
+from segcrf.support.files import atomic_write
 
 
 class PublicCorpus(NamedTuple):

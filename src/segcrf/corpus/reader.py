@@ -12,7 +12,7 @@ from segcrf.corpus.report import Repair, Report, logger
 from segcrf.corpus.source import display_name, find_files, load_source
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
-from segcrf.files import PathLike
+from segcrf.support.files import PathLike
 
 
 def read(source: PathLike | Iterable[PathLike], **options: Any) -> Iterator[Document]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import cast
 
 from segcrf.errors import SegcrfError
-from segcrf.files import PathLike
+from segcrf.support.files import PathLike
 
 MAX_BYTES = 512 * 2**20
 """The most that one file may hold, after gunzip. It is held in memory while it is read."""

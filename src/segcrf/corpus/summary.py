@@ -10,7 +10,7 @@ from segcrf.corpus.context import Entry
 from segcrf.corpus.doubts import find_conflicts, group_by_text
 from segcrf.corpus.report import Report
 from segcrf.corpus.writing import count_cutting_spans
-from segcrf.text import Tokenizer
+from segcrf.document import Tokenizer
 
 RARE = 10
 """A label with fewer spans than this can hardly be learnt or scored."""

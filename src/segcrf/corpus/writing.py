@@ -8,8 +8,7 @@ from segcrf.corpus.context import Entry
 from segcrf.corpus.jsonl import dump_line, record_from_document
 from segcrf.corpus.layout import DOCUMENT_START, starts_document
 from segcrf.corpus.report import logger
-from segcrf.document import Document
-from segcrf.text import Tokenizer
+from segcrf.document import Document, Tokenizer
 
 _BREAKS_A_ROW = re.compile("[\t\r\n]")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from segcrf.jit import Function
-from segcrf.kernels.counts import zero_counts
-from segcrf.kernels.potentials import FloatArray, IntArray, Potentials
+from segcrf.lattice.counts import zero_counts
+from segcrf.lattice.potentials import FloatArray, IntArray, Potentials
+from segcrf.support.jit import Function
 
 # Returns a value for each sequence and, if it is given zeroed counts, adds the value's gradient to them.
 Objective: TypeAlias = Callable[[Potentials, Potentials | None], FloatArray]

@@ -13,12 +13,12 @@ from torch import Tensor
 from segcrf.crf.autograd import differentiate, eager, padded_sequences, to_potentials, to_tensor, without_gradient
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError
-from segcrf.kernels.counts import log_likelihood, log_partition, zero_counts
-from segcrf.kernels.potentials import FloatArray, IntArray, Potentials, require_paths
-from segcrf.kernels.ranking import best_paths
-from segcrf.kernels.sampling import entropy, sample_paths
-from segcrf.kernels.threads import share_out
-from segcrf.kernels.viterbi import best_path
+from segcrf.lattice.counts import log_likelihood, log_partition, zero_counts
+from segcrf.lattice.potentials import FloatArray, IntArray, Potentials, require_paths
+from segcrf.lattice.ranking import best_paths
+from segcrf.lattice.sampling import entropy, sample_paths
+from segcrf.lattice.threads import share_out
+from segcrf.lattice.viterbi import best_path
 
 
 class Segment(NamedTuple):

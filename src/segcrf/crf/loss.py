@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from segcrf.crf.autograd import differentiate, eager
-from segcrf.kernels import LabelCodec, Potentials
-from segcrf.kernels.potentials import BoolArray, FloatArray, IntArray
+from segcrf.lattice import LabelCodec, Potentials
+from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray
 
 
 @eager

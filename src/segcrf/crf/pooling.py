@@ -10,7 +10,7 @@ from torch import Tensor
 from segcrf.crf.autograd import eager
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError, suggest
-from segcrf.kernels.potentials import IntArray
+from segcrf.lattice.potentials import IntArray
 
 
 @eager

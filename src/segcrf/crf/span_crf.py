@@ -14,11 +14,11 @@ from segcrf.crf.autograd import eager, padded_sequences, to_potentials
 from segcrf.crf.checks import require_shape
 from segcrf.crf.lattice import Lattice
 from segcrf.crf.loss import span_loss
+from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, suggest
-from segcrf.kernels import LabelCodec
-from segcrf.kernels.potentials import BoolArray, IntArray
-from segcrf.nn.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
-from segcrf.spans import LabelledRange
+from segcrf.lattice import LabelCodec
+from segcrf.lattice.potentials import BoolArray, IntArray
+from segcrf.network.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
 
 _HEADS: dict[str, type[LowRankHead | FullRankHead | PyramidHead]] = {
     "low-rank": LowRankHead,

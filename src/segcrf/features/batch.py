@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from segcrf.document import Document
 from segcrf.features.characters import Characters, characters_of
 from segcrf.features.keys import Indices
-from segcrf.jit import compiled
+from segcrf.support.jit import compiled
 
 
 class Batch(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.keys import Indices
-from segcrf.jit import compiled
+from segcrf.support.jit import compiled
 
 Characters: TypeAlias = NDArray[np.uint32]
 """For each code point of a text: `folded code point << KIND_BITS | kind`."""

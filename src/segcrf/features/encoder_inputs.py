@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.bundle.model import Arrays
 from segcrf.features.keys import Indices, Keys, extend, number_keys
 from segcrf.features.layout import Layout
-from segcrf.jit import compiled
+from segcrf.model.contents import Arrays
+from segcrf.support.jit import compiled
 
 
 class MentionGroups(NamedTuple):

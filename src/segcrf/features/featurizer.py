@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.bundle.config import Config
-from segcrf.bundle.model import Arrays
 from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.encoder_inputs import group_mentions, recurrent_inputs
@@ -22,6 +20,8 @@ from segcrf.features.subwords import Subwords
 from segcrf.features.token_features import encode_features, pair_features
 from segcrf.features.vocabulary import Vocabulary
 from segcrf.features.words import Words, describe_words, number_spellings, pair_keys
+from segcrf.model.config import Config
+from segcrf.model.contents import Arrays
 
 VERSION = 1
 

@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.bundle.model import Arrays
 from segcrf.errors import SegcrfError
 from segcrf.features.characters import KIND_BITS, KIND_MASK, LOWER, SPACE, UPPER, Characters, pack_strings
 from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot
-from segcrf.jit import compiled
+from segcrf.model.contents import Arrays
+from segcrf.support.jit import compiled
 
 MAX_LISTS = 16
 # A match is sought over this many tokens from each start, which keeps matching linear in the text.

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from segcrf.features.batch import Batch
 from segcrf.features.keys import Indices
-from segcrf.jit import compiled
+from segcrf.support.jit import compiled
 
 PASSAGE_TOKENS = 1024
 # Enough to share the cost of a call and of each distinct word, and few enough to stay in the processor's cache.

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.bundle.model import Arrays
 from segcrf.features.characters import pack_strings
 from segcrf.features.keys import Indices, KeyIndex, Keys, extend, find_keys, find_slot, key_of
 from segcrf.features.words import LOWER_CASE, TITLE_CASE, UPPER_CASE, Words, describe_words
-from segcrf.jit import compiled, inlined
+from segcrf.model.contents import Arrays
+from segcrf.support.jit import compiled, inlined
 
 
 class VectorTable(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from segcrf.bundle.model import Arrays
 from segcrf.features.keys import key_of
+from segcrf.model.contents import Arrays
 
 
 class Mentions:

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.bundle.model import Arrays
 from segcrf.features.characters import KIND_BITS, Characters, pack_strings
 from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot
 from segcrf.features.words import Words
-from segcrf.jit import compiled
+from segcrf.model.contents import Arrays
+from segcrf.support.jit import compiled
 
 # Principal components kept. The network reads them for each distinct word, so their number bounds the cost.
 _WIDTH = 192

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from segcrf.bundle.model import Arrays
-from segcrf.extras import require
 from segcrf.features.batch import Batch
 from segcrf.features.keys import Indices
 from segcrf.features.layout import Layout
+from segcrf.model.contents import Arrays
+from segcrf.support.extras import require
 
 # A word is known by its first subword. More of a very long one would only crowd its neighbours out of the window.
 _MOST_SUBWORDS, _MOST_CHARACTERS = 16, 200

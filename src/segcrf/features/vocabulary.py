@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segcrf.bundle.model import Arrays
 from segcrf.features.keys import Indices, KeyIndex, Keys, number_keys
+from segcrf.model.contents import Arrays
 
 
 class Vocabulary:

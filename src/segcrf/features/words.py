@@ -7,7 +7,7 @@ import numpy as np
 
 from segcrf.features.characters import DIGIT, KIND_BITS, KIND_MASK, LOWER, MARK, SYMBOL, UPPER, Characters
 from segcrf.features.keys import SEED, Indices, Keys, extend, number_keys
-from segcrf.jit import compiled, inlined
+from segcrf.support.jit import compiled, inlined
 
 NO_CASE, LOWER_CASE, TITLE_CASE, UPPER_CASE, MIXED_CASE = range(5)
 

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
+from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.html.markup import Html, asset, element, join
-from segcrf.spans import Span
 
 _GOLDEN_ANGLE = 137.5
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from segcrf.evaluation.calibration import Bin, Calibration
+from segcrf.evaluation.counts import Counts
 from segcrf.html.highlighting import Palette
 from segcrf.html.markup import Content, Html, element, join
-from segcrf.scoring.calibration import Bin, Calibration
-from segcrf.scoring.counts import Counts
 
 _SIDE, _LEFT, _TOP = 300, 52, 20
 _MARKED_THRESHOLDS = (0.1, 0.5, 0.9)

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from segcrf.document.spans import Span
+from segcrf.evaluation.bootstrap import MIN_UNITS, RESAMPLES, bootstrap
+from segcrf.evaluation.counts import Comparison, Scores
+from segcrf.evaluation.curve import precision_recall_curve
+from segcrf.evaluation.evaluation import Evaluation, Finding
+from segcrf.evaluation.mistakes import Kind
 from segcrf.html.highlighting import Palette, marked_text
 from segcrf.html.markup import Content, Html, element, page
 from segcrf.html.plots import calibration_plot, precision_recall_plot
 from segcrf.html.tables import confusion_table, scores_table
-from segcrf.scoring.bootstrap import MIN_UNITS, RESAMPLES, bootstrap
-from segcrf.scoring.counts import Comparison, Scores
-from segcrf.scoring.curve import precision_recall_curve
-from segcrf.scoring.evaluation import Evaluation, Finding
-from segcrf.scoring.mistakes import Kind
-from segcrf.spans import Span
 
 MAX_CURVES = 8
 MAX_MATRIX_LABELS = 50

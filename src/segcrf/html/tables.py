@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from segcrf.evaluation.bootstrap import Bootstrap, Intervals
+from segcrf.evaluation.counts import Counts, Scores
+from segcrf.evaluation.evaluation import Evaluation
+from segcrf.evaluation.mistakes import Kind, Mistake
 from segcrf.html.markup import Content, Html, element
-from segcrf.scoring.bootstrap import Bootstrap, Intervals
-from segcrf.scoring.counts import Counts, Scores
-from segcrf.scoring.evaluation import Evaluation
-from segcrf.scoring.mistakes import Kind, Mistake
 
 _Side: TypeAlias = tuple[str, bool]
 """A heading of the matrix, and whether it is a label: a label may have any name, even that of another heading."""

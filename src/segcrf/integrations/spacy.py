@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import segcrf
-from segcrf.extras import require
-from segcrf.files import PathLike
+from segcrf.support.extras import require
+from segcrf.support.files import PathLike
 
 require("spacy", "spacy")
 
@@ -23,7 +23,7 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 if TYPE_CHECKING:
-    from segcrf.runtime import Tagger
+    from segcrf.tagging import Tagger
 
 _FILE_NAME = "model.segcrf"
 
@@ -72,12 +72,12 @@ class SpanTagger:
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        from segcrf.runtime.tagger import to_bytes
+        from segcrf.tagging.tagger import to_bytes
 
         return to_bytes(self.tagger)
 
     def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        from segcrf.runtime.tagger import from_bytes
+        from segcrf.tagging.tagger import from_bytes
 
         self.tagger = from_bytes(content)
         return self

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from segcrf.errors import SegcrfError, suggest
-from segcrf.extras import require
-from segcrf.files import PathLike
-from segcrf.runtime import Tagger, load
+from segcrf.support.extras import require
+from segcrf.support.files import PathLike
+from segcrf.tagging import Tagger, load
 
 require("pyspark", "spark")
 require("pyarrow", "spark")

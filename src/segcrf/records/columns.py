@@ -8,13 +8,12 @@ from segcrf.corpus.columns import Sentence, split_sentences
 from segcrf.corpus.layout import DOCUMENT_START, Layout, Mark, Row
 from segcrf.corpus.report import Place
 from segcrf.corpus.roles import detect_layout
-from segcrf.document import Document
+from segcrf.document import MAX_TOKENS, Document
 from segcrf.errors import SegcrfError
 from segcrf.records.options import TagOptions
 from segcrf.records.record import ColumnLines, Record
 from segcrf.records.stream import check_decoded
-from segcrf.runtime import Tagger
-from segcrf.text import MAX_TOKENS
+from segcrf.tagging import Tagger
 
 logger = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 from segcrf.corpus.layout import DOCUMENT_START, Layout, is_blank, split_cells, starts_document
 from segcrf.corpus.writing import safe_cell
 from segcrf.document import Document
+from segcrf.document.offsets import split_at
+from segcrf.document.schemes import OUTSIDE, spans_from_tags, tags_from_spans
+from segcrf.document.tags import TagError, read_tags
 from segcrf.records.record import ColumnLines, Record, without_overlaps
-from segcrf.schemes import OUTSIDE, spans_from_tags, tags_from_spans
-from segcrf.tags import TagError, read_tags
-from segcrf.text.offsets import split_at
 
 logger = logging.getLogger(__name__)
 

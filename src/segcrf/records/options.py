@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from segcrf.corpus.options import check_choice
+from segcrf.document.spans import LOWEST_THRESHOLD
 from segcrf.errors import SegcrfError
-from segcrf.spans import LOWEST_THRESHOLD
 
 _CHOICES = {
     "format": ("text", "jsonl", "csv", "conll"),

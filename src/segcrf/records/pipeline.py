@@ -20,7 +20,7 @@ from segcrf.records.stream import read_blocks
 from segcrf.records.table import read_table
 from segcrf.records.tagging import Output, tag_records
 from segcrf.records.writers import make_writer
-from segcrf.runtime import Tagger
+from segcrf.tagging import Tagger
 
 logger = logging.getLogger(__name__)
 

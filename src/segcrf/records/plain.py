@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from segcrf.corpus.report import Place
 from segcrf.document import Document
+from segcrf.document.offsets import MAX_CHARACTERS
 from segcrf.errors import SegcrfError
 from segcrf.records.record import Record
 from segcrf.records.stream import check_decoded
-from segcrf.text.offsets import MAX_CHARACTERS
 
 
 def read_text(lines: Iterable[str], name: str, unit: str, first_line: int) -> Iterator[Record]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from segcrf.corpus.layout import Layout, Row
 from segcrf.document import Document
-from segcrf.spans import Span
+from segcrf.document.spans import Span
 
 
 class ColumnLines(NamedTuple):

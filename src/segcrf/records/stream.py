@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from segcrf.corpus.source import BLOCK_BYTES, check_encoding, display_name, open_bytes
+from segcrf.document.offsets import MAX_CHARACTERS
 from segcrf.errors import SegcrfError
-from segcrf.text.offsets import MAX_CHARACTERS
 
 _FIRST_BLOCK_LINES = 20
 _NOT_DECODED = re.compile("[\udc80-\udcff]")

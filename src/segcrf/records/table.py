@@ -11,10 +11,10 @@ from typing import NamedTuple
 from segcrf.corpus.layout import SEPARATORS, is_blank, split_cells
 from segcrf.corpus.report import Place
 from segcrf.document import Document
+from segcrf.document.offsets import MAX_CHARACTERS
 from segcrf.errors import SegcrfError
 from segcrf.records.record import Record
 from segcrf.records.stream import check_decoded
-from segcrf.text.offsets import MAX_CHARACTERS
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from segcrf.errors import SegcrfError
 from segcrf.records.options import TagOptions
 from segcrf.records.record import Record
 from segcrf.records.writers import Writer
-from segcrf.runtime import Tagger
+from segcrf.tagging import Tagger
 
 
 class Output(NamedTuple):

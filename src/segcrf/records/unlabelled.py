@@ -7,13 +7,12 @@ from itertools import accumulate, chain, groupby, islice
 from pathlib import Path
 
 from segcrf.corpus.source import display_name, find_files, load_source
-from segcrf.document import Document
+from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
-from segcrf.files import PathLike
-from segcrf.knowledge.sources import numbered_lines
+from segcrf.features.knowledge.sources import numbered_lines
 from segcrf.records.detection import detect_kind
 from segcrf.records.options import TagOptions
-from segcrf.text import Tokenizer
+from segcrf.support.files import PathLike
 
 logger = logging.getLogger(__name__)
 

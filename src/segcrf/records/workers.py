@@ -23,10 +23,10 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeAlias
 
 from segcrf.errors import SegcrfError
-from segcrf.interrupts import deferred_interrupt
-from segcrf.records.garbage import rare_collections
 from segcrf.records.tagging import Output
-from segcrf.runtime.batching import map_ahead
+from segcrf.support.garbage import rare_collections
+from segcrf.support.interrupts import deferred_interrupt
+from segcrf.tagging.batching import map_ahead
 
 BlockTagger: TypeAlias = Callable[[list[str], int], Output]
 """Takes some lines, and the number of the first."""

@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 from segcrf.corpus.jsonl import dump_line, span_records
 from segcrf.corpus.offsets import to_utf16
+from segcrf.document.offsets import tokens_at
 from segcrf.html.highlighting import Palette, marked_text
 from segcrf.html.markup import element, page_frame
 from segcrf.records.conll import ConllWriter
 from segcrf.records.options import TagOptions
 from segcrf.records.record import Record, add_fields, without_overlaps
-from segcrf.text.offsets import tokens_at
 
 logger = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.records.record import Record
 from segcrf.records.writers import JsonLinesWriter
-from segcrf.runtime import Tagger
 from segcrf.service import admission, page
 from segcrf.service.limits import Limits
 from segcrf.service.schema import Health, Refusal, TagRequest, TagResponse
+from segcrf.tagging import Tagger
 
 logger = logging.getLogger(__name__)
 

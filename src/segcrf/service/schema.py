@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from segcrf.runtime.tagger import MAX_ALTERNATIVES
-from segcrf.spans import LOWEST_THRESHOLD
+from segcrf.document.spans import LOWEST_THRESHOLD
+from segcrf.tagging.tagger import MAX_ALTERNATIVES
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 # In JSON, 3.0 is the integer 3.

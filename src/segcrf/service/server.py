@@ -11,10 +11,10 @@ import uvicorn
 from fastapi import FastAPI
 
 from segcrf.errors import SegcrfError
-from segcrf.files import PathLike
-from segcrf.runtime import load
 from segcrf.service.app import create_app
 from segcrf.service.limits import Limits
+from segcrf.support.files import PathLike
+from segcrf.tagging import load
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """Training a network in PyTorch, and exporting it for the runtime."""
 
-from segcrf.extras import require
+from segcrf.support.extras import require
 
 # An install for tagging only lacks these.
 require("torch", None)

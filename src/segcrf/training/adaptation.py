@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from segcrf.bundle.config import Config
 from segcrf.document import Document
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.layout import PASSAGE_TOKENS
+from segcrf.model.config import Config
 
 # Between these, the settings move by equal steps with each halving of the data.
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000

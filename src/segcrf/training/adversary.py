@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from segcrf.nn.rows import group_sums
+from segcrf.network.rows import group_sums
 
 
 def push(embeddings: Tensor, gradient: Tensor, inputs: Mapping[str, Tensor], share: float) -> Tensor:

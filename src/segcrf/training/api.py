@@ -7,18 +7,18 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from segcrf.bundle.config import Config, Settings, resolve_config
-from segcrf.bundle.model import Member, Model
 from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.errors import SegcrfError, suggest
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.mentions import Mentions
 from segcrf.features.token_features import check_features, common_names
-from segcrf.files import PathLike, check_writable, is_stream
+from segcrf.model.config import Config, Settings, resolve_config
+from segcrf.model.contents import Member, Model
 from segcrf.records.unlabelled import read_documents
-from segcrf.runtime import Tagger, load
-from segcrf.runtime.batching import group_documents
+from segcrf.support.files import PathLike, check_writable, is_stream
+from segcrf.tagging import Tagger, load
+from segcrf.tagging.batching import group_documents
 from segcrf.training.adaptation import adapt
 from segcrf.training.checkpoint import Checkpoint, check_resumable, warn_of_unfinished_run
 from segcrf.training.data import Data, Source, fit_length, gather

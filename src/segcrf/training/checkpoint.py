@@ -13,8 +13,8 @@ import torch
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
-from segcrf.files import PathLike, atomic_write
-from segcrf.runtime import Tagger
+from segcrf.support.files import PathLike, atomic_write
+from segcrf.tagging import Tagger
 
 logger = logging.getLogger(__name__)
 

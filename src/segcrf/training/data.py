@@ -8,14 +8,13 @@ from itertools import pairwise
 from reprlib import repr as brief
 from typing import NamedTuple, TypeAlias
 
-from segcrf.bundle.config import Config
 from segcrf.corpus.options import ReadOptions
 from segcrf.corpus.reader import read
-from segcrf.document import Document
+from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
-from segcrf.files import PathLike
-from segcrf.runtime import Tagger
-from segcrf.text import Tokenizer
+from segcrf.model.config import Config
+from segcrf.support.files import PathLike
+from segcrf.tagging import Tagger
 from segcrf.training.examples import hold_out
 from segcrf.training.initial import mark_old_labels
 

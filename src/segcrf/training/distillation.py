@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from segcrf.document import Document
+from segcrf.document import Document, Tokenizer
+from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.features.batch import Batch
-from segcrf.runtime import Tagger
-from segcrf.runtime.batching import group_documents
-from segcrf.runtime.results import spans_by_document
-from segcrf.spans import Span
-from segcrf.text import Tokenizer
+from segcrf.tagging import Tagger
+from segcrf.tagging.batching import group_documents
+from segcrf.tagging.results import spans_by_document
 from segcrf.training.examples import Example, cut_down
 from segcrf.training.learner import Learner, weights_of
 from segcrf.training.progress import progress_bar

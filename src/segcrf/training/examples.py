@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.bundle.config import Config
 from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.features.layout import PASSAGE_TOKENS
+from segcrf.model.config import Config
 
 logger = logging.getLogger(__name__)
 

@@ -10,16 +10,16 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from segcrf.bundle.model import Arrays, Member, TrainingSummary
 from segcrf.document import Document
+from segcrf.engines.compiled import CompiledNetwork
+from segcrf.engines.graph import NODES
+from segcrf.engines.scorer import Scorer
 from segcrf.errors import SegcrfError
 from segcrf.features import featurizer
 from segcrf.features.batch import Batch
-from segcrf.kernels import Potentials
-from segcrf.nn.network import Network
-from segcrf.runtime.compiled_network import CompiledNetwork
-from segcrf.runtime.graph_network import NODES
-from segcrf.runtime.scorer import Scorer
+from segcrf.lattice import Potentials
+from segcrf.model.contents import Arrays, Member, TrainingSummary
+from segcrf.network.network import Network
 from segcrf.training.learner import Learner
 
 OPSET = 18

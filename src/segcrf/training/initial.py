@@ -4,13 +4,13 @@ import logging
 from bisect import bisect_left
 from pathlib import Path
 
-from segcrf.bundle.config import Config
 from segcrf.document import Document
+from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
-from segcrf.files import PathLike
-from segcrf.runtime import Tagger, load
-from segcrf.spans import Span
+from segcrf.model.config import Config
+from segcrf.support.files import PathLike
+from segcrf.tagging import Tagger, load
 
 logger = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from segcrf.bundle.config import Config
-from segcrf.bundle.model import Arrays, Model
 from segcrf.crf.loss import span_loss
+from segcrf.engines.scorer import build_codec, join_passes
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
-from segcrf.kernels import Potentials
-from segcrf.nn.heads import HeadOutput
-from segcrf.nn.network import Network, Tower
-from segcrf.runtime.scorer import build_codec, join_passes
+from segcrf.lattice import Potentials
+from segcrf.model.config import Config
+from segcrf.model.contents import Arrays, Model
+from segcrf.network.heads import HeadOutput
+from segcrf.network.network import Network, Tower
 from segcrf.training.adversary import push
 from segcrf.training.examples import TrainingBatch
 from segcrf.training.noise import Noise

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from segcrf.bundle.model import Stop, TrainingSummary
 from segcrf.errors import SegcrfError
-from segcrf.interrupts import deferred_interrupt
+from segcrf.model.contents import Stop, TrainingSummary
+from segcrf.support.interrupts import deferred_interrupt
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.examples import Examples
 from segcrf.training.learner import Learner

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from segcrf.bundle.config import NoiseConfig
-from segcrf.bundle.model import Arrays
 from segcrf.features.batch import Batch
 from segcrf.features.characters import KIND_MASK, LOWER, UPPER
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
+from segcrf.model.config import NoiseConfig
+from segcrf.model.contents import Arrays
 
 # Of a joined batch's sentence starts, those that stay, so that its runs have many lengths.
 _KEPT_BOUNDS = 0.15

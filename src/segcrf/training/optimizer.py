@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from segcrf.bundle.config import TrainingConfig
 from segcrf.features.keys import SEED, Indices, extend, number_keys
-from segcrf.jit import compiled
-from segcrf.kernels.matrices import NO_FLOOR, Floats, add_row
-from segcrf.nn.network import Network
+from segcrf.lattice.matrices import NO_FLOOR, Floats, add_row
+from segcrf.model.config import TrainingConfig
+from segcrf.network.network import Network
+from segcrf.support.jit import compiled
 
 _WARM_UP_SHARE = 0.02
 # Longer, so that an untrained head does not undo the pretraining.

@@ -12,9 +12,9 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from segcrf.errors import SegcrfError
-from segcrf.extras import require
 from segcrf.features.subword_vectors import SubwordVectors
 from segcrf.features.subwords import SpecialSubwords, Subwords
+from segcrf.support.extras import require
 
 # An ONNX graph with its weights holds 2 GB at most.
 MAX_PARAMETERS = 500_000_000

@@ -9,14 +9,14 @@ from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.gazetteers import Gazetteers
+from segcrf.features.knowledge.clusters import read_clusters
+from segcrf.features.knowledge.gazetteers import read_gazetteer
+from segcrf.features.knowledge.vectors import read_vectors
 from segcrf.features.lexicons import Clusters, Vectors
 from segcrf.features.subword_vectors import SubwordVectors
 from segcrf.features.words import describe_words
-from segcrf.files import PathLike
-from segcrf.knowledge.clusters import read_clusters
-from segcrf.knowledge.gazetteers import read_gazetteer
-from segcrf.knowledge.vectors import read_vectors
-from segcrf.runtime.batching import group_documents
+from segcrf.support.files import PathLike
+from segcrf.tagging.batching import group_documents
 from segcrf.training.pretrained import load_subword_vectors
 
 logger = logging.getLogger(__name__)

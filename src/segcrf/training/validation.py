@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segcrf.document import Document
+from segcrf.document import Document, Tokenizer
+from segcrf.document.spans import Span
+from segcrf.evaluation import evaluate
 from segcrf.features.batch import Batch
-from segcrf.kernels import Potentials
-from segcrf.runtime.batching import group_documents
-from segcrf.runtime.results import spans_by_document
-from segcrf.scoring import evaluate
-from segcrf.spans import Span
-from segcrf.text import Tokenizer
+from segcrf.lattice import Potentials
+from segcrf.tagging.batching import group_documents
+from segcrf.tagging.results import spans_by_document
 from segcrf.training.learner import Learner
 
 _SPAN_BIASES = np.linspace(-2, 4, 13)

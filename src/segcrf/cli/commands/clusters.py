@@ -24,10 +24,10 @@ def command(
     from rich.console import Console
     from rich.progress import track
 
-    from segcrf.knowledge.brown import induce_clusters
-    from segcrf.knowledge.clusters import write_clusters
+    from segcrf.document import Tokenizer
+    from segcrf.features.knowledge.brown import induce_clusters
+    from segcrf.features.knowledge.clusters import write_clusters
     from segcrf.records.unlabelled import read_sentences
-    from segcrf.text import Tokenizer
 
     check_outputs([output], inputs=find_files(text))
     console = Console(stderr=True)

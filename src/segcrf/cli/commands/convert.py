@@ -14,10 +14,10 @@ from segcrf.corpus.options import ReadOptions, check_choice
 from segcrf.corpus.reader import read_entries
 from segcrf.corpus.report import Report
 from segcrf.corpus.source import STANDARD_INPUT, find_files
+from segcrf.document import TOKENIZERS, Tokenizer
+from segcrf.document.schemes import SCHEMES
 from segcrf.errors import SegcrfError
-from segcrf.files import atomic_write
-from segcrf.schemes import SCHEMES
-from segcrf.text import TOKENIZERS, Tokenizer
+from segcrf.support.files import atomic_write
 
 logger = logging.getLogger(__name__)
 

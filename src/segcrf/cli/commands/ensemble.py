@@ -11,8 +11,8 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the ensemble.")],
 ) -> None:
     """Join models into one that decodes over their mean scores."""
-    from segcrf.runtime import load
-    from segcrf.runtime.ensemble import combine
+    from segcrf.tagging import load
+    from segcrf.tagging.ensemble import combine
 
     check_outputs([output], inputs=models)
     combine([load(path) for path in models], [str(path) for path in models]).save(output)

@@ -9,7 +9,7 @@ from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import with_columns_of, with_read_options
 from segcrf.cli.terminal import printable
 from segcrf.corpus.options import ReadOptions, split_names
-from segcrf.files import atomic_write
+from segcrf.support.files import atomic_write
 
 
 @with_read_options
@@ -31,10 +31,10 @@ def command(
     from segcrf.corpus.reader import read_entries
     from segcrf.corpus.report import Report
     from segcrf.corpus.source import display_name, find_files
+    from segcrf.evaluation.evaluation import Evaluation
+    from segcrf.evaluation.table import format_evaluation
     from segcrf.html.report import report_page
-    from segcrf.runtime import load
-    from segcrf.scoring.evaluation import Evaluation
-    from segcrf.scoring.table import format_evaluation
+    from segcrf.tagging import load
 
     check_outputs([errors, report], inputs=[model, *find_files(test)])
     tagger = load(model, threads=threads)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from segcrf.corpus.public import CORPORA, fetch
-from segcrf.extras import require
+from segcrf.support.extras import require
 
 
 def command(

@@ -38,8 +38,8 @@ def command(
     ] = False,
 ) -> None:
     """Join and clean lists of names, for `train --gazetteer`."""
-    from segcrf.knowledge.cleaning import clean_gazetteer
-    from segcrf.knowledge.gazetteers import write_gazetteer
+    from segcrf.features.knowledge.cleaning import clean_gazetteer
+    from segcrf.features.knowledge.gazetteers import write_gazetteer
 
     if not corpora and reading != ReadOptions():
         raise SegcrfError("--labels, --encoding and the other options for a corpus apply to --filter CORPUS. Give one.")

@@ -14,8 +14,8 @@ from segcrf.corpus.reader import read_entries
 from segcrf.corpus.report import Report
 from segcrf.corpus.source import STANDARD_INPUT, ZIP_START
 from segcrf.corpus.summary import RARE, summarize
+from segcrf.document import TOKENIZERS, Tokenizer
 from segcrf.errors import SegcrfError
-from segcrf.text import TOKENIZERS, Tokenizer
 
 _CONFLICTS_SHOWN = 10
 

@@ -23,7 +23,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
     """List the segments of a corpus whose pyramid vectors are nearest to a phrase's."""
-    from segcrf.runtime.neighbours import find_neighbours
+    from segcrf.tagging.neighbours import find_neighbours
 
     tagger = segcrf.load(model)
     reading = with_columns_of(tagger, reading)

@@ -30,7 +30,7 @@ def command(
     Reads FILE or standard input, such as the output of `segcrf tag --to conll`.
     """
     from segcrf.corpus.source import load_source
-    from segcrf.scoring.conlleval import format_latex, format_text, score_columns
+    from segcrf.evaluation.conlleval import format_latex, format_text, score_columns
 
     result = score_columns(load_source(file, encoding), delimiter=delimiter, raw=raw, outside=outside)
     print(printable(format_latex(result) if latex else format_text(result)))

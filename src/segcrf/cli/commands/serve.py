@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from segcrf.extras import require
 from segcrf.service.limits import Limits
+from segcrf.support.extras import require
 
 
 def command(

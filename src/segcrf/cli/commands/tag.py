@@ -6,9 +6,9 @@ import typer
 
 from segcrf.cli.outputs import check_outputs, warn_of_suffix
 from segcrf.cli.terminal import printable
-from segcrf.files import atomic_write
-from segcrf.records.garbage import rare_collections, skip_last_collections
 from segcrf.records.options import TagOptions
+from segcrf.support.files import atomic_write
+from segcrf.support.garbage import rare_collections, skip_last_collections
 
 
 def command(
@@ -63,7 +63,7 @@ def command(
     skip_last_collections()
     with rare_collections():
         from segcrf.records.pipeline import tag_stream
-        from segcrf.runtime import load
+        from segcrf.tagging import load
 
         tagger = load(model, threads=threads)
         if output is None:

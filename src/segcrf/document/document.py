@@ -1,0 +1,277 @@
+"""The unit of input: a text, its tokens and its labelled spans."""
+
+import logging
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import pairwise
+from reprlib import repr as brief
+from typing import Self
+
+from segcrf.document import checks
+from segcrf.document.checks import Features
+from segcrf.document.offsets import Offsets, align, check_size, make_offsets, offsets_of_joined, split_at, tokens_at
+from segcrf.document.schemes import spans_from_tags, tags_from_spans
+from segcrf.document.spans import LabelledRange, Span
+from segcrf.document.tags import read_tags
+from segcrf.document.tokenizer import Tokenizer
+from segcrf.errors import SegcrfError
+
+logger = logging.getLogger(__name__)
+
+_DEFAULT_TOKENIZER = Tokenizer()
+_EMPTY = ()
+
+
+class Document:
+    """An immutable text, from one word to a book. Context never crosses a document.
+
+    Args:
+        tokens: The tokens, which a model keeps as they are. The text is these, joined by spaces.
+        spans: `(start, end, label)` in tokens, half-open, or `Span`s. They may not overlap.
+        sentence_starts: The first token of each sentence. No span crosses one.
+        features: A dict of strings, booleans and numbers for each token.
+        annotated_labels: The labels that were looked for, if not all: any other is unknown here, not absent.
+    """
+
+    # A corpus is held as one string and one array a document. Tokens and `Span`s are made when first asked for.
+    __slots__ = ("_features", "_labels", "_marks", "_offsets", "_spans", "_starts", "_text", "_tokens")
+    _text: str
+    _offsets: "Offsets | None"  # Of raw text, None until needed.
+    _marks: tuple[LabelledRange, ...]  # The spans, in code points.
+    _starts: tuple[int, ...] | None  # None for raw text.
+    _features: tuple[Features, ...] | None
+    _labels: frozenset[str] | None
+    _tokens: tuple[str, ...] | None
+    _spans: tuple[Span, ...] | None
+
+    def __init__(
+        self,
+        tokens: Iterable[str],
+        spans: Iterable[LabelledRange | Span] = (),
+        sentence_starts: Iterable[int] = (),
+        features: Iterable[Features] | None = None,
+        *,
+        annotated_labels: Iterable[str] | None = None,
+    ) -> None:
+        tokens = checks.check_tokens(tokens)
+        ranges = checks.check_apart(checks.check_ranges(spans, len(tokens), in_tokens=True))
+        text = " ".join(tokens)
+        check_size(characters=len(text))
+        offsets = offsets_of_joined(tokens)
+        self._fill(
+            text,
+            offsets,
+            tuple((offsets[2 * start], offsets[2 * end - 1], label) for start, end, label in ranges),
+            checks.check_sentence_starts(sentence_starts, len(tokens), ranges),
+            checks.check_features(features, len(tokens)),
+            checks.check_labels(annotated_labels),
+        )
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str,
+        spans: Iterable[LabelledRange | Span] = (),
+        *,
+        annotated_labels: Iterable[str] | None = None,
+        tokens: Iterable[str] | None = None,
+        sentence_starts: Iterable[int] = (),
+        features: Iterable[Features] | None = None,
+    ) -> Self:
+        """Make a document of raw text, which a model cuts with its own tokeniser unless `tokens` are given.
+
+        Spans are in code points, and lose any white space at their edges. Sentence starts and features need `tokens`.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f"The text must be a string: got {brief(text)}. For tokens use Document(tokens).")
+        check_size(characters=len(text))
+        is_bare = spans is _EMPTY and sentence_starts is _EMPTY and annotated_labels is None
+        if is_bare and tokens is None and features is None:  # Text to tag, which needs no more checks.
+            return cls.__new__(cls)._fill(text, None, (), None, None, None)
+        marks = checks.check_ranges(spans, len(text), in_tokens=False)
+        labels = checks.check_labels(annotated_labels)
+        if tokens is None:
+            if features is not None or any(checks.as_tuple(sentence_starts, "sentence_starts")):
+                raise SegcrfError("Features and sentence starts belong to tokens. Give the tokens too.")
+            trimmed = checks.check_apart(trim_span(text, mark) for mark in marks) if marks else ()
+            return cls.__new__(cls)._fill(text, None, trimmed, None, None, labels)
+        offsets = align(text, checks.check_tokens(tokens))
+        length = len(offsets) // 2
+        fitted = checks.check_apart(_fit_to_tokens(text, offsets, mark) for mark in marks)
+        starts = checks.check_sentence_starts(sentence_starts, length, (_in_tokens(offsets, mark) for mark in fitted))
+        return cls.__new__(cls)._fill(text, offsets, fitted, starts, checks.check_features(features, length), labels)
+
+    @classmethod
+    def from_tags(
+        cls,
+        tokens: Iterable[str],
+        tags: Iterable[str],
+        features: Iterable[Features] | None = None,
+        *,
+        annotated_labels: Iterable[str] | None = None,
+    ) -> Self:
+        """Make a document from one tag a token, in IOB1, IOB2, BIOES, BILOU or BMES, or from plain labels."""
+        tokens, tags = checks.check_tokens(tokens), checks.as_tuple(tags, "tags")
+        if len(tags) != len(tokens):
+            raise SegcrfError(f"There are {len(tags)} tags for {len(tokens)} tokens. Give one tag a token.")
+        reading = read_tags(tags)
+        if reading.repairs:
+            logger.warning("%s", reading.warning)
+        spans = spans_from_tags([reading.clean[tag] for tag in tags])
+        return cls(tokens, spans, features=features, annotated_labels=annotated_labels)
+
+    def _fill(
+        self,
+        text: str,
+        offsets: "Offsets | None",
+        marks: tuple[LabelledRange, ...],
+        starts: tuple[int, ...] | None,
+        features: tuple[Features, ...] | None,
+        labels: frozenset[str] | None,
+    ) -> Self:
+        self._text, self._offsets, self._marks = text, offsets, marks
+        self._starts, self._features, self._labels = starts, features, labels
+        self._tokens = self._spans = None
+        return self
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @property
+    def has_tokens(self) -> bool:
+        """Whether the tokens are settled. Those of raw text are only a default, until a model cuts it."""
+        return self._starts is not None
+
+    @property
+    def offsets(self) -> Offsets:
+        """Each token's start and end in the text, flat. It is shared, not copied: do not write to it."""
+        if self._offsets is None:
+            self._offsets = self.cut(_DEFAULT_TOKENIZER, keep_spans=True).offsets
+        return self._offsets
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        if self._tokens is None:
+            self._tokens = tuple(tokens_at(self._text, self.offsets))
+        return self._tokens
+
+    @property
+    def marks(self) -> tuple[LabelledRange, ...]:
+        """The spans as `(start, end, label)` in code points. Unlike `spans`, these need no tokens."""
+        return self._marks
+
+    @property
+    def ranges(self) -> list[LabelledRange]:
+        """The spans as `(start, end, label)` in tokens."""
+        return [_in_tokens(self.offsets, mark) for mark in self._marks]
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        """The spans, in order."""
+        if self._spans is None:
+            self._spans = tuple(
+                Span(start, end, label, self._text[start:end], in_tokens[:2])
+                for (start, end, label), in_tokens in zip(self._marks, self.ranges, strict=True)
+            )
+        return self._spans
+
+    @property
+    def sentence_starts(self) -> tuple[int, ...]:
+        """The first token of each sentence, so 0 first unless there are no tokens."""
+        return ((0,) if self.offsets else ()) if self._starts is None else self._starts
+
+    @property
+    def features(self) -> tuple[Features, ...] | None:
+        return self._features
+
+    @property
+    def annotated_labels(self) -> frozenset[str] | None:
+        return self._labels
+
+    def tags(self, scheme: str = "iob2") -> list[str]:
+        """Write the spans as one tag a token, in `iob1`, `iob2`, `bioes`, `bilou` or `bmes`."""
+        return tags_from_spans(self.ranges, len(self), scheme)
+
+    def sentences(self) -> list["Document"]:
+        """Give each sentence as a document of its own."""
+        starts = self.sentence_starts
+        if len(starts) == 1:
+            return [self]
+        return [self._slice(start, end) for start, end in pairwise((*starts, len(self)))]
+
+    def cut(self, tokenizer: Tokenizer, *, keep_spans: bool) -> "Document":
+        """Settle the tokens of raw text. A document that has tokens is returned as it is.
+
+        With `keep_spans`, a token is split where a span starts or ends inside it. Without, the spans are dropped
+        unseen, so that a score never depends on them.
+        """
+        if self._starts is not None:
+            return self
+        offsets = tokenizer.offsets(self._text)
+        marks = self._marks if keep_spans else ()
+        if marks:
+            offsets = split_at(offsets, (mark[:2] for mark in marks))
+        return Document.__new__(Document)._fill(self._text, offsets, marks, (0,) if offsets else (), None, self._labels)
+
+    def _slice(self, start: int, end: int) -> "Document":
+        offsets = self.offsets[2 * start : 2 * end]
+        first, last = offsets[0], offsets[-1]
+        marks = self._marks[bisect_left(self._marks, (first,)) : bisect_left(self._marks, (last,))]
+        return Document.__new__(Document)._fill(
+            self._text[first:last],
+            make_offsets([offset - first for offset in offsets]),
+            tuple((left - first, right - first, label) for left, right, label in marks),
+            (0,),
+            self._features and self._features[start:end],
+            self._labels,
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) // 2
+
+    def __getstate__(self) -> tuple[object, ...]:
+        offsets = self._offsets if self.has_tokens else None
+        return self._text, offsets, self._marks, self._starts, self._features, self._labels
+
+    def __setstate__(self, state: tuple[object, ...]) -> None:
+        self._fill(*state)  # type: ignore[arg-type]
+
+    def __eq__(self, other: object) -> bool:
+        return self.__getstate__() == other.__getstate__() if isinstance(other, Document) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self._text, self._marks))
+
+    def __repr__(self) -> str:
+        return f"<Document {brief(self._text)}, {len(self._marks)} spans>"
+
+
+def _in_tokens(offsets: Offsets, mark: LabelledRange) -> LabelledRange:
+    """Turn code points at token edges into token indices."""
+    start, end, label = mark
+    return bisect_right(offsets, start) // 2, (bisect_left(offsets, end) + 1) // 2, label
+
+
+def trim_span(text: str, mark: LabelledRange) -> LabelledRange:
+    """Drop the white space at the edges of a span in code points."""
+    start, end, label = mark
+    covered = text[start:end]
+    if covered.isspace():
+        raise SegcrfError(f"The span {mark} covers only white space. Correct or remove it.")
+    return end - len(covered.lstrip()), start + len(covered.rstrip()), label
+
+
+def _fit_to_tokens(text: str, offsets: Offsets, mark: LabelledRange) -> LabelledRange:
+    # A given token may itself be white space, so the span is tried as it stands before it is trimmed.
+    if _is_whole_tokens(offsets, mark) or _is_whole_tokens(offsets, mark := trim_span(text, mark)):
+        return mark
+    raise SegcrfError(
+        f"The span {mark}, {brief(text[mark[0] : mark[1]])}, starts or ends inside a token. "
+        "Correct it, or give the text without tokens."
+    )
+
+
+def _is_whole_tokens(offsets: Offsets, mark: LabelledRange) -> bool:
+    start, end, _ = _in_tokens(offsets, mark)
+    return start < end and (offsets[2 * start], offsets[2 * end - 1]) == mark[:2]

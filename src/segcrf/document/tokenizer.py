@@ -1,0 +1,81 @@
+"""The three tokenisers."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, Self
+
+from segcrf.document.characters import simplify
+from segcrf.document.habits import MAX_ENTRIES, SHAPES, Habits, learn_habits
+from segcrf.document.offsets import MAX_TOKENS, Offsets, check_size, make_offsets
+from segcrf.document.patterns import token_pattern
+from segcrf.errors import SegcrfError, suggest
+
+TOKENIZERS = ("words", "whitespace", "chars")
+_MAX_ENTRY_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Cuts raw text into tokens. Every character but white space is in exactly one.
+
+    Attributes:
+        name: `words` splits off punctuation, and cuts scripts without spaces into characters; `whitespace` splits
+            only there; `chars` makes each character, with its marks, a token.
+        habits: What `words` keeps together.
+    """
+
+    name: str = "words"
+    habits: Habits = field(default=Habits(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self.name not in TOKENIZERS:
+            raise SegcrfError(f"Unknown tokeniser {self.name!r}. {suggest(self.name, TOKENIZERS)}")
+
+    @classmethod
+    def fit(cls, name: str, sentences: Iterable[Sequence[str]]) -> Self:
+        """Make a tokeniser that splits raw text the way these tokens, if there are any, were split."""
+        return cls(name, learn_habits(sentences)) if name == "words" else cls(name)
+
+    def offsets(self, text: str) -> Offsets:
+        """Locate the tokens of a text."""
+        check_size(characters=len(text))
+        # Gaps and tokens alternate, so their running length is the offsets, with no loop in Python.
+        pieces = self._pattern.split(simplify(text), MAX_TOKENS + 1)
+        check_size(tokens=len(pieces) // 2)
+        pieces.pop()
+        return make_offsets(accumulate(map(len, pieces)))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(token_pattern(self.name, self.habits))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.habits)
+
+    def to_json(self) -> dict[str, Any]:
+        habits = {name: sorted(entries) for name, entries in vars(self.habits).items()}
+        return {"name": self.name, **(habits if self.name == "words" else {})}
+
+    @classmethod
+    def from_json(cls, settings: Mapping[str, Any]) -> Self:
+        """Undo `to_json`. The settings come from a model file, so they are held to what `fit` can make."""
+        lists = {name: entries for name, entries in settings.items() if name != "name"}
+        if not (
+            settings.get("name") in TOKENIZERS
+            and lists.keys() <= vars(Habits()).keys()
+            and all(map(_is_short_list, lists.values()))
+            and SHAPES.issuperset(lists.get("whole", ()))
+        ):
+            raise SegcrfError("The model's tokeniser is damaged, or from a newer segcrf. Upgrade, or train again.")
+        return cls(settings["name"], Habits(**{name: frozenset(entries) for name, entries in lists.items()}))
+
+
+def _is_short_list(entries: object) -> bool:
+    return (
+        isinstance(entries, list)
+        and len(entries) <= MAX_ENTRIES
+        and all(isinstance(entry, str) and 0 < len(entry) <= _MAX_ENTRY_LENGTH for entry in entries)
+    )

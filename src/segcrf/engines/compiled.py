@@ -1,0 +1,263 @@
+"""The network of the `fast` and `default` presets, in compiled loops.
+
+Its layers are so small that ONNX Runtime spends longer between them than in them. Each function here is the module of
+`segcrf.network` that it names, and training checks the two against each other before it saves a model. A gap's state is
+always zero, which is all the masking that they need.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segcrf.engines.packing import PackedTower, pack_network
+from segcrf.features.batch import Batch
+from segcrf.features.characters import Characters
+from segcrf.features.encoder_inputs import MentionGroups, group_mentions
+from segcrf.features.featurizer import Featurizer
+from segcrf.features.keys import Indices, Keys, find_keys
+from segcrf.features.layout import cut_pieces, group_passes, place_rows, tokens_read
+from segcrf.features.lexicons import ClusterTable, VectorTable, find_clusters, find_vectors
+from segcrf.features.subword_vectors import PieceTable, add_pieces
+from segcrf.features.words import Words, affix_lengths, describe, number_spellings, pair_keys
+from segcrf.lattice import LabelCodec, Potentials
+from segcrf.lattice.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all
+from segcrf.model.config import Config
+from segcrf.model.contents import Arrays
+from segcrf.support.jit import compiled
+
+# So many passes share the work on their distinct words. More would not stay in the processor's cache.
+_SHARED_PASSES = 8
+
+
+class _Lookups(NamedTuple):
+    """A featuriser, apart from its outside knowledge, for compiled code."""
+
+    gap: int
+    overlap: int
+    affixes: Indices
+    full_shape: bool
+    pairs: bool
+    word_slots: NDArray[np.int32]
+    word_keys: Keys
+    feature_slots: NDArray[np.int32]
+    feature_keys: Keys
+
+
+class CompiledNetwork:
+    """Towers of summed embeddings, residual convolutions, document context and a low-rank chain."""
+
+    def __init__(self, weights: Arrays, featurizer: Featurizer, codec: LabelCodec) -> None:
+        self._towers, self._constants = pack_network(weights, featurizer, codec)
+        self._featurizer, self._state_count = featurizer, codec.state_count
+        self._lookups = _lookups_of(featurizer) if featurizer.needs_only_words else None
+        knowledge = featurizer.clusters, featurizer.vectors, featurizer.subword_vectors
+        self._tables: Any = [each and each.table for each in knowledge]
+
+    @staticmethod
+    def can_run(config: Config) -> bool:
+        return (config.embedder.kind, config.encoder.kind, config.head.kind) == ("sum", "convolutional", "low-rank")
+
+    def lattices(self, batch: Batch) -> Iterator[Potentials]:
+        """Yield the lattice over a batch's tokens, in parts."""
+        if self._lookups:
+            scores = np.zeros((len(batch.ranges), 1, self._state_count), np.float32)
+            bounds = batch.sentence_bounds, batch.document_bounds
+            _score_batch(scores, batch.characters, batch.ranges, *bounds, self._towers, self._lookups, *self._tables)
+            yield Potentials(scores, *self._constants)
+        else:
+            for inputs in self._featurizer.passes(batch):
+                scores = np.zeros((len(inputs["kept"]), 1, self._state_count), np.float32)
+                for tower in self._towers:
+                    _add_scores(scores, _encode(tower, inputs), inputs["kept"], tower.head)
+                yield Potentials(scores, *self._constants)
+
+
+def _encode(tower: PackedTower, inputs: Arrays) -> Floats:
+    """Return the states, [rows, width]."""
+    words = np.zeros((len(inputs["word_rows"]), tower.words.shape[1]), np.float32)
+    _add_features(words, tower.words, inputs["word_rows"][None])
+    _add_features(words, tower.features, inputs["feature_rows"])
+    if "vectors" in inputs:
+        _add_product(words, inputs["vectors"], tower.vectors[0])
+    states, tokens = _place_words(words, inputs["words"], inputs["mask"])
+    if "pair_rows" in inputs:
+        _add_pairs(states, tokens, tower.features, inputs["pair_rows"])
+    if "token_rows" in inputs:
+        states += np.einsum("rf,rfw->rw", inputs["token_weights"], tower.features[inputs["token_rows"]])
+    if "flags" in inputs:
+        _add_product(states, inputs["flags"], tower.flags[0])
+    _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
+    if len(tower.context):
+        _add_context(states, tokens, MentionGroups(*map(inputs.__getitem__, MentionGroups._fields)), tower.context)
+    return states
+
+
+def _lookups_of(featurizer: Featurizer) -> _Lookups:
+    wanted, words, features = featurizer.config.features, featurizer.words.index, featurizer.features.index
+    spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters", wanted.pairs
+    return _Lookups(
+        featurizer.gap, featurizer.overlap, *spelling, words.slots, words.keys, features.slots, features.keys
+    )
+
+
+@compiled
+def _score_batch(
+    scores: Floats,
+    characters: Characters,
+    ranges: Indices,
+    sentence_bounds: Indices,
+    document_bounds: Indices,
+    towers: tuple[PackedTower, ...],
+    lookups: _Lookups,
+    clusters: ClusterTable | None,
+    vectors: VectorTable | None,
+    subwords: PieceTable | None,
+) -> None:
+    """`Featurizer.passes`, `_encode` and `_add_scores` in one call. On a sentence, many cost more than their work."""
+    pieces = cut_pieces(sentence_bounds, document_bounds, lookups.overlap)
+    bounds, scored = group_passes(pieces), 0
+    for first in range(0, len(bounds) - 1, _SHARED_PASSES):
+        last = min(first + _SHARED_PASSES, len(bounds) - 1)
+        start, end = tokens_read(pieces[bounds[first] : bounds[last]])
+        numbers, spellings = number_spellings(characters, ranges[start:end], np.zeros(end - start, np.int64))
+        words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
+        embeddings = _embed(words, towers, lookups, clusters, vectors, subwords)
+        taps = [multiply_all(embeddings[number], tower.taps) for number, tower in enumerate(towers)]
+        for index in range(first, last):
+            layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
+            in_rows = np.empty(len(layout.tokens), np.int64)
+            for row, token in enumerate(layout.tokens):
+                in_rows[row] = numbers[max(token - start, 0)]  # A gap gets the first word, and is masked.
+            pairs = pair_keys(words.identities, in_rows, layout.pieces) if lookups.pairs else words.identities[:0]
+            pair_rows = find_keys(lookups.feature_slots, lookups.feature_keys, pairs)
+            groups = group_mentions(layout.tokens, layout.passages, in_rows, words.folded)
+            for number, tower in enumerate(towers):
+                states, tokens = _place_words(embeddings[number], in_rows, layout.mask)
+                if lookups.pairs:
+                    _add_pairs(states, tokens, tower.features, pair_rows)
+                    _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
+                else:
+                    _add_taps(states, tokens, in_rows, layout.mask, taps[number], tower)
+                    _add_convolutions(states, tokens, tower.convolutions[1:], tower.dilations[1:])
+                if len(tower.context):
+                    _add_context(states, tokens, groups, tower.context)
+                _add_scores(scores[scored:], states, layout.kept, tower.head)
+            scored += len(layout.kept)
+
+
+@compiled
+def _add_taps(
+    states: Floats, tokens: Indices, words: Indices, mask: Floats, products: Floats, tower: PackedTower
+) -> None:
+    """The first `ResidualLayer`, given the word in each row, and the `products` of each word with the tower's taps."""
+    count = (tower.convolutions.shape[2] - 1) // states.shape[1]
+    products = products.reshape(len(products) * count, products.shape[1] // count)
+    total = np.empty((1, states.shape[1]), np.float32)
+    for row in tokens:
+        for column in range(total.shape[1]):
+            total[0, column] = 0
+        for tap in range(count):
+            other = row + (tap - count // 2) * tower.dilations[0]
+            if mask[other]:
+                add_row(total, 0, products, words[other] * count + tap, 1, NO_FLOOR)
+        add_row(states, row, total, 0, 1, 0)
+
+
+@compiled
+def _embed(
+    words: Words,
+    towers: tuple[PackedTower, ...],
+    lookups: _Lookups,
+    clusters: ClusterTable | None,
+    vectors: VectorTable | None,
+    subwords: PieceTable | None,
+) -> Floats:
+    """`Embedder`, for the distinct words: [towers, words, width]."""
+    sums = np.zeros((len(towers), len(words.identities), towers[0].words.shape[1]), np.float32)
+    word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities[None])
+    feature_rows = find_keys(lookups.feature_slots, lookups.feature_keys, words.features)
+    if clusters is not None:
+        cluster_rows = find_keys(lookups.feature_slots, lookups.feature_keys, find_clusters(clusters, words))
+    if vectors is not None:
+        pretrained = find_vectors(vectors, words)
+    if subwords is not None:
+        pretrained = add_pieces(subwords, words)
+    for number, tower in enumerate(towers):
+        _add_features(sums[number], tower.words, word_rows)
+        _add_features(sums[number], tower.features, feature_rows)
+        if clusters is not None:
+            _add_features(sums[number], tower.features, cluster_rows)
+        if vectors is not None or subwords is not None:
+            _add_product(sums[number], pretrained, tower.vectors[0])
+    return sums
+
+
+@compiled
+def _add_features(sums: Floats, table: Floats, rows: Indices) -> None:
+    """Add the table's `rows` [slots, words] to `sums` [words, width]."""
+    for slot in range(len(rows)):  # In this order no word waits for another's row to come from memory.
+        for word in range(len(sums)):
+            add_row(sums, word, table, rows[slot, word], 1, NO_FLOOR)
+
+
+@compiled
+def _add_product(target: Floats, source: Floats, panels: Floats) -> None:
+    product = multiply_all(source, panels)
+    for row in range(len(target)):
+        add_row(target, row, product, row, 1, NO_FLOOR)
+
+
+@compiled
+def _place_words(vectors: Floats, words: Indices, mask: Floats) -> tuple[Floats, Indices]:
+    """Return the states [rows, width], and the rows that hold tokens."""
+    states, tokens, count = np.zeros((len(words), vectors.shape[1]), np.float32), np.empty(len(words), np.int64), 0
+    for row, word in enumerate(words):
+        if mask[row]:
+            add_row(states, row, vectors, word, 1, NO_FLOOR)
+            tokens[count] = row
+            count += 1
+    return states, tokens[:count]
+
+
+@compiled
+def _add_pairs(states: Floats, tokens: Indices, features: Floats, pair_rows: Indices) -> None:
+    for row in tokens:
+        add_row(states, row, features, pair_rows[row], 1, NO_FLOOR)
+
+
+@compiled
+def _add_convolutions(states: Floats, tokens: Indices, panels: Floats, dilations: Indices) -> None:
+    """Each `ResidualLayer`."""
+    for layer, dilation in enumerate(dilations):
+        product = multiply(states, tokens, panels[layer], dilation)
+        for token, row in enumerate(tokens):
+            add_row(states, row, product, token, 1, 0)
+
+
+@compiled
+def _add_context(states: Floats, tokens: Indices, groups: MentionGroups, panels: Floats) -> None:
+    """`ContextLayer`."""
+    mentions, mention_sizes, mention_passages, passage_sizes = groups
+    mention_means = np.zeros((len(mention_sizes), states.shape[1]), np.float32)
+    passage_means = np.zeros((len(passage_sizes), states.shape[1]), np.float32)
+    for row in tokens:
+        add_row(mention_means, mentions[row], states, row, 1 / mention_sizes[mentions[row]], NO_FLOOR)
+    for mention, passage in enumerate(mention_passages):
+        share = mention_sizes[mention] / passage_sizes[passage]
+        add_row(passage_means, passage, mention_means, mention, share, NO_FLOOR)
+    context, by_passage = multiply_all(mention_means, panels[0]), multiply_all(passage_means, panels[1])
+    for mention, passage in enumerate(mention_passages):
+        add_row(context, mention, by_passage, passage, 1, NO_FLOOR)
+    for row in tokens:
+        add_row(states, row, context, mentions[row], 1, 0)
+
+
+@compiled
+def _add_scores(scores: Floats, states: Floats, kept: Indices, panels: Floats) -> None:
+    """`LowRankHead`, added to the first rows of `scores` [rows, 1, states]."""
+    product = multiply(states, kept, panels, NO_DILATION)
+    for token in range(len(kept)):
+        for state in range(scores.shape[2]):
+            scores[token, 0, state] += product[token, state]

@@ -1,0 +1,95 @@
+"""Laying out a member's weights for `CompiledNetwork`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segcrf.features.featurizer import Featurizer
+from segcrf.features.keys import Indices
+from segcrf.lattice import LabelCodec
+from segcrf.lattice.matrices import Floats, pack
+from segcrf.model.contents import Arrays
+
+
+class PackedTower(NamedTuple):
+    """A tower's tables, and its linear layers as panels for `multiply`.
+
+    Attributes:
+        vectors, flags: The projection of that input, in a stack of one, or of none if there is no such input.
+        taps: The first convolution, taken apart: from one word to what it adds at each place in the window. It has
+            no panels where there are pairs, since a token's embedding then depends on more than its word.
+        convolutions: A stack, with one for each of the `dilations`.
+        context: A stack of two, for mentions and passages, or of none.
+    """
+
+    words: Floats
+    features: Floats
+    vectors: Floats
+    flags: Floats
+    taps: Floats
+    convolutions: Floats
+    dilations: Indices
+    context: Floats
+    head: Floats
+
+
+class _Weights(NamedTuple):
+    """Reads the weights under one prefix, and checks their shapes, since the loops do not check their indices."""
+
+    arrays: Arrays
+    prefix: str
+
+    def get(self, name: str, *shape: int) -> Floats:
+        weight = self.arrays[self.prefix + name]
+        if weight.shape != shape or weight.dtype != np.float32:
+            raise ValueError(f"{self.prefix}{name} is not float32 of shape {shape}")
+        return weight
+
+    def linears(self, names: list[str], inputs: int, outputs: int, scale: float = 1) -> Floats:
+        stack, biases = np.empty((len(names), outputs, inputs)), np.zeros((len(names), outputs))
+        for layer, name in enumerate(names):
+            stack[layer] = self.get(f"{name}.weight", outputs, inputs)
+            if f"{self.prefix}{name}.bias" in self.arrays:
+                biases[layer] = self.get(f"{name}.bias", outputs)
+        return pack(stack * scale, biases * scale)
+
+    def taps(self, name: str, count: int, width: int) -> Floats:
+        """Set a convolution's `count` places side by side. The middle one, which is never a gap, has the bias."""
+        weights = self.get(f"{name}.weight", width, count * width).reshape(width, count, width).swapaxes(0, 1)
+        biases = np.zeros((count, width))
+        biases[count // 2] = self.get(f"{name}.bias", width)
+        panels = pack(weights, biases)
+        return panels.reshape(-1, *panels.shape[2:])
+
+
+def pack_network(
+    weights: Arrays, featurizer: Featurizer, codec: LabelCodec
+) -> tuple[tuple[PackedTower, ...], list[Floats]]:
+    """Return the towers, and the lattice's transitions, start and end. Their mean and the temperature are folded in."""
+    towers = [_Weights(weights, f"towers.{number}.") for number in range(featurizer.config.towers)]
+    scale = 1 / (_Weights(weights, "").get("temperature", 1).item() * len(towers))
+    masks = {"transitions": codec.allowed_transitions, "start": codec.allowed_start, "end": codec.allowed_end}
+    constants = [
+        np.where(allowed, sum(each.get(f"head.{name}", 1, *allowed.shape) for each in towers) * scale, -np.inf)
+        for name, allowed in masks.items()
+    ]
+    return tuple(_pack_tower(each, featurizer, codec, scale) for each in towers), constants
+
+
+def _pack_tower(weights: _Weights, featurizer: Featurizer, codec: LabelCodec, scale: float) -> PackedTower:
+    encoder, width, sizes = featurizer.config.encoder, featurizer.config.embedder.width, featurizer.sizes
+    depth, window = len(encoder.dilations), 2 * encoder.radius + 1
+    convolutions = [f"encoder.layers.{layer}.convolution" for layer in range(depth)]
+    context = [f"encoder.layers.{depth}.{part}" for part in ("mention", "passage") if encoder.document_context]
+    taps = weights.taps(convolutions[0], window, width)
+    return PackedTower(
+        words=weights.get("embedder.words.weight", sizes.words, width),
+        features=weights.get("embedder.features.weight", sizes.features, width),
+        vectors=weights.linears(["embedder.vectors"] if sizes.vector_width else [], sizes.vector_width, width),
+        flags=weights.linears(["embedder.flags"] if sizes.flag_width else [], sizes.flag_width, width),
+        taps=taps[:0] if sizes.pairs else taps,
+        convolutions=weights.linears(convolutions, window * width, width),
+        dilations=np.array(encoder.dilations, np.int64),
+        context=weights.linears(context, width, width),
+        head=weights.linears(["head.states"], width, codec.state_count, scale)[0],
+    )

@@ -1,0 +1,222 @@
+"""The input and the report of conlleval.pl, the scorer of the CoNLL shared tasks."""
+
+import logging
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from operator import eq
+from typing import NamedTuple, TypeAlias
+
+from segcrf.corpus.layout import DOCUMENT_START, looks_like_tag, split_cells
+from segcrf.corpus.source import Source
+from segcrf.document.schemes import OUTSIDE, spans_from_tags
+from segcrf.document.spans import LabelledRange
+from segcrf.document.tags import TagError, has_prefix, read_tags
+from segcrf.errors import SegcrfError
+from segcrf.evaluation.counts import Counts, Scores, percent
+
+logger = logging.getLogger(__name__)
+
+_Splitter: TypeAlias = Callable[[str], list[str]]
+
+_SAMPLE_LINES = 200
+_SENTENCE_BREAK = "-X-"
+_LAYOUT = "The last two columns must be the gold tag and the predicted one."
+_QUOTED = re.compile(r'^"(.+)"$')
+_CELL = re.compile(r"[^ \t]+")
+
+
+class TagScores(NamedTuple):
+    """Span scores, and how many tokens there are and how many of them have the gold tag itself."""
+
+    spans: Scores
+    tokens: int
+    correct_tags: int
+
+
+@dataclass
+class _Columns:
+    """A file's two columns of tags, in which a break between sentences stands as a row of `O`."""
+
+    gold: list[str] = field(default_factory=list)
+    predicted: list[str] = field(default_factory=list)
+    breaks: int = 0
+    first_lines: dict[str, int] = field(default_factory=dict)
+
+    def add(self, gold: str, predicted: str, line: int) -> None:
+        for column, tag in ((self.gold, gold), (self.predicted, predicted)):
+            column.append(sys.intern(tag))
+            self.first_lines.setdefault(tag, line)
+
+
+def score_columns(
+    source: Source, *, delimiter: str | None = None, raw: bool = False, outside: str = OUTSIDE
+) -> TagScores:
+    """Score a file whose last two columns are gold and predicted tags, each in any scheme.
+
+    Args:
+        delimiter: A regular expression between columns; by default white space, or what separates a CSV file.
+        raw: Take each tag as written, for a span of one token.
+        outside: Another spelling of `O`.
+    """
+    split = _detect_splitter(source) if delimiter is None else _compile_splitter(delimiter)
+    columns = _Reader(source, split, raw, outside).read()
+    gold, predicted = (
+        tags if raw else _clean(tags, columns.first_lines, source.name) for tags in (columns.gold, columns.predicted)
+    )
+    find_spans = _spans_of_one_token if raw else spans_from_tags
+    gold_spans, predicted_spans = set(find_spans(gold)), set(find_spans(predicted))
+    groups = gold_spans, predicted_spans, gold_spans & predicted_spans
+    scores = Scores.from_labels(*(Counter(label for _, _, label in spans) for spans in groups))
+    tokens = len(gold) - columns.breaks
+    if not tokens:
+        logger.warning("%s holds no tokens.", source.name)
+    elif gold_spans and predicted_spans and not any(row.gold and row.predicted for row in scores.labels.values()):
+        logger.warning("%s: gold and predicted spans have no label in common. %s", source.name, _LAYOUT)
+    return TagScores(scores, tokens, sum(map(eq, gold, predicted)) - columns.breaks)
+
+
+def format_text(result: TagScores) -> str:
+    def shares(counts: Counts) -> str:
+        return f"precision: {counts.precision:6.2f}%; recall: {counts.recall:6.2f}%; FB1: {counts.f1:6.2f}"
+
+    scores = result.spans
+    lines = [
+        f"processed {result.tokens} tokens with {scores.gold} phrases; "
+        f"found: {scores.predicted} phrases; correct: {scores.correct}."
+    ]
+    if result.tokens:
+        lines.append(f"accuracy: {percent(result.correct_tags, result.tokens):6.2f}%; {shares(scores)}")
+    lines += [f"{_padding(label, 17)}{label}: {shares(row)}  {row.predicted}" for label, row in scores.labels.items()]
+    return "\n".join(lines)
+
+
+def format_latex(result: TagScores) -> str:
+    def row(name: str, counts: Counts) -> str:
+        shares = rf"{counts.precision:6.2f}\% & {counts.recall:6.2f}\% & {counts.f1:6.2f}"
+        return rf"{name}{_padding(name, 7)} &  {shares} \\"
+
+    lines = [r"        & Precision &  Recall  & F$_{\beta=1} \\\hline"]
+    lines += [row(label, counts) for label, counts in result.spans.labels.items()]
+    return "\n".join(lines) + "\\hline\n" + row("Overall", result.spans) + "\\hline"
+
+
+def _padding(label: str, width: int) -> str:
+    """Perl pads to a number of bytes."""
+    return " " * (width - len(label.encode(errors="replace")))
+
+
+class _Reader:
+    """Tells a file's rows from its breaks, its comments, and a title or header above them."""
+
+    def __init__(self, source: Source, split: _Splitter, raw: bool, outside: str) -> None:
+        self.source, self.split, self.outside = source, split, outside
+        # Only where tags have prefixes can a tag be told from any other word.
+        self.prefixed = not raw and any(
+            cell.startswith(("B-", "I-", "S-", "U-")) for _, cells in self._likely_rows() for cell in cells[-2:]
+        )
+        rows = ((number, len(cells)) for number, cells in self._likely_rows() if any(map(self._is_tag, cells[-2:])))
+        self.first_row, self.width = next(rows, (0, 0))
+
+    def read(self) -> _Columns:
+        columns = _Columns()
+        for number, line, cells in self._lines():
+            if not cells or cells[0] == _SENTENCE_BREAK or self._starts_document(line, cells):
+                columns.add(OUTSIDE, OUTSIDE, number)
+                columns.breaks += 1
+            elif cells[0] == DOCUMENT_START:  # A token to conlleval.pl, and so in published counts.
+                gold, predicted = (tag if has_prefix(tag) else OUTSIDE for tag in ["", *cells][-2:])
+                columns.add(gold, predicted, number)
+            elif self._is_comment(line, cells):
+                continue
+            elif number < self.first_row and not any(map(self._is_tag, cells[-2:])):
+                logger.warning("%s, line %d: no tags, so skipped as a heading.", self.source.name, number)
+            else:
+                gold, predicted = self._tags(cells, number)
+                columns.add(gold, predicted, number)
+        return columns
+
+    def _lines(self) -> Iterator[tuple[int, str, list[str]]]:
+        for number, line in enumerate(self.source.lines(), start=1):
+            cells = self.split(line)
+            while cells and not cells[-1].strip():
+                cells.pop()
+            # R and some spreadsheets quote every cell, which would make `"O"` a label.
+            yield number, line, [_QUOTED.sub(r"\1", cell) for cell in cells] if '"' in line else cells
+
+    def _likely_rows(self) -> Iterator[tuple[int, list[str]]]:
+        for number, _, cells in self._lines():
+            if cells and cells[0] not in (_SENTENCE_BREAK, DOCUMENT_START) and not cells[0].startswith("#"):
+                yield number, cells
+
+    def _is_tag(self, cell: str) -> bool:
+        return not self.prefixed or cell == self.outside or looks_like_tag(cell)
+
+    def _starts_document(self, line: str, cells: list[str]) -> bool:
+        return line.startswith(("# newdoc", "#newdoc")) and self._is_comment(line, cells)
+
+    def _is_comment(self, line: str, cells: list[str]) -> bool:
+        if not cells[0].startswith("#"):
+            return False
+        fits = len(cells) > 1 and self.width in (0, len(cells)) and self._is_tag(cells[-1])
+        has_two_tags = self.prefixed and all(map(self._is_tag, cells[-2:]))
+        return " = " in line or not (fits or has_two_tags)  # `# sent_id = 0` only seems to end in a tag.
+
+    def _tags(self, cells: list[str], number: int) -> list[str]:
+        if self.width not in (0, len(cells)):
+            problem = f"{len(cells)} columns, but line {self.first_row} has {self.width}. Correct the row"
+        elif len(cells) < 2 or not cells[-2]:
+            problem = f"a tag is missing. {_LAYOUT} Add it"
+        else:
+            return [OUTSIDE if tag == self.outside else tag for tag in cells[-2:]]
+        raise SegcrfError(f"{self.source.name}, line {number}: {problem}, or give the delimiter with -d.")
+
+
+def _detect_splitter(source: Source) -> _Splitter:
+    """Choose the separator that most often leaves tags in the last two columns; in a tie, white space."""
+    sample = list(islice(source.lines(), _SAMPLE_LINES))
+    csv = (partial(split_cells, separator=separator, quoted=True) for separator in ",;|")
+    splitters: list[_Splitter] = [_split_at_tabs_or_spaces, *csv]
+
+    def tags_left(split: _Splitter) -> int:
+        return sum(looks_like_tag(cell) for cells in map(split, sample) if len(cells) > 1 for cell in cells[-2:])
+
+    return max(splitters, key=tags_left)
+
+
+def _compile_splitter(delimiter: str) -> _Splitter:
+    try:
+        pattern = re.compile(delimiter)
+    except re.error as error:
+        raise SegcrfError(f"-d takes a regular expression, and {delimiter!r} is not one: {error}.") from error
+    if pattern.match(""):
+        raise SegcrfError(f"-d takes a regular expression, and {delimiter!r} matches everywhere. For | write '\\|'.")
+    return lambda line: [(cell or "").strip(" \t") for cell in pattern.split(line)]
+
+
+def _split_at_tabs_or_spaces(line: str) -> list[str]:
+    line = line.rstrip()
+    # One tab alone is what `paste` leaves, between columns that spaces separate and a prediction.
+    return [cell.strip(" ") for cell in line.split("\t")] if line.count("\t") > 1 else _CELL.findall(line)
+
+
+def _clean(tags: list[str], first_lines: dict[str, int], name: str) -> list[str]:
+    """Read one column as a corpus's tags are read, with no regard to the other."""
+    try:
+        reading = read_tags(tags)
+    except TagError as error:
+        raise SegcrfError(
+            f"{name}, line {first_lines[str(error.tag)]}: cannot read {error.tag!r} as a span's tag. {_LAYOUT} "
+            "Use -r if each token has a label of its own, such as a part of speech or a number."
+        ) from error
+    if reading.repairs:
+        logger.warning("%s: %s", name, reading.warning)
+    return [reading.clean[tag] for tag in tags]
+
+
+def _spans_of_one_token(tags: list[str]) -> list[LabelledRange]:
+    return [(index, index + 1, tag) for index, tag in enumerate(tags) if tag != OUTSIDE]

@@ -1,0 +1,127 @@
+"""Where predictions and gold spans disagree, and how sure the model was of its side."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import accumulate
+from typing import Any
+
+from segcrf.document.spans import Span
+from segcrf.evaluation.counts import Comparison
+
+CANDIDATE_THRESHOLD = 0.01
+"""The least probability that a tagger reports."""
+
+_CONTEXT = 60
+
+
+class Kind(StrEnum):
+    WRONG_LABEL = "wrong label"
+    WRONG_BOUNDARY = "wrong boundary"
+    MISSED = "missed"
+    SPURIOUS = "spurious"
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """Unmatched gold and predicted spans that overlap, or one such span alone.
+
+    Attributes:
+        gold: With the model's probability of each, or 0 if that is under `CANDIDATE_THRESHOLD`.
+        confidence: The model's probability of what it said instead: of its likeliest predicted span or, if there is
+            none, that the most doubtful part of the gold span lies outside every span.
+        text: The whole text of the document.
+    """
+
+    gold: tuple[Span, ...]
+    predicted: tuple[Span, ...]
+    confidence: float
+    text: str
+
+    @property
+    def kind(self) -> Kind:
+        if not self.predicted:
+            return Kind.MISSED
+        if not self.gold:
+            return Kind.SPURIOUS
+        same_range = len({span[:2] for span in self.gold + self.predicted}) == 1
+        return Kind.WRONG_LABEL if same_range else Kind.WRONG_BOUNDARY
+
+    @property
+    def start(self) -> int:
+        return min(span.start for span in self.gold + self.predicted)
+
+    @property
+    def end(self) -> int:
+        return max(span.end for span in self.gold + self.predicted)
+
+    def context(self) -> tuple[int, str]:
+        """Give the text around the spans, in whole words where it has spaces, after the offset at which it starts."""
+        start, end = max(self.start - _CONTEXT, 0), self.end + _CONTEXT
+        if start > 0:
+            start = max(start, self.text.find(" ", start - 1, self.start) + 1)
+        if end < len(self.text) and (space := self.text.rfind(" ", self.end, end + 1)) >= 0:
+            end = space
+        return start, self.text[start:end]
+
+    def to_json(self) -> dict[str, Any]:
+        start, context = self.context()
+        return {
+            "kind": self.kind.value,
+            "confidence": round(self.confidence, 6),
+            "gold": list(map(_span_to_json, self.gold)),
+            "predicted": list(map(_span_to_json, self.predicted)),
+            "context": context,
+            "context_start": start,
+        }
+
+
+def find_mistakes(comparison: Comparison, candidates: Iterable[Span]) -> Iterator[Mistake]:
+    """Yield a document's mistakes in the order of its text. Each unmatched span is in exactly one.
+
+    Args:
+        candidates: Every span to which the model gives at least `CANDIDATE_THRESHOLD`.
+    """
+    probabilities = {span[:3]: span.probability for span in candidates}
+    coverage = _Coverage((start, end, probability) for (start, end, _), probability in probabilities.items())
+    unfound = [span._replace(probability=probabilities.get(span[:3], 0.0)) for span in comparison.unfound]
+    for gold, predicted in _overlapping(unfound, comparison.incorrect):
+        if predicted:
+            confidence = max(span.probability for span in predicted)
+        else:  # What lies under the threshold is unknown, so no more certainty than that is claimed.
+            confidence = max(1 - max(coverage.peak(gold[0]), CANDIDATE_THRESHOLD), 0.0)
+        yield Mistake(tuple(gold), tuple(predicted), confidence, comparison.document.text)
+
+
+def _overlapping(gold: Sequence[Span], predicted: Sequence[Span]) -> list[tuple[list[Span], list[Span]]]:
+    """Group spans that overlap, directly or through others, keeping the two sides apart."""
+    groups: list[tuple[list[Span], list[Span]]] = []
+    end = 0
+    for span, side in sorted((span, side) for side, spans in enumerate((gold, predicted)) for span in spans):
+        if span.start >= end:
+            groups.append(([], []))
+        groups[-1][side].append(span)
+        end = max(end, span.end)
+    return groups
+
+
+class _Coverage:
+    """The probability that a character lies in some span. Spans that overlap exclude each other, so it is a sum."""
+
+    def __init__(self, ranges: Iterable[tuple[int, int, float]]) -> None:
+        steps = {0: 0.0}
+        for start, end, probability in ranges:
+            steps[start] = steps.get(start, 0.0) + probability
+            steps[end] = steps.get(end, 0.0) - probability
+        self._edges = sorted(steps)
+        self._levels = list(accumulate(steps[edge] for edge in self._edges))
+
+    def peak(self, span: Span) -> float:
+        return max(self._levels[bisect_right(self._edges, span.start) - 1 : bisect_left(self._edges, span.end)])
+
+
+def _span_to_json(span: Span) -> dict[str, Any]:
+    # No `token_span`: in raw text, gold and predicted spans count different tokens.
+    fields = {"start": span.start, "end": span.end, "label": span.label, "text": span.text}
+    return fields | {"probability": round(span.probability, 6)}

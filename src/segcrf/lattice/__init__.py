@@ -1,0 +1,6 @@
+"""Exact inference on semi-Markov lattices, over NumPy arrays, in O(T(LC + C²)). A chain is the case L = 1."""
+
+from segcrf.lattice.codec import FoundSpans, LabelCodec
+from segcrf.lattice.potentials import Potentials
+
+__all__ = ["FoundSpans", "LabelCodec", "Potentials"]

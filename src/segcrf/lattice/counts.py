@@ -1,0 +1,165 @@
+"""Log-partitions and path scores. Their gradients are counts: of how often each potential is expected, or is used."""
+
+import math
+import sys
+
+import numpy as np
+
+from segcrf.lattice import logspace
+from segcrf.lattice.compiling import kernel, subroutine
+from segcrf.lattice.inference import Logs, infer, pending, run_exactly
+from segcrf.lattice.potentials import (
+    WEIGHTS,
+    FloatArray,
+    IntArray,
+    Place,
+    Potentials,
+    Tables,
+    allocate,
+    locate,
+)
+from segcrf.lattice.threads import share_out
+from segcrf.lattice.vector import LANES, exp, load, read, repeat, splat, write
+
+# Positions whose transitions are counted together: few enough for their tables to stay in the nearest cache.
+_RUN = 64
+
+
+def zero_counts(potentials: Potentials, sequences: IntArray) -> Potentials:
+    """Make room for counts. They are shaped like the potentials, but what sequences share is counted for each apart."""
+    scores, transitions, _, _ = potentials
+    batch, states, kind = len(sequences), scores.shape[2], scores.dtype
+    return Potentials(
+        np.zeros(scores.shape, kind),
+        np.zeros((batch if len(transitions) == 1 else len(transitions), states, states), kind),
+        np.zeros((batch, states), kind),
+        np.zeros((batch, states), kind),
+    )
+
+
+def log_partition(
+    potentials: Potentials, sequences: IntArray, counts: Potentials | None = None, sign: float = 1.0, threads: int = 1
+) -> FloatArray:
+    """Sum over each sequence's paths: float64 [B]; 0 if it is empty, -inf if it has no legal path.
+
+    If `counts` is given, `sign` times the expected counts are added to it.
+    """
+    totals = pending(sequences)
+    tally = (counts, sign) if counts else (potentials, 0.0)  # The same types either way, so one compiled kernel.
+
+    def run(low: int, high: int) -> None:
+        run_exactly(_sum_paths, potentials, sequences, allocate(potentials, sequences), totals[low:high], low, *tally)
+
+    share_out(run, potentials, sequences, threads)
+    return totals
+
+
+def log_likelihood(
+    potentials: Potentials, sequences: IntArray, path: IntArray, gradient: Potentials | None = None, threads: int = 1
+) -> FloatArray:
+    """Compute a path's log probability in each sequence: float64 [B]; -inf if it is illegal."""
+    totals = log_partition(potentials, sequences, gradient, -1.0, threads)
+    return log_ratio(path_score(potentials, sequences, path, gradient), totals)
+
+
+def log_ratio(part: FloatArray, whole: FloatArray) -> FloatArray:
+    """The log of the share that some paths have of all. It is at most 0, and -inf when there are no paths at all."""
+    return np.minimum(part - np.maximum(whole, -sys.float_info.max), 0.0)
+
+
+def path_score(
+    potentials: Potentials, sequences: IntArray, path: IntArray, counts: Potentials | None = None, sign: float = 1.0
+) -> FloatArray:
+    """Score a path, which must tile each sequence with known lengths and states: float64 [B].
+
+    If `counts` is given, `sign` is added to it for each use of a potential.
+    """
+    totals = np.zeros(len(sequences))
+    _score_path(potentials, sequences, path, counts or potentials, sign if counts else 0.0, totals)
+    return totals
+
+
+@kernel
+def _sum_paths(
+    logs: Logs,
+    potentials: Potentials,
+    sequences: IntArray,
+    tables: Tables,
+    totals: FloatArray,
+    low: int,
+    counts: Potentials,
+    sign: float,
+) -> None:
+    for item in range(low, low + len(totals)):
+        if math.isnan(totals[item - low]):
+            place = locate(potentials, sequences, item)
+            totals[item - low] = total = infer(logs, potentials, place, tables, sign != 0)
+            if sign != 0 and place.length > 0 and math.isfinite(total):
+                _count_segments(place, item, tables.marginals, counts, sign)
+                _count_transitions(logs, potentials.transitions, place, item, tables, counts.transitions, sign)
+
+
+@subroutine
+def _count_segments(place: Place, item: int, marginals: FloatArray, counts: Potentials, sign: float) -> None:
+    scores, _, start, end = counts
+    for t in range(place.length):
+        row = place.first + t
+        for d in range(min(scores.shape[1], place.length - t)):
+            for c in range(0, scores.shape[2], LANES):
+                count = sign * load(marginals, (t, d, c))
+                write(scores, (row, d, c), read(scores, (row, d, c)) + count)
+                if t == 0:
+                    write(start, (item, c), read(start, (item, c)) + count)
+                if t + d + 1 == place.length:
+                    write(end, (item, c), read(end, (item, c)) + count)
+
+
+@subroutine
+def _count_transitions(
+    logs: Logs, transitions: FloatArray, place: Place, item: int, tables: Tables, counts: FloatArray, sign: float
+) -> None:
+    """Add up prefix, transition and suffix over each run of positions that shares a matrix."""
+    ended, leaving, states = tables.ended, tables.leaving, transitions.shape[1]
+    shared = len(transitions) == 1
+    run = _RUN if shared else 1
+    for low in range(1, place.length, run):
+        high = min(low + run, place.length)
+        row, slot = (0, item) if shared else (place.first + low, place.first + low)
+        for i in range(states):
+            for j in range(0, states, LANES):
+                scores, total = read(transitions, (row, i, j)), splat(0.0)
+                if logs is None:
+                    for t in range(low, high):
+                        total = total + repeat(ended, (t, i)) * load(leaving, (t, j))
+                    total = total * (load(tables.matrices, (WEIGHTS, i, j)) if shared else exp(scores))
+                else:
+                    for t in range(low, high):
+                        total = total + logspace.probability(repeat(ended, (t, i)) + scores + load(leaving, (t, j)))
+                write(counts, (slot, i, j), read(counts, (slot, i, j)) + sign * total)
+
+
+@kernel
+def _score_path(
+    potentials: Potentials, sequences: IntArray, path: IntArray, counts: Potentials, sign: float, totals: FloatArray
+) -> None:
+    scores, transitions, start, end = potentials
+    shared = len(transitions) == 1
+    for item in range(len(sequences)):
+        place = locate(potentials, sequences, item)
+        row, last, previous, total = place.first, place.first + place.length, -1, 0.0
+        while row < last:
+            length, state = path[row, 0], path[row, 1]
+            total += scores[row, length - 1, state]
+            total += start[place.start, state] if previous < 0 else transitions[0 if shared else row, previous, state]
+            if row + length == last:
+                total += end[place.end, state]
+            if sign != 0:
+                counts.scores[row, length - 1, state] += sign
+                if previous < 0:
+                    counts.start[item, state] += sign
+                else:
+                    counts.transitions[item if shared else row, previous, state] += sign
+                if row + length == last:
+                    counts.end[item, state] += sign
+            row, previous = row + length, state
+        totals[item] = total

@@ -1,0 +1,138 @@
+"""Random paths, and the entropy of the distribution that they are drawn from.
+
+Read from its end, a path is a run of choices: the state of the segment that ends at a position, then its length. The
+log-space forward tables give each choice's probability.
+"""
+
+import math
+
+import numpy as np
+
+from segcrf.lattice import logspace
+from segcrf.lattice.compiling import kernel, subroutine
+from segcrf.lattice.potentials import (
+    FloatArray,
+    IntArray,
+    Place,
+    Potentials,
+    Tables,
+    allocate,
+    locate,
+    require_paths,
+)
+from segcrf.lattice.threads import part_of, share_out
+from segcrf.lattice.vector import LANES, Vector, load, read, repeat, splat, sum_lanes, where_positive
+
+
+def sample_paths(potentials: Potentials, sequences: IntArray, uniforms: FloatArray, threads: int = 1) -> IntArray:
+    """Draw n paths, [n, rows, 2], given float64 numbers of the same shape from [0, 1)."""
+    paths, totals = np.zeros((len(uniforms), len(potentials.scores), 2), np.int64), np.zeros(len(sequences))
+
+    def run(low: int, high: int) -> None:
+        part = part_of(potentials, sequences, low, high)
+        _sample(*part, allocate(*part), uniforms, paths, totals[low:high])
+
+    share_out(run, potentials, sequences, threads)
+    require_paths(totals)
+    return paths
+
+
+def entropy(potentials: Potentials, sequences: IntArray, threads: int = 1) -> FloatArray:
+    """Compute each sequence's entropy in nats: float64 [B].
+
+    It is summed over the choices. The log-partition less the expected score would cancel to noise for large scores.
+    """
+    entropies, totals = np.zeros(len(sequences)), np.zeros(len(sequences))
+
+    def run(low: int, high: int) -> None:
+        part = part_of(potentials, sequences, low, high)
+        _sum_entropies(*part, allocate(*part), entropies[low:high], totals[low:high])
+
+    share_out(run, potentials, sequences, threads)
+    require_paths(totals)
+    return entropies
+
+
+@kernel
+def _sample(
+    potentials: Potentials,
+    sequences: IntArray,
+    tables: Tables,
+    uniforms: FloatArray,
+    paths: IntArray,
+    totals: FloatArray,
+) -> None:
+    for item in range(len(sequences)):
+        place = locate(potentials, sequences, item)
+        if place.length > 0:
+            totals[item] = logspace.forward(potentials, place, tables)
+            if math.isfinite(totals[item]):
+                for draw in range(len(paths)):
+                    _draw(potentials, place, tables, totals[item], uniforms[draw], paths[draw])
+
+
+@subroutine
+def _draw(
+    potentials: Potentials, place: Place, tables: Tables, total: float, uniforms: FloatArray, path: IntArray
+) -> None:
+    """Invert each choice's distribution. Only an option of some probability is taken, even if rounding leaves some."""
+    scores, transitions, _, end = potentials
+    entered, ended = tables.entered, tables.ended
+    t, state, length = place.length, 0, 1
+    while t > 0:
+        row, following = place.first + t, state
+        matrix = row if len(transitions) > 1 else 0
+        left = uniforms[row - 1, 0]
+        for i in range(scores.shape[2]):
+            onward = end[place.end, i] if t == place.length else transitions[matrix, i, following]
+            share = math.exp(ended[t, i] + onward - total)
+            if share > 0 and left >= 0:
+                state, left = i, left - share
+        left = uniforms[row - 1, 1]
+        for d in range(min(scores.shape[1], t)):
+            share = math.exp(entered[t - d - 1, state] + scores[row - d - 1, d, state] - ended[t, state])
+            if share > 0 and left >= 0:
+                length, left = d + 1, left - share
+        path[row - length, 0], path[row - length, 1] = length, state
+        t -= length
+        total = entered[t, state]
+
+
+@kernel
+def _sum_entropies(
+    potentials: Potentials, sequences: IntArray, tables: Tables, entropies: FloatArray, totals: FloatArray
+) -> None:
+    for item in range(len(sequences)):
+        place = locate(potentials, sequences, item)
+        if place.length > 0:
+            totals[item] = logspace.forward(potentials, place, tables)
+            if math.isfinite(totals[item]):
+                logspace.backward(potentials, place, tables, totals[item])
+                entropies[item] = _entropy(potentials, place, tables, totals[item])
+
+
+@subroutine
+def _entropy(potentials: Potentials, place: Place, tables: Tables, log_partition: float) -> float:
+    scores, transitions, _, end = potentials
+    entered, ended = tables.entered, tables.ended
+    _, max_length, states = scores.shape
+    nats = splat(0.0)
+    for c in range(0, states, LANES):
+        last = load(ended, (place.length, c)) + read(end, (place.end, c)) - log_partition
+        nats = nats + _surprise(logspace.probability(last), last)
+        for t in range(place.length):
+            row = place.first + t
+            for d in range(min(max_length, place.length - t)):
+                choice = load(entered, (t, c)) + read(scores, (row, d, c)) - load(ended, (t + d + 1, c))
+                nats = nats + _surprise(load(tables.marginals, (t, d, c)), choice)
+            for i in range(states if t > 0 else 0):
+                prefixes = repeat(ended, (t, i)) + read(transitions, (row if len(transitions) > 1 else 0, i, c))
+                made = logspace.probability(prefixes + load(tables.leaving, (t, c)))
+                nats = nats + _surprise(made, prefixes - load(entered, (t, c)))
+    return max(0.0, sum_lanes(nats))
+
+
+@subroutine
+def _surprise(made: Vector, log_share: Vector) -> Vector:
+    """A choice's part of the entropy: how often it is made, times minus the log of its share among its rivals."""
+    return where_positive(made, 0.0 - made * log_share, 0.0)

@@ -1,0 +1,153 @@
+"""The fast forward and backward passes: exponentiate each score once, multiply, and rescale at every position.
+
+    entered[t, j] = Σ over i of ended[t, i] * exp(transitions[t, i, j])
+    ended[t, c]   = Σ over d of entered[t - d - 1, c] * exp(scores[t - d - 1, d, c]) * the scales since t - d - 1
+
+Every term is positive, so only overflow and underflow can spoil the result. A term has four factors: an entry of
+`ended`, a transition, a segment and a run of scales. The forward pass keeps the most extreme of each, and declines the
+sequence unless even their product fits a float64. Waiting for a NaN would not do: a path that underflows is lost
+silently, and may be the one that wins later.
+"""
+
+import math
+
+import numpy as np
+
+from segcrf.lattice.compiling import subroutine
+from segcrf.lattice.potentials import BACKWARD, WEIGHTS, FloatArray, Place, Potentials, Tables, stage
+from segcrf.lattice.vector import (
+    LANES,
+    exp,
+    largest,
+    load,
+    magnitude,
+    maximum,
+    read,
+    repeat,
+    splat,
+    store,
+    where_positive,
+)
+from segcrf.support.jit import inlined
+
+# A float64 spans e^±708. The rest is room for sums over states, lengths and positions.
+_RANGE = 660.0
+
+
+@subroutine
+def forward(potentials: Potentials, place: Place, tables: Tables) -> float:
+    """Fill `entered`, `ended` and `scales`; return the log-partition, or NaN if the scores' range is too wide."""
+    transitions = potentials.transitions
+    entered, ended, weights, scales = tables.entered, tables.ended, tables.marginals, tables.scales
+    _, max_length, states = potentials.scores.shape
+    segment_reach, transition_reach = _exponentiate(potentials, place, tables)
+    faintest = splat(-1.0)  # Negated, so that it is a maximum too.
+    low_run = high_run = scales[0] = 1.0
+    halvings = 0
+    for t in range(place.length):
+        if t > 0:
+            if len(transitions) > 1:
+                stage(transitions, place.first + t, WEIGHTS, tables.matrices, tables.reaches)
+            transition_reach = max(transition_reach, tables.reaches[WEIGHTS])
+            _transit(ended, tables.matrices, WEIGHTS, entered, t, states)
+        lengths, peaks = min(max_length, t + 1), splat(0.0)
+        for c in range(0, states, LANES):
+            total, run = load(entered, (t, c)) * load(weights, (t, 0, c)), 1.0
+            for d in range(1, lengths):
+                run *= scales[t + 1 - d]
+                weight = load(weights, (t - d, d, c)) * run
+                store(weights, (t - d, d, c), weight)
+                total = total + load(entered, (t - d, c)) * weight
+            store(ended, (t + 1, c), total)
+            peaks = maximum(peaks, total)
+        power, scale = _rescaling(largest(peaks))
+        halvings, scales[t + 1] = halvings + power, scale
+        for c in range(0, states, LANES):
+            total = load(ended, (t + 1, c))
+            store(ended, (t + 1, c), total * scale)
+            faintest = maximum(faintest, where_positive(total, total * -scale, -1.0))
+        run = 1.0
+        for d in range(lengths):
+            run *= scales[t + 1 - d]
+            low_run, high_run = min(low_run, run), max(high_run, run)
+    reach = transition_reach + segment_reach + math.log(max(high_run, 1 / low_run)) - math.log(-largest(faintest))
+    if reach < _RANGE:
+        return math.log(_close(tables, place.length, states)) + halvings * math.log(2)
+    return np.nan
+
+
+@inlined
+def _exponentiate(potentials: Potentials, place: Place, tables: Tables) -> tuple[float, float]:
+    """Put the weights of segments in `marginals`, of starting in `entered` and of ending in `after`.
+
+    Returns:
+        The largest magnitude of a segment's score, and of a start or end score.
+    """
+    scores, _, start, end = potentials
+    _, max_length, states = scores.shape
+    segment_reach = edge_reach = splat(0.0)
+    for c in range(0, states, LANES):
+        opening, closing = read(start, (place.start, c)), read(end, (place.end, c))
+        edge_reach = maximum(edge_reach, maximum(magnitude(opening), magnitude(closing)))
+        store(tables.entered, (0, c), exp(opening))
+        store(tables.after, (place.length, c), exp(closing))
+        for t in range(place.length):
+            for d in range(min(max_length, place.length - t)):
+                segment = read(scores, (place.first + t, d, c))
+                segment_reach = maximum(segment_reach, magnitude(segment))
+                store(tables.marginals, (t, d, c), exp(segment))
+    return largest(segment_reach), largest(edge_reach)
+
+
+@subroutine
+def _rescaling(peak: float) -> tuple[int, float]:
+    """Return k and 2^-k, which brings the peak into [1, 2), from its bits: no division, logarithm or rounding."""
+    power = (np.float64(peak).view(np.int64) >> 52) - 1023 if peak > 0 else 0  # 0: no segment can end here.
+    return power, np.int64((1023 - power) << 52).view(np.float64)  # type: ignore[return-value]
+
+
+@inlined
+def _close(tables: Tables, length: int, states: int) -> float:
+    """The scaled partition."""
+    total = 0.0
+    for c in range(states):
+        total += tables.ended[length, c] * tables.after[length, c]
+    return total
+
+
+@subroutine
+def backward(potentials: Potentials, place: Place, tables: Tables) -> None:
+    """After a forward pass with a finite result, fill `leaving`, `after` and `marginals`.
+
+    It reuses the forward scales, so a prefix times a suffix is a probability. That bounds the suffixes of every state
+    that a prefix reaches; the others could overflow, and are zeroed.
+    """
+    transitions = potentials.transitions
+    leaving, after, marginals = tables.leaving, tables.after, tables.marginals
+    _, max_length, states = potentials.scores.shape
+    normaliser = 1 / _close(tables, place.length, states)
+    for t in range(place.length - 1, -1, -1):
+        for c in range(0, states, LANES):
+            suffixes = load(after, (t + 1, c)) * normaliser * tables.scales[t + 1]
+            store(after, (t + 1, c), where_positive(load(tables.ended, (t + 1, c)), suffixes, 0.0))
+            total, prefixes = splat(0.0), load(tables.entered, (t, c))
+            for d in range(min(max_length, place.length - t)):
+                suffixes = load(marginals, (t, d, c)) * load(after, (t + d + 1, c))
+                store(marginals, (t, d, c), prefixes * suffixes)
+                total = total + suffixes
+            store(leaving, (t, c), total)
+        normaliser = 1.0
+        if t > 0:
+            if len(transitions) > 1:
+                stage(transitions, place.first + t, BACKWARD + WEIGHTS, tables.matrices, tables.reaches)
+            _transit(leaving, tables.matrices, BACKWARD + WEIGHTS, after, t, states)
+
+
+@inlined
+def _transit(source: FloatArray, matrices: FloatArray, form: int, target: FloatArray, t: int, states: int) -> None:
+    """target[t] = source[t] @ matrix."""
+    for j in range(0, states, LANES):
+        total = splat(0.0)
+        for i in range(states):
+            total = total + repeat(source, (t, i)) * load(matrices, (form, i, j))
+        store(target, (t, j), total)

@@ -1,0 +1,238 @@
+"""The compiled half of the label codec: spans to paths and back, and their probabilities.
+
+Spans are int64 [S, 3]: first row, row after the last, and label. State 0 is outside every span. Then come each
+label's states, one for each of its `roles` (all four, or Single alone), so a new label renumbers nothing.
+
+Given that a piece starts at some position, what precedes it does not depend on what follows. So a span's probability
+is the marginal of its last piece times, at each joint, the share of that piece's prefixes that end in the piece before.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from segcrf.lattice.compiling import kernel, subroutine
+from segcrf.lattice.inference import Logs, infer
+from segcrf.lattice.potentials import FloatArray, IntArray, Place, Potentials, Tables, add_up, locate
+from segcrf.lattice.viterbi import decode_one
+from segcrf.support.jit import compiled
+
+OUTSIDE = 0
+SINGLE, END, BEGIN, INSIDE = range(4)
+
+
+class Findings(NamedTuple):
+    """Room for spans and their probabilities, and a count, [1], that goes on rising when the room is full."""
+
+    spans: IntArray
+    probabilities: FloatArray
+    total: IntArray
+
+
+@subroutine
+def state_of(role: int, label: int, roles: int) -> int:
+    return 1 + label * roles + role
+
+
+@kernel
+def write_path(spans: IntArray, sequences: IntArray, labels: int, roles: int, max_length: int, path: IntArray) -> int:
+    """Fill a zeroed path. Return how many spans fitted: all, if they are sorted, apart and each within a sequence."""
+    index = 0
+    for item in range(len(sequences)):
+        row, last = sequences[item, 0], sequences[item, 1]
+        while row < last:
+            if index == len(spans) or spans[index, 0] != row:
+                path[row, 0] = 1
+                row += 1
+                continue
+            end, label = spans[index, 1], spans[index, 2]
+            if not (row < end <= last and 0 <= label < labels):
+                return index
+            opening, closing = BEGIN, SINGLE
+            while end - row > max_length:
+                path[row, 0], path[row, 1] = max_length, state_of(opening, label, roles)
+                row, opening, closing = row + max_length, INSIDE, END
+            path[row, 0], path[row, 1] = end - row, state_of(closing, label, roles)
+            row, index = end, index + 1
+    return index
+
+
+@kernel
+def read_path(path: IntArray, first: int, last: int, roles: int, spans: IntArray, count: int) -> int:
+    """Write the spans on the rows [first, last) of a legal path after `count` others, and return the new count."""
+    start = first
+    for row in range(first, last):
+        if path[row, 1] != OUTSIDE:
+            label, role = divmod(path[row, 1] - 1, roles)
+            if role in (SINGLE, BEGIN):
+                start = row
+            if role in (SINGLE, END):
+                spans[count, 0], spans[count, 1], spans[count, 2] = start, row + path[row, 0], label
+                count += 1
+    return count
+
+
+@kernel
+def weigh_spans(
+    logs: Logs,
+    potentials: Potentials,
+    sequences: IntArray,
+    tables: Tables,
+    totals: FloatArray,
+    roles: int,
+    spans: IntArray,
+    probabilities: FloatArray,
+) -> None:
+    """Write the probabilities of spans that the states can spell, sorted by start. A sequence with none is skipped."""
+    high = 0
+    for item in range(len(sequences)):
+        low = high
+        while high < len(spans) and spans[high, 0] < sequences[item, 1]:
+            high += 1
+        if not math.isnan(totals[item]):
+            continue
+        place = locate(potentials, sequences, item)
+        totals[item] = infer(logs, potentials, place, tables, True) if low < high else 0.0
+        for index in range(low, high):
+            probabilities[index] = _probability(logs, potentials, place, tables, roles, spans, index)
+
+
+@subroutine
+def _probability(
+    logs: Logs, potentials: Potentials, place: Place, tables: Tables, roles: int, spans: IntArray, index: int
+) -> float:
+    max_length = potentials.scores.shape[1]
+    t, end, label = spans[index, 0] - place.first, spans[index, 1] - place.first, spans[index, 2]
+    state = state_of(SINGLE if end - t <= max_length else BEGIN, label, roles)
+    probability = 1.0
+    while end - t > max_length:
+        t += max_length
+        following = state_of(END if end - t <= max_length else INSIDE, label, roles)
+        probability *= _share(logs, potentials.transitions, place, tables, t, state, following)
+        state = following
+    probability *= tables.marginals[t, end - t - 1, state]
+    return min(probability, 1.0)
+
+
+@kernel
+def find_best_spans(
+    logs: Logs,
+    potentials: Potentials,
+    sequences: IntArray,
+    tables: Tables,
+    totals: FloatArray,
+    roles: int,
+    path: IntArray,
+    findings: Findings,
+) -> None:
+    """Record the spans of the best paths, given a zeroed `path` and room for a span in each row."""
+    spans, probabilities, total = findings
+    for item in range(len(sequences)):
+        if not math.isnan(totals[item]):
+            continue
+        place = locate(potentials, sequences, item)
+        totals[item] = decode_one(potentials, place, tables, path)
+        count = read_path(path, place.first, place.first + place.length, roles, spans, total[0])
+        if count > total[0]:
+            totals[item] = infer(logs, potentials, place, tables, True)
+            if math.isfinite(totals[item]):
+                for index in range(total[0], count):
+                    probabilities[index] = _probability(logs, potentials, place, tables, roles, spans, index)
+                total[0] = count
+
+
+@compiled
+def try_best_spans(
+    potentials: Potentials, sequences: IntArray, tables: Tables, roles: int
+) -> tuple[bool, IntArray, FloatArray]:
+    """Run the scaled `find_best_spans` in room of its own. Return whether that served every sequence, and the spans."""
+    rows, totals = len(potentials.scores), np.full(len(sequences), np.nan)
+    findings = Findings(np.empty((rows, 3), np.int64), np.empty(rows), np.zeros(1, np.int64))
+    find_best_spans(None, potentials, sequences, tables, totals, roles, np.zeros((rows, 2), np.int64), findings)
+    count = findings.total[0]
+    return math.isfinite(add_up(totals)), findings.spans[:count], findings.probabilities[:count]
+
+
+@kernel
+def starts_rise(spans: IntArray) -> bool:
+    for index in range(1, len(spans)):  # noqa: SIM110
+        if spans[index, 0] <= spans[index - 1, 0]:
+            return False
+    return True
+
+
+@kernel
+def find_likely_spans(
+    logs: Logs,
+    potentials: Potentials,
+    sequences: IntArray,
+    tables: Tables,
+    totals: FloatArray,
+    roles: int,
+    threshold: float,
+    findings: Findings,
+) -> None:
+    """Record every span whose probability reaches the threshold."""
+    _, max_length, states = potentials.scores.shape
+    for item in range(len(sequences)):
+        if not math.isnan(totals[item]):
+            continue
+        place = locate(potentials, sequences, item)
+        totals[item] = infer(logs, potentials, place, tables, True)
+        for t in range(place.length if math.isfinite(totals[item]) else 0):
+            for d in range(min(max_length, place.length - t)):
+                for state in range(1, states):
+                    if tables.marginals[t, d, state] >= threshold:
+                        _grow(logs, potentials, place, tables, roles, threshold, (t, d, state), findings)
+
+
+@subroutine
+def _grow(
+    logs: Logs,
+    potentials: Potentials,
+    place: Place,
+    tables: Tables,
+    roles: int,
+    threshold: float,
+    last_piece: tuple[int, int, int],
+    findings: Findings,
+) -> None:
+    """Record the likely spans that end in a piece, growing them leftwards for as long as they stay likely.
+
+    Spans that are growing over any one token exclude each other, so at most 1 / threshold are, and time is linear.
+    """
+    transitions, max_length = potentials.transitions, potentials.scores.shape[1]
+    t, d, state = last_piece
+    label, role = divmod(state - 1, roles)
+    end, growing = place.first + t + d + 1, tables.marginals[t, d, state]
+    if role == SINGLE:
+        _record(findings, place.first + t, end, label, growing)
+    begin, inside = state_of(BEGIN, label, roles), state_of(INSIDE, label, roles)
+    while role == END and growing >= threshold and t >= max_length:
+        whole = growing * _share(logs, transitions, place, tables, t, begin, state)
+        growing *= _share(logs, transitions, place, tables, t, inside, state)
+        t, state = t - max_length, inside
+        if whole >= threshold:
+            _record(findings, place.first + t, end, label, whole)
+
+
+@subroutine
+def _record(findings: Findings, start: int, end: int, label: int, probability: float) -> None:
+    spans, probabilities, total = findings
+    index = total[0]
+    if index < len(spans):
+        spans[index, 0], spans[index, 1], spans[index, 2] = start, end, label
+        probabilities[index] = min(probability, 1.0)
+    total[0] += 1
+
+
+@subroutine
+def _share(logs: Logs, transitions: FloatArray, place: Place, tables: Tables, t: int, before: int, state: int) -> float:
+    """The probability that the segment that ends at t has the state `before`, given that `state` starts there."""
+    score = np.float64(transitions[place.first + t if len(transitions) > 1 else 0, before, state])
+    ended: float = tables.ended[t, before]
+    entered: float = tables.entered[t, state]
+    if logs is None:
+        return math.exp(score) * ended / entered if entered > 0 else 0.0
+    return math.exp(ended + score - entered) if entered > -math.inf else 0.0

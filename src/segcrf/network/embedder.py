@@ -1,0 +1,74 @@
+"""From a token's features to its vector."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from segcrf.features.featurizer import InputSizes
+from segcrf.model.config import EmbedderConfig
+from segcrf.network.dropout import Dropout
+
+_INITIAL_DEVIATION = 0.1
+
+
+class Embedder(nn.Module):
+    """Sums or concatenates the embeddings of a token's features. Row 0 of a table, for unknown features, is zero.
+
+    A word's embedding is its pretrained vector, if any, plus a learnt row. That fine-tunes the words of the training
+    data, and leaves every other word with its vector.
+
+    Attributes:
+        width: Of the result.
+    """
+
+    def __init__(self, config: EmbedderConfig, sizes: InputSizes) -> None:
+        super().__init__()
+        self.summed = config.kind == "sum"
+        word_width = config.width if self.summed else sizes.vector_width or config.width
+        feature_width = config.width if self.summed else config.feature_width
+        concatenated = (
+            word_width + (sizes.slots + sizes.pairs + sizes.token_features) * feature_width + sizes.flag_width
+        )
+        self.width = config.width if self.summed else concatenated
+        self.words = _table(sizes.words, word_width, 0 if sizes.vector_width else _INITIAL_DEVIATION)
+        self.features = _table(sizes.features, feature_width, _INITIAL_DEVIATION)
+        self.vectors = self._projection(sizes.vector_width)
+        self.flags = self._projection(sizes.flag_width)
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        """Return [rows, width]."""
+        words = self.words(inputs["word_rows"])
+        if "vectors" in inputs:
+            words = words + self.vectors(inputs["vectors"])
+        features = self.features(inputs["feature_rows"])
+        words = self._combine([words, _sum_slots(features) if self.summed else features.transpose(0, 1).flatten(1)])
+        parts = [words.index_select(0, inputs["words"])]
+        if "pair_rows" in inputs:
+            parts.append(self.features(inputs["pair_rows"]))
+        if "token_rows" in inputs:
+            parts.append((self.features(inputs["token_rows"]) * inputs["token_weights"][:, :, None]).sum(1))
+        if "flags" in inputs:
+            parts.append(self.flags(inputs["flags"]))
+        states: Tensor = self.dropout(self._combine(parts))
+        return states
+
+    def _projection(self, width: int) -> nn.Module:
+        return nn.Linear(width, self.width, bias=False) if width and self.summed else nn.Identity()
+
+    def _combine(self, parts: list[Tensor]) -> Tensor:
+        return sum(parts[1:], start=parts[0]) if self.summed else torch.cat(parts, dim=1)
+
+
+def _sum_slots(features: Tensor) -> Tensor:
+    """`features.sum(0)`, as a product, which ONNX Runtime computes several times as fast."""
+    slots, width = int(features.shape[0]), int(features.shape[2])
+    return (features.new_ones(1, slots) @ features.view(slots, -1)).view(-1, width)
+
+
+def _table(rows: int, width: int, deviation: float) -> nn.Embedding:
+    weights = torch.randn(rows, width) * deviation
+    weights[0] = 0
+    table: nn.Embedding = nn.Embedding.from_pretrained(weights, freeze=False, sparse=True)
+    return table

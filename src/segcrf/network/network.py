@@ -1,0 +1,96 @@
+"""A whole network: one or more towers, each an embedder, an encoder and a head."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from segcrf.features.featurizer import InputSizes
+from segcrf.lattice import LabelCodec
+from segcrf.model.config import Config
+from segcrf.network.embedder import Embedder
+from segcrf.network.encoders import Encoder
+from segcrf.network.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
+from segcrf.network.transformer import TransformerLayer
+
+
+class Tower(nn.Module):
+    """Maps the inputs of one pass, as `Featurizer` lists them, to a lattice over its tokens."""
+
+    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec, architecture: str | None) -> None:
+        super().__init__()
+        self.embedder = Embedder(config.embedder, sizes)
+        self.encoder = Encoder(config.encoder, self.embedder.width, architecture)
+        self.head = _build_head(config, self.encoder.width, sizes, codec)
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
+        """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
+        return self.score(self.embedder(inputs), inputs)
+
+    def score(self, embeddings: Tensor, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
+        """`forward`, from the embedder's result on."""
+        states, mask, kept = self.encoder(embeddings, inputs), inputs["mask"], inputs["kept"]
+        if not isinstance(self.head, PyramidHead):
+            return self.head(states.index_select(0, kept), mask.index_select(0, kept)), None
+        lattice, nodes = self.head.score(states, mask, inputs.get("segment_inputs"))
+        return lattice._replace(scores=lattice.scores.index_select(0, kept)), nodes
+
+
+class Network(nn.Module):
+    """Towers that share nothing but their inputs. Each is trained alone, and tagging takes the mean of their scores.
+
+    Attributes:
+        temperature: Divides every score. It changes probabilities, and never the best path.
+    """
+
+    temperature: Tensor
+
+    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec, architecture: str | None = None) -> None:
+        super().__init__()
+        self.towers: Sequence[Tower] = nn.ModuleList(  # type: ignore[assignment]
+            Tower(config, sizes, codec, architecture) for _ in range(config.towers)
+        )
+        self.register_buffer("temperature", torch.ones(1))
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
+        """As a tower's, with the nodes of all the towers side by side."""
+        lattices, nodes = zip(*(tower(inputs) for tower in self.towers), strict=True)
+        scale = 1 / (self.temperature * len(self.towers))
+        lattice = HeadOutput(*(reduce(torch.add, parts) * scale for parts in zip(*lattices, strict=True)))
+        return lattice, None if nodes[0] is None else torch.cat(nodes, dim=2)
+
+    @property
+    def transformer(self) -> nn.Module | None:
+        """The part that was pretrained, if any."""
+        layers = self.towers[0].encoder.layers
+        return next((layer.transformer for layer in layers if isinstance(layer, TransformerLayer)), None)
+
+    def finish(self) -> Self:
+        """Compute from now on as the exported network must: on the CPU, without dropout, and all in float32."""
+        for module in self.modules():
+            if isinstance(module, TransformerLayer):
+                module.mixed_precision = False
+        return self.cpu().eval()
+
+    def adopt(self, weights: Mapping[str, Tensor]) -> None:
+        """Start from the weights of a network with the same config, and fewer words, features or labels."""
+        own = self.state_dict()
+        for name, weight in weights.items():
+            if name != "temperature":
+                own[name][tuple(map(slice, weight.shape))] = weight
+
+
+def _build_head(config: Config, width: int, sizes: InputSizes, codec: LabelCodec) -> Head:
+    head = config.head
+    if head.kind == "pyramid":
+        return PyramidHead(
+            width,
+            codec,
+            window=head.window,
+            gates=head.gates,
+            boundaries=head.boundaries,
+            segment_width=sizes.segment_width,
+        )
+    return LowRankHead(width, codec) if head.kind == "low-rank" else FullRankHead(width, codec)

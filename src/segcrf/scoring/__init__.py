@@ -1,5 +1,0 @@
-"""Comparing predicted spans with gold ones. Importing this needs the standard library alone."""
-
-from segcrf.scoring.counts import Counts, Scores, evaluate
-
-__all__ = ["Counts", "Scores", "evaluate"]

@@ -1,0 +1,52 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import segcrf
+
+PROGRAM = """
+import sys
+import numpy as np
+from segcrf.features.characters import pack_strings
+from segcrf.features.words import number_spellings
+
+numbers, _ = number_spellings(*pack_strings(["a", "b", "a"]), np.zeros(3, np.int64))
+print(numbers.tolist(), "numba.np.arraymath" in sys.modules)
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    return shutil.copytree(Path(segcrf.__file__).parent, tmp_path / "segcrf", ignore=shutil.ignore_patterns("*.nb?"))
+
+
+def run(package, program=PROGRAM):
+    environment = os.environ | {"PYTHONPATH": str(package.parent), "NUMBA_CACHE_DIR": str(package.parent / "cache")}
+    return subprocess.check_output([sys.executable, "-c", program], text=True, env=environment).strip()
+
+
+def test_cached_code_loads_without_the_compiler_until_a_callee_in_another_file_changes(package):
+    assert run(package) == "[0, 1, 0] True"
+    assert run(package) == "[0, 1, 0] False"
+    callee = package / "features" / "keys.py"
+    callee.write_text(callee.read_text().replace("return numbers, firsts", "return numbers + 1, firsts"))
+    assert run(package) == "[1, 2, 1] True"
+
+
+def test_cached_code_may_name_a_class_that_an_upgrade_has_renamed(package):
+    source = """
+from collections import namedtuple
+from segcrf.support.jit import compiled
+Old = namedtuple("Old", "number")
+@compiled
+def read(record):
+    return record.number
+print(read(Old(7)))
+"""
+    for name in "Old", "Renamed":
+        (package / "upgraded.py").write_text(source.replace("Old", name))
+        assert run(package, "import segcrf.upgraded") == "7"
