@@ -17,6 +17,7 @@ from benchmarks.corpora import RESULTS
 from benchmarks.streaming import MEGABYTE, REPEATS, command_seconds, fresh_tagger, raw_sentences, with_new_words
 from benchmarks.workload import report
 from segcrf import Document
+from segcrf.tagging import runtime_of
 
 _LARGE_FILE_BYTES = 50 * MEGABYTE
 # For the measures that take under a second, and so vary most.
@@ -34,7 +35,7 @@ def library_seconds(model: Path, documents: list[Document]) -> float:
 
 def raw_text(model: Path, sentences: list[str]) -> tuple[float, float]:
     """Tokens a second of the command on raw lines, and of `tag_many` on the same tokens, ready cut."""
-    tokenizer = segcrf.load(model).tokenizer
+    tokenizer = runtime_of(segcrf.load(model)).tokenizer
     documents = [Document.from_text(sentence).cut(tokenizer, keep_spans=False) for sentence in sentences]
     text = "\n".join(sentences)
     runs = [(command_seconds(model, text), library_seconds(model, documents)) for _ in range(_SHORT_REPEATS)]
@@ -89,7 +90,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=RESULTS / "command.json")
     arguments = parser.parse_args()
     sentences, rows = raw_sentences(), [("", "`segcrf tag`", "Against", "Ratio")]
-    results = {"preset": segcrf.load(arguments.model).config.preset}
+    results = {"preset": runtime_of(segcrf.load(arguments.model)).config.preset}
     for title, measure in _MEASURES.items():
         ours, other = measure(arguments.model, sentences)
         results[measure.__name__] = [round(ours, 3), round(other, 3)]

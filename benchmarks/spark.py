@@ -21,6 +21,7 @@ from benchmarks.local_spark import local_cluster
 from benchmarks.workload import news, report, same_spans
 from segcrf import Document, Span, Tagger
 from segcrf.integrations.spark import tag_column
+from segcrf.tagging import runtime_of
 
 FILES = 4
 WARM_UP_DOCUMENTS = 2000
@@ -71,7 +72,7 @@ def library_seconds(tagger: Tagger, texts: list[str], count: int) -> float:
 def measure(model: Path, count: int) -> dict[str, Any]:
     texts, tagger = news(by_sentence=False), segcrf.load(model)
     expected = list(tagger.tag_many(texts))
-    tokens = mean(len(Document.from_text(text).cut(tagger.tokenizer, keep_spans=False)) for text in texts)
+    tokens = mean(len(Document.from_text(text).cut(runtime_of(tagger).tokenizer, keep_spans=False)) for text in texts)
 
     def speed(seconds: float, cores: int) -> dict[str, float]:
         return {

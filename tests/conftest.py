@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import segcrf
 from segcrf.cli import main
+from segcrf.tagging import runtime_of
 from tests.corpora import people_and_places
 
 # Tests run in several processes, whose torch threads would only wait for each other.
@@ -43,7 +44,7 @@ def tiny_model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def unsure_tagger(tiny_model):
     """The same model at a high temperature, which leaves room for other readings."""
-    model = segcrf.load(tiny_model).model
+    model = runtime_of(segcrf.load(tiny_model)).model
     (member,) = model.members
     weights = member.weights | {"temperature": member.weights["temperature"] * 4}
     return segcrf.Tagger(replace(model, members=(replace(member, weights=weights),)))

@@ -14,6 +14,7 @@ from benchmarks.papers.resources import Resources, Splits
 from benchmarks.papers.results import Record, append_result, load_results
 from benchmarks.papers.runs import Ensemble, Queries, Run, Training, all_runs
 from segcrf import Tagger
+from segcrf.tagging import runtime_of
 from segcrf.tagging.ensemble import combine
 from segcrf.tagging.neighbours import find_neighbours
 
@@ -64,7 +65,7 @@ class Runner:
             threads=self._threads,
             **self._resources.knowledge(run.knowledge),
         )
-        summary = tagger.model.members[0].summary
+        summary = runtime_of(tagger).model.members[0].summary
         if summary.stopped == "interrupted":  # Training hands back its best model so far, which is no result.
             raise KeyboardInterrupt
         if run.name in self._needed:
@@ -75,7 +76,7 @@ class Runner:
             "best_epoch": summary.best_epoch,
             "corpus": vars(run.corpus),
             "knowledge": run.knowledge,
-            "config": tagger.config.model_dump(),
+            "config": runtime_of(tagger).config.model_dump(),
         }
 
     def _query(self, run: Queries, tagger: Tagger) -> Record:

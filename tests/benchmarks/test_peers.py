@@ -10,6 +10,7 @@ from benchmarks.peers import chart, measure, tables
 from benchmarks.peers.__main__ import parse
 from benchmarks.peers.stages import Benchmark
 from benchmarks.peers.systems import CRFSUITE, DEFAULT, FAST, SYSTEMS, TIMED_CORPUS
+from segcrf.tagging import runtime_of
 from segcrf.training.loop import Trainer
 from tests.corpora import people_and_places, write_columns
 
@@ -68,9 +69,9 @@ def test_an_interrupted_model_is_finished_before_it_is_scored(benchmark, tmp_pat
             benchmark(QUICK).time_training()
     assert not benchmark().timings()
     (model,) = tmp_path.glob("fast-*-0")
-    assert segcrf.load(model).model.members[0].summary.stopped == "interrupted"
+    assert runtime_of(segcrf.load(model)).model.members[0].summary.stopped == "interrupted"
     benchmark(replace(QUICK, seeds=1)).score([TIMED_CORPUS])
-    assert segcrf.load(model).model.members[0].summary.stopped != "interrupted"
+    assert runtime_of(segcrf.load(model)).model.members[0].summary.stopped != "interrupted"
 
 
 def test_a_timing_has_crfsuite_and_no_figure_from_an_earlier_run(benchmark, calls, tmp_path):

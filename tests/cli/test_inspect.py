@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 import segcrf
+from segcrf.tagging import runtime_of
 
 RECORDS = [
     {"text": "see Mira Voss now", "label": [[3, 14, "PER"]]},
@@ -75,7 +76,9 @@ def test_a_model_is_described(cli, tiny_model):
     tagger = segcrf.load(tiny_model)
     assert summary(cli, tiny_model)["labels"] == list(tagger.labels)
     assert ", ".join(tagger.labels) in cli("inspect", tiny_model).out
-    assert tomllib.loads(cli("inspect", tiny_model, "--config").out) == tomllib.loads(tagger.config.to_toml())
+    assert tomllib.loads(cli("inspect", tiny_model, "--config").out) == tomllib.loads(
+        runtime_of(tagger).config.to_toml()
+    )
 
 
 def test_a_truncated_model_is_not_taken_for_a_corpus(cli, tiny_model, tmp_path):

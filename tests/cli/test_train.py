@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import segcrf
+from segcrf.tagging import runtime_of
 from tests.corpora import people_and_places, write_columns
 
 
@@ -39,7 +40,7 @@ def test_knowledge_flags_reach_the_model_and_init_keeps_it(cli, corpus, tmp_path
     flags = ["--vectors", "vectors", "--clusters", "paths", "--gazetteer", "a=places", "--gazetteer", "b=places"]
     assert cli("train", corpus, "-o", "first", "--preset", "fast", "--epochs", 1, *flags).status == 0
     assert cli("train", corpus, "-o", "second", "--init", "first", "--epochs", 1).status == 0
-    assert segcrf.load("second").describe()["knowledge"] == ["clusters", "gazetteers", "vectors"]
+    assert runtime_of(segcrf.load("second")).describe()["knowledge"] == ["clusters", "gazetteers", "vectors"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from segcrf import Document
 from segcrf.engines.scorer import Scorer, build_codec
 from segcrf.features.batch import Batch
 from segcrf.features.lexicons import Clusters
+from segcrf.tagging import runtime_of
 from tests.corpora import people_and_places
 
 
@@ -18,7 +19,7 @@ def test_it_gives_the_scores_of_the_graph(preset, width, encoder):
     documents = people_and_places(20)
     config = {"embedder": {"width": width}, "encoder": encoder}
     tagger = segcrf.train(documents, dev="none", preset=preset, config=config, epochs=2, threads=1)
-    assert_same_scores(tagger.model, documents)
+    assert_same_scores(runtime_of(tagger).model, documents)
 
 
 @pytest.mark.parametrize("gazetteer", [False, True])
@@ -30,7 +31,9 @@ def test_it_does_with_outside_knowledge_too(tmp_path, gazetteer):
     clusters.write_text("".join(f"{number % 7:03b}\t{word.title()}\t5\n" for number, word in enumerate(words)))
     names.write_text("\n".join(span.text for span in documents[0].spans))
     knowledge = {"vectors": vectors, "clusters": clusters, "gazetteers": {"names": names} if gazetteer else None}
-    assert_same_scores(segcrf.train(documents, dev="none", epochs=2, threads=1, **knowledge).model, documents)
+    assert_same_scores(
+        runtime_of(segcrf.train(documents, dev="none", epochs=2, threads=1, **knowledge)).model, documents
+    )
 
 
 @pytest.mark.parametrize("clusters", [[0, 1], [0, 1, 3], [0, -1, 1]])

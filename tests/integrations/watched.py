@@ -5,13 +5,14 @@ import tempfile
 from pathlib import Path
 
 from segcrf import Tagger
+from segcrf.tagging import runtime_of
 
 
 class WatchedTagger(Tagger):
     """Makes a file in `folder` for each load. At the text `fatal`, the first process to meet it exits."""
 
     def __init__(self, tagger, folder, fatal=None):
-        super().__init__(tagger.model)
+        super().__init__(runtime_of(tagger).model)
         self._arguments = tagger, folder, fatal
 
     def tag_many(self, texts, threshold=None):

@@ -8,6 +8,7 @@ import pytest
 
 import segcrf
 from segcrf.model.archive import FORMAT_VERSION
+from segcrf.tagging import runtime_of
 
 FOLDER = Path(__file__).parent / "formats"
 # Between them: both engines, every encoder but the window, every head, and every kind of feature and outside knowledge.
@@ -24,7 +25,7 @@ def described(document):
 
 
 def input_for(tagger, text):
-    return described(segcrf.Document(text.split())) if tagger.feature_names else text
+    return described(segcrf.Document(text.split())) if runtime_of(tagger).feature_names else text
 
 
 @pytest.fixture(params=[f"{version}-{name}" for version in range(1, FORMAT_VERSION + 1) for name in MODELS])
@@ -42,7 +43,7 @@ def test_a_saved_model_gives_its_recorded_spans(saved):
 
 def test_training_can_go_on_from_a_saved_model(saved):
     initial, document = segcrf.load(saved), segcrf.Document(["Mira", "ran"], [(0, 1, "PER")])
-    documents = [described(document) if initial.feature_names else document]
+    documents = [described(document) if runtime_of(initial).feature_names else document]
     tagger = segcrf.train(documents, dev="none", init=initial, epochs=1)
     spans = tagger.tag(input_for(tagger, "Mira Voss flew to Lisbon ."))
     assert [span.text for span in spans] == ["Mira Voss", "Lisbon"]
@@ -53,4 +54,4 @@ def test_the_newest_format_names_every_setting():
     saved = FOLDER / f"{FORMAT_VERSION}-compiled.segcrf"
     with zipfile.ZipFile(saved) as archive:
         (member,) = json.loads(archive.read("segcrf.json"))["members"]
-    assert member["config"] == segcrf.load(saved).config.model_dump(mode="json")
+    assert member["config"] == runtime_of(segcrf.load(saved)).config.model_dump(mode="json")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import segcrf
 from segcrf import SegcrfError
 from segcrf.model.storage import write_model
+from segcrf.tagging import runtime_of
 from tests.corpora import people_and_places
 
 TEXT = "Mira Voss flew to Lisbon."
@@ -21,7 +22,9 @@ TEXT = "Mira Voss flew to Lisbon."
 def graph_model():
     """A model that ONNX Runtime runs."""
     config = {"head": {"kind": "full-rank"}}
-    return segcrf.train(people_and_places(10), dev="none", preset="fast", config=config, epochs=1, threads=1).model
+    return runtime_of(
+        segcrf.train(people_and_places(10), dev="none", preset="fast", config=config, epochs=1, threads=1)
+    ).model
 
 
 def repacked(source, target, change=lambda name, content: content, compression=zipfile.ZIP_STORED):
@@ -129,13 +132,13 @@ def test_a_graph_cannot_take_weights_from_another_file(graph_model, tmp_path, mo
 
 
 def test_a_network_that_does_not_fit_its_labels_never_reaches_the_kernels(tiny_model, graph_model, tmp_path):
-    for model in segcrf.load(tiny_model).model, graph_model:
+    for model in runtime_of(segcrf.load(tiny_model)).model, graph_model:
         with pytest.raises(SegcrfError, match="has been altered"):
             segcrf.load(forged(replace(model, labels=("A", "B", "C")), tmp_path / "forged")).tag(TEXT)
 
 
 def test_no_weight_of_the_wrong_shape_reaches_the_compiled_network(tiny_model, tmp_path):
-    model = segcrf.load(tiny_model).model
+    model = runtime_of(segcrf.load(tiny_model)).model
     (member,) = model.members
     for name, weight in member.weights.items():
         shortened = replace(member, weights=member.weights | {name: weight[:-1]})

@@ -6,6 +6,7 @@ import pytest
 import segcrf
 from segcrf.service.app import create_app
 from segcrf.service.limits import Limits
+from segcrf.tagging import runtime_of
 from tests.service.clients import DEADLINE, running
 
 
@@ -39,6 +40,6 @@ class HeldTagger(segcrf.Tagger):
 
 @pytest.fixture
 def held(tagger, start):  # After `start`, so that it lets go before the servers stop.
-    held = HeldTagger(tagger.model)
+    held = HeldTagger(runtime_of(tagger).model)
     yield held
     held.release.set()

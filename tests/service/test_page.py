@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 import segcrf
 from segcrf import Span
 from segcrf.service.limits import Limits
+from segcrf.tagging import runtime_of
 from tests.browser import browser  # noqa: F401
 
 expect.set_options(timeout=30_000)
@@ -26,7 +27,7 @@ class ScriptedTagger(segcrf.Tagger):
 
 @pytest.fixture
 def scripted(start, tagger):
-    return start(tagger=ScriptedTagger(tagger.model))
+    return start(tagger=ScriptedTagger(runtime_of(tagger).model))
 
 
 @pytest.fixture

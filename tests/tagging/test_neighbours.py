@@ -6,6 +6,7 @@ import pytest
 import segcrf
 from segcrf import Document
 from segcrf.features.batch import Batch
+from segcrf.tagging import runtime_of
 from tests.corpora import people_and_places, write_columns
 
 
@@ -21,7 +22,7 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_neighbours_are_the_nearest_of_all_segments(cli, files, metric):
     model, corpus = files
-    scorer, vectors = segcrf.load(model).scorers[0], {}
+    scorer, vectors = runtime_of(segcrf.load(model)).scorers[0], {}
     # This preset has no token encoder, so a segment alone has the vector that it has in its sentence.
     for document in segcrf.read(corpus, columns="token,pos,tag"):
         for length in 1, 2, 3:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.tagging import runtime_of
 from tests.corpora import assert_same_spans, people_and_places, ranges
 
 TEXT = "Mira Voss flew to Lisbon."
@@ -129,7 +130,7 @@ def test_a_pickled_tagger_works_in_a_pool(tagger):
 
 
 def test_it_knows_the_spans_that_it_was_trained_on(tagger):
-    assert [tagger.has_seen(text) for text in ("Mira Voss", "St.Osk", "Mira Ekdal", "flew")] == [
+    assert [runtime_of(tagger).has_seen(text) for text in ("Mira Voss", "St.Osk", "Mira Ekdal", "flew")] == [
         True,
         True,
         False,

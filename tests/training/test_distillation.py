@@ -5,6 +5,7 @@ import segcrf
 from segcrf import Document, SegcrfError
 from segcrf.document import Tokenizer
 from segcrf.records.unlabelled import read_documents
+from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.distillation import teach
 from tests.corpora import marked, people_and_places, write_columns
@@ -58,8 +59,11 @@ def test_only_the_texts_of_a_brat_folder_are_read(tmp_path):
 def test_a_student_does_not_stop_before_it_has_had_the_real_labels_alone(tiny_model, tmp_path, caplog):
     (tmp_path / "text").write_text("it rained\n")
     options = {"dev": FEW, "preset": "fast", "epochs": 30}
-    assert segcrf.train(FEW, **options).describe()["stopped"] == "no improvement"
-    assert segcrf.train(FEW, teacher=tiny_model, unlabelled=tmp_path / "text", **options).describe()["epochs"] == 30
+    assert runtime_of(segcrf.train(FEW, **options)).describe()["stopped"] == "no improvement"
+    assert (
+        runtime_of(segcrf.train(FEW, teacher=tiny_model, unlabelled=tmp_path / "text", **options)).describe()["epochs"]
+        == 30
+    )
     assert "teaches only what is not a span" in caplog.text
 
 

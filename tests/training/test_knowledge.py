@@ -6,6 +6,7 @@ import pytest
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.tagging import runtime_of
 from tests.corpora import people_and_places, ranges, write_columns
 
 NAMES = ["".join(letters).title() for letters in itertools.permutations("abcde")]
@@ -63,7 +64,7 @@ def test_a_column_is_a_feature_only_when_named_and_is_then_needed(tmp_path):
     options = {"dev": "none", "preset": "fast", "epochs": 1}
     assert segcrf.train(corpus, **options).feature_names == ()
     tagger = segcrf.train(corpus, columns="token,pos,tag", **options)
-    assert (tagger.feature_names, tagger.columns) == (("pos",), "token,pos,tag")
+    assert (runtime_of(tagger).feature_names, runtime_of(tagger).columns) == (("pos",), "token,pos,tag")
     for text in "Mira ran", Document(["Mira"], features=[{"POS": "NNP"}]):
         with pytest.raises(SegcrfError, match="trained with token features: pos"):
             tagger.tag(text)

@@ -19,6 +19,7 @@ from segcrf.features.characters import pack_strings
 from segcrf.features.layout import lay_out
 from segcrf.features.words import describe_words
 from segcrf.network import transformer
+from segcrf.tagging import runtime_of
 from segcrf.training import pretrained
 from segcrf.training.distillation import teach
 from segcrf.training.loop import Trainer
@@ -105,7 +106,7 @@ def test_init_rebuilds_a_transformer_from_the_model_file(model):
 def test_training_starts_from_the_pretrained_weights(cli, encoder, tmp_path):
     corpus = write_columns(tmp_path / "corpus", CORPUS[:4])
     assert cli("train", corpus, "-o", tmp_path / "model", "--encoder", encoder, "--epochs", 1).status == 0
-    weights = segcrf.load(tmp_path / "model").model.members[0].weights
+    weights = runtime_of(segcrf.load(tmp_path / "model")).model.members[0].weights
     for name, weight in transformers.AutoModel.from_pretrained(encoder).state_dict().items():
         np.testing.assert_allclose(weights[f"towers.0.encoder.layers.0.transformer.{name}"], weight, atol=1e-3)
 
@@ -194,7 +195,7 @@ def test_an_encoder_that_does_not_export_is_refused_before_training(tmp_path, mo
 
 
 def test_init_keeps_its_encoder_and_a_model_names_it(model, encoder):
-    assert segcrf.load(model).describe()["encoder"] == str(model.parent / "encoder")
+    assert runtime_of(segcrf.load(model)).describe()["encoder"] == str(model.parent / "encoder")
     with pytest.raises(SegcrfError, match="keeps its own encoder"):
         segcrf.train(CORPUS, init=model, encoder=encoder)
 
@@ -214,13 +215,13 @@ def test_subword_vectors_keep_the_geometry_of_the_table(encoder):
 def test_subword_vectors_travel_in_the_model(encoder, tmp_path):
     segcrf.train(CORPUS, dev="none", preset="fast", epochs=8, vectors=encoder, threads=1, output=tmp_path / "model")
     tagger = segcrf.load(tmp_path / "model")
-    assert tagger.describe()["knowledge"] == ["subword_vectors"]
+    assert runtime_of(tagger).describe()["knowledge"] == ["subword_vectors"]
     assert ranges(tagger.tag("Mira Voss flew to Lisbon.")) == [(0, 2, "PER"), (4, 5, "LOC")]
 
 
 def test_a_transformer_pads_little_however_the_lengths_are_mixed(model):
     batch = Batch.of([Document(["Okafor"] * length) for length in (2, 3, 60, 2, 2, 2, 2, 60, 61, 1)])
-    featurizer = segcrf.load(model).scorers[0].featurizer
+    featurizer = runtime_of(segcrf.load(model)).scorers[0].featurizer
     layouts = list(lay_out(batch, 1, 0, featurizer.subwords.counts(batch)))
     assert [token for layout in layouts for token in layout.tokens[layout.kept]] == list(range(len(batch.ranges)))
     assert [len(layout.pieces) for layout in layouts] == [2, 1, 4, 2, 1]

@@ -8,6 +8,7 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.features.gazetteers import Gazetteers
 from segcrf.features.lexicons import Vectors
 from segcrf.model.config import resolve_config
+from segcrf.tagging import runtime_of
 from segcrf.training.adaptation import adapt
 from segcrf.training.noise import Noise
 from segcrf.training.validation import Validator
@@ -123,7 +124,7 @@ def test_no_dropout_stays_none_and_adapting_can_be_turned_off():
 
 def test_a_model_keeps_the_settings_that_it_was_given():
     tagger = segcrf.train(people_and_places(10), "none", preset="fast", epochs=1, threads=1)
-    assert tagger.config == resolve_config("fast", {"training": {"epochs": 1}})
+    assert runtime_of(tagger).config == resolve_config("fast", {"training": {"epochs": 1}})
 
 
 @pytest.mark.parametrize(
@@ -135,5 +136,5 @@ def test_the_last_epoch_within_a_standard_error_of_the_peak_is_kept(monkeypatch,
     scripted = iter(scores)
     monkeypatch.setattr(Validator, "f1", lambda *_: next(scripted))
     config = {"training": {"adapt": adapts, "epochs": len(scores), "calibrate": False}}
-    summary = segcrf.train(people_and_places(10), dev, preset="fast", config=config, threads=1).describe()
+    summary = runtime_of(segcrf.train(people_and_places(10), dev, preset="fast", config=config, threads=1)).describe()
     assert (summary["best_epoch"], summary["dev_f1"]) == (kept, scores[kept - 1])

@@ -7,6 +7,7 @@ from segcrf import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.model.config import resolve_config
+from segcrf.tagging import runtime_of
 from segcrf.training.learner import Learner
 from tests.corpora import marked
 
@@ -36,12 +37,14 @@ def test_a_model_too_shy_for_the_dev_data_is_made_bolder():
     for calibrate, f1 in (False, 0), (True, 100):
         config = {"training": {"calibrate": calibrate, "adapt": False}}
         tagger = segcrf.train(corpus(2), corpus(10), preset="fast", config=config, epochs=4, threads=1)
-        assert segcrf.evaluate(corpus(10), tagger.tag_many(corpus(10))).f1 == tagger.describe()["dev_f1"] == f1
+        assert (
+            segcrf.evaluate(corpus(10), tagger.tag_many(corpus(10))).f1 == runtime_of(tagger).describe()["dev_f1"] == f1
+        )
 
 
 def test_a_model_that_suits_the_dev_data_is_left_alone():
     weights = [
-        segcrf.train(corpus(8), dev, preset="fast", epochs=2, threads=1).model.members[0].weights
+        runtime_of(segcrf.train(corpus(8), dev, preset="fast", epochs=2, threads=1)).model.members[0].weights
         for dev in (corpus(8), "none")
     ]
     assert np.array_equal(*(each["towers.0.head.states.bias"] for each in weights))

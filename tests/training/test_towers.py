@@ -8,6 +8,7 @@ from segcrf import Document, SegcrfError, Tagger
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.model.config import resolve_config
+from segcrf.tagging import runtime_of
 from segcrf.tagging.ensemble import combine
 from tests.corpora import assert_same_spans, people_and_places
 
@@ -15,12 +16,12 @@ CORPUS = people_and_places(40)
 
 
 def one_tower(tagger, number):
-    (member,) = tagger.model.members
+    (member,) = runtime_of(tagger).model.members
     prefix = f"towers.{number}."
     weights = {name.replace(prefix, "towers.0."): each for name, each in member.weights.items() if prefix in name}
     weights["temperature"] = member.weights["temperature"]
     member = replace(member, config=member.config.override({"towers": 1}), weights=weights)
-    return Tagger(replace(tagger.model, members=(member,)))
+    return Tagger(replace(runtime_of(tagger).model, members=(member,)))
 
 
 def test_each_tower_learns_alone_and_together_they_are_an_ensemble():

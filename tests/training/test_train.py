@@ -10,6 +10,7 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.learner import Learner
 from tests.corpora import marked, people_and_places, ranges, write_columns
@@ -22,7 +23,7 @@ def train(documents=CORPUS, **options):
 
 
 def same_weights(first, second):
-    weights, others = (tagger.model.members[0].weights for tagger in (first, second))
+    weights, others = (runtime_of(tagger).model.members[0].weights for tagger in (first, second))
     return all(np.array_equal(weights[name], others[name]) for name in weights)
 
 
@@ -76,7 +77,7 @@ def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):
     with raising_after_epoch(caplog, 3, KeyboardInterrupt):
         train(epochs=50, dev=dev, output=tmp_path / "model")
     tagger = segcrf.load(tmp_path / "model")
-    summary = tagger.describe()
+    summary = runtime_of(tagger).describe()
     assert (summary["stopped"], summary["epochs"]) == ("interrupted", 3)
     assert segcrf.evaluate(dev, tagger.tag_many(dev)).f1 == summary["dev_f1"] > 50
 
@@ -95,7 +96,7 @@ def test_only_a_second_ctrl_c_breaks_into_a_step_or_a_checkpoint(tmp_path, monke
         return original(*arguments)
 
     monkeypatch.setattr(owner, name, interrupted)
-    summary = train(epochs=5, output=tmp_path / "model").describe()
+    summary = runtime_of(train(epochs=5, output=tmp_path / "model")).describe()
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert (summary["stopped"], summary["epochs"]) == ("interrupted", 2)
     assert survived == ([name] if presses == 1 else [])
@@ -119,27 +120,27 @@ def test_ctrl_c_in_the_first_epoch_leaves_an_earlier_model(tmp_path, monkeypatch
 
 def test_held_out_raw_text_is_scored_without_sight_of_its_spans():
     documents = [Document.from_text(f"Tarnbound bus {number}", [(0, 4, "LOC")]) for number in range(120)]
-    assert train(documents, dev=None).describe()["dev_f1"] == 0
+    assert runtime_of(train(documents, dev=None)).describe()["dev_f1"] == 0
 
 
 def test_training_stops_when_the_dev_score_stops_rising():
-    summary = train(dev=CORPUS, epochs=40, config={"training": {"patience": 2}}).describe()
+    summary = runtime_of(train(dev=CORPUS, epochs=40, config={"training": {"patience": 2}})).describe()
     assert (summary["stopped"], summary["dev_f1"]) == ("no improvement", 100)
     assert summary["epochs"] < 20
 
 
 def test_a_time_limit_ends_training():
-    summary = train(epochs=1_000_000, max_time=0.2).describe()
+    summary = runtime_of(train(epochs=1_000_000, max_time=0.2)).describe()
     assert summary["stopped"] == "time limit"
 
 
 def test_without_dev_data_a_share_is_held_out(caplog):
     with caplog.at_level(logging.INFO, "segcrf"):
-        summary = train(people_and_places(300), dev=None).describe()
+        summary = runtime_of(train(people_and_places(300), dev=None)).describe()
     assert "Holding out" in caplog.text
     assert summary["sentences"] < 300
     assert summary["dev_f1"] > 50
-    assert train(CORPUS[:5], dev=None).describe()["dev_f1"] is None
+    assert runtime_of(train(CORPUS[:5], dev=None)).describe()["dev_f1"] is None
     assert "too little data" in caplog.text
 
 
@@ -193,7 +194,7 @@ def test_init_adds_words_and_labels_and_keeps_the_old(head):
     assert second.labels == ["LOC", "PER", "BANK"]
     assert ranges(second.tag("Apex Credit fell today")) == [(0, 2, "BANK")]
     assert ranges(second.tag("Mira Voss flew to Lisbon.")) == [(0, 2, "PER"), (4, 5, "LOC")]
-    assert second.has_seen("Lisbon")
+    assert runtime_of(second).has_seen("Lisbon")
 
 
 def test_init_warns_of_a_feature_that_the_new_data_lacks(caplog):
@@ -213,7 +214,7 @@ def test_a_run_resumes_only_from_the_same_initial_model(tiny_model, unsure_tagge
         segcrf.train(CORPUS, init=tiny_model, **options)
     with pytest.raises(SegcrfError, match="from a run with other data"):
         segcrf.train(CORPUS, init=unsure_tagger, resume=True, **options)
-    assert segcrf.train(CORPUS, init=tiny_model, resume=True, **options).describe()["epochs"] == 2
+    assert runtime_of(segcrf.train(CORPUS, init=tiny_model, resume=True, **options)).describe()["epochs"] == 2
 
 
 def test_init_refuses_another_shape_of_network(tiny_model):
@@ -257,7 +258,7 @@ def test_the_wrong_kind_of_argument_is_a_type_error():
 def test_paths_take_the_options_for_reading(tmp_path):
     paths = [write_columns(tmp_path / name, CORPUS) for name in ("a.conll", "b.conll")]
     tagger = train(paths, labels="PER")
-    assert (tagger.labels, tagger.describe()["sentences"]) == (["PER"], 120)
+    assert (tagger.labels, runtime_of(tagger).describe()["sentences"]) == (["PER"], 120)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -61,7 +61,10 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def with_columns_of(tagger: "Tagger", reading: ReadOptions) -> ReadOptions:
     """Give a model that needs token features the `--columns` of its training, unless the user has named others."""
-    if not (tagger.feature_names and tagger.columns and reading.columns is None):
+    from segcrf.tagging import runtime_of
+
+    runtime = runtime_of(tagger)
+    if not (runtime.feature_names and runtime.columns and reading.columns is None):
         return reading
-    logger.info("Column files are read as in training, with --columns %s.", tagger.columns)
-    return replace(reading, columns=tagger.columns)
+    logger.info("Column files are read as in training, with --columns %s.", runtime.columns)
+    return replace(reading, columns=runtime.columns)

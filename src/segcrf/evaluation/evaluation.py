@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-class Model(Protocol):
-    """What is needed of a `Tagger`."""
+class Predictor(Protocol):
+    """What is needed of a tagger's `Runtime`."""
 
     @property
     def labels(self) -> Sequence[str]: ...
@@ -56,7 +56,7 @@ class Evaluation:
         seen, unseen: Scores of the gold and predicted spans whose text was, or was not, a span in training.
     """
 
-    def __init__(self, model: Model, entries: Sequence[Entry], labels: Collection[str] = ()) -> None:
+    def __init__(self, model: Predictor, entries: Sequence[Entry], labels: Collection[str] = ()) -> None:
         self._model, self._entries, self._labels = model, entries, labels
         self.comparisons = self._compare(threshold=None)
         self.scores = tally(self.comparisons)

@@ -13,7 +13,7 @@ from segcrf.errors import SegcrfError
 from segcrf.records.options import TagOptions
 from segcrf.records.record import ColumnLines, Record
 from segcrf.records.stream import check_decoded
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
 
@@ -60,12 +60,13 @@ def choose_layout(head: Sequence[str], name: str, options: TagOptions, trained: 
 def check_has_features(head: Sequence[str], name: str, options: TagOptions, tagger: Tagger) -> None:
     """Refuse lines that are columns only by the model's need. Short sentences may have as many words as a row."""
     with suppress(SegcrfError):
-        layout = _forgiving(choose_layout(head, name, options, tagger.columns, needed=True))
+        layout = _forgiving(choose_layout(head, name, options, runtime_of(tagger).columns, needed=True))
         rows = [row for sentence in split_sentences(head, layout, name) for row in sentence.rows]
-        if not rows or tagger.knows_features(Document(["_"] * len(rows), features=layout.features(rows))):
+        if not rows or runtime_of(tagger).knows_features(Document(["_"] * len(rows), features=layout.features(rows))):
             return
+    needed = ", ".join(runtime_of(tagger).feature_names)
     raise SegcrfError(
-        f"{name} seems to be text alone, and the model needs token features: {', '.join(tagger.feature_names)}. "
+        f"{name} seems to be text alone, and the model needs token features: {needed}. "
         "Give a column file or JSON Lines with them. If this is a column file, add --format conll."
     )
 

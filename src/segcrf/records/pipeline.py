@@ -20,7 +20,7 @@ from segcrf.records.stream import read_blocks
 from segcrf.records.table import read_table
 from segcrf.records.tagging import Output, tag_records
 from segcrf.records.writers import make_writer
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def tag_stream(tagger: Tagger, path: Path, write: Callable[[bytes], object], opt
     if _suits_workers(path, kind, options):
         from segcrf.records.workers import tag_in_workers  # Only now, to spare every other start the import.
 
-        tagger.keep_to_one_thread()  # The other cores have workers of their own.
+        runtime_of(tagger).threads = 1  # The other cores have workers of their own.
         tag_lines = partial(_tag_lines, tagger, kind, name, options)
         with closing(tag_in_workers(tag_lines, blocks, options.threads)) as outputs:
             for output in outputs:
@@ -85,7 +85,7 @@ def _open(path: Path, tagger: Tagger, options: TagOptions) -> tuple[str, list[st
     name, blocks = display_name(path), read_blocks(path, options.encoding)
     head = next(blocks, [])
     kind = detect_kind(head, name, options)
-    if tagger.feature_names and kind in ("text", "table") and options.format != "text":
+    if runtime_of(tagger).feature_names and kind in ("text", "table") and options.format != "text":
         kind, head = "columns", _complete_head(head, blocks, "columns")
         check_has_features(head, name, options, tagger)
     _check_options_fit(kind, name, options)
@@ -123,7 +123,9 @@ def _read(
         return _read_lines(kind, lines, name, options, first_line=1)
     if kind == "table":
         return read_table(lines, head, name, options.text_field) if head else ()
-    layout = choose_layout(head, name, options, tagger.columns, needed=bool(tagger.feature_names))
+    layout = choose_layout(
+        head, name, options, runtime_of(tagger).columns, needed=bool(runtime_of(tagger).feature_names)
+    )
     return read_columns(lines, head, name, layout)
 
 

@@ -9,7 +9,7 @@ from segcrf.errors import SegcrfError
 from segcrf.records.options import TagOptions
 from segcrf.records.record import Record
 from segcrf.records.writers import Writer
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, runtime_of
 
 
 class Output(NamedTuple):
@@ -36,7 +36,7 @@ def _fill_in(tagger: Tagger, records: Sequence[Record], name: str, options: TagO
     """Give each record its results, or its error."""
     good = [(record, record.document) for record in records if record.document is not None]
     try:
-        documents = [document.cut(tagger.tokenizer, keep_spans=False) for _, document in good]
+        documents = [document.cut(runtime_of(tagger).tokenizer, keep_spans=False) for _, document in good]
         found = tagger.tag_many(documents, threshold=options.threshold)
         for (record, _), document, spans in zip(good, documents, found, strict=True):
             record.document, record.spans = document, spans

@@ -18,7 +18,7 @@ from segcrf.records.writers import JsonLinesWriter
 from segcrf.service import admission, page
 from segcrf.service.limits import Limits
 from segcrf.service.schema import Health, Refusal, TagRequest, TagResponse
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ def _answer_or_refuse(tagger: Tagger, asked: TagRequest) -> bytes:
 
 
 def _answer(tagger: Tagger, asked: TagRequest) -> bytes:
-    documents = [Document.from_text(text).cut(tagger.tokenizer, keep_spans=False) for text in asked.texts]
+    documents = [Document.from_text(text).cut(runtime_of(tagger).tokenizer, keep_spans=False) for text in asked.texts]
     records = [
         Record(0, {}, document, spans=spans)
         for document, spans in zip(documents, tagger.tag_many(documents, asked.threshold), strict=True)

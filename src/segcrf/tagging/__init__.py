@@ -1,5 +1,5 @@
 """Tagging with a trained model. Nothing here imports torch."""
 
-from segcrf.tagging.tagger import Tagger, load
+from segcrf.tagging.tagger import Tagger, load, runtime_of
 
-__all__ = ["Tagger", "load"]
+__all__ = ["Tagger", "load", "runtime_of"]

@@ -6,7 +6,7 @@ from functools import reduce
 
 from segcrf.errors import SegcrfError
 from segcrf.features.mentions import Mentions
-from segcrf.tagging.tagger import Tagger
+from segcrf.tagging.tagger import Tagger, runtime_of
 
 _HINTS = {"head.max_length": ', with a number for that setting, since "auto" depends on the data'}
 
@@ -24,12 +24,12 @@ def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
                     f"The members of an ensemble must have the same {what}, but {names[0]} has {expected[what]} and "
                     f"{name} has {value}. Train them alike{_HINTS.get(what, '')}."
                 )
-    models = [tagger.model for tagger in taggers]
-    neediest_first = sorted(taggers, key=lambda tagger: -len(tagger.feature_names))
+    models = [runtime_of(tagger).model for tagger in taggers]
+    neediest_first = sorted(taggers, key=lambda tagger: -len(runtime_of(tagger).feature_names))
     return Tagger(
         replace(
             models[0],
-            columns=next((tagger.columns for tagger in neediest_first if tagger.columns), None),
+            columns=next((runtime_of(tagger).columns for tagger in neediest_first if runtime_of(tagger).columns), None),
             mentions=reduce(Mentions.union, (Mentions(model.mentions) for model in models)).arrays,
             members=tuple(member for model in models for member in model.members),
         )
@@ -37,10 +37,10 @@ def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
 
 
 def _shared_properties(tagger: Tagger) -> dict[str, object]:
-    config = tagger.config
+    config = runtime_of(tagger).config
     return {
         "labels, in the same order": tagger.labels,
-        "tokeniser": tagger.tokenizer.name,
+        "tokeniser": runtime_of(tagger).tokenizer.name,
         "head": config.head.kind,
         "head.max_length": config.segment_length,
         "head.long_spans": config.head.long_spans,

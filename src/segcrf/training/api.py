@@ -17,11 +17,11 @@ from segcrf.model.config import Config, Settings, resolve_config
 from segcrf.model.contents import Member, Model
 from segcrf.records.unlabelled import read_documents
 from segcrf.support.files import PathLike, check_writable, is_stream
-from segcrf.tagging import Tagger, load
+from segcrf.tagging import Tagger, load, runtime_of
 from segcrf.tagging.batching import group_documents
 from segcrf.training.adaptation import adapt
 from segcrf.training.checkpoint import Checkpoint, check_resumable, warn_of_unfinished_run
-from segcrf.training.data import Data, Source, fit_length, gather
+from segcrf.training.data import Data, GivenData, fit_length, gather
 from segcrf.training.distillation import check_teacher, teach
 from segcrf.training.environment import borrow_torch, find_device
 from segcrf.training.examples import Examples
@@ -37,8 +37,8 @@ logger = logging.getLogger(__name__)
 
 
 def train(
-    train: Source,
-    dev: Source | None = None,
+    train: GivenData,
+    dev: GivenData | None = None,
     *,
     output: PathLike | None = None,
     preset: str | None = None,
@@ -153,7 +153,7 @@ def _settings(
     initial: Tagger | None,
 ) -> Config:
     if encoder is None:
-        settings = resolve_config(preset, config, _inherited(initial.config) if initial else None)
+        settings = resolve_config(preset, config, _inherited(runtime_of(initial).config) if initial else None)
     else:
         settings = resolve_config(preset, config, resolve_config("transformer", None))
         if settings.encoder.kind != "transformer":
@@ -192,7 +192,7 @@ def _featurizer(config: Config, data: Data, initial: Tagger | None) -> Featurize
 
 def _initialize(learner: Learner, initial: Tagger | None) -> None:
     if initial:
-        learner.adopt(initial.model)
+        learner.adopt(runtime_of(initial).model)
     elif transformer := learner.network.transformer:
         transformer.load_state_dict(load_weights(learner.config.encoder.name))
 
@@ -200,6 +200,6 @@ def _initialize(learner: Learner, initial: Tagger | None) -> None:
 def _assemble(member: Member, data: Data, reading: ReadOptions, initial: Tagger | None) -> Model:
     mentions = Mentions.of(span.text for document in data.train for span in document.spans)
     if initial:
-        mentions = mentions.union(Mentions(initial.model.mentions))
+        mentions = mentions.union(Mentions(runtime_of(initial).model.mentions))
     columns = ",".join(split_names(reading.columns)) or None
     return Model(data.labels, data.tokenizer.to_json(), columns, mentions.arrays, (member,))

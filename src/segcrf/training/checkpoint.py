@@ -14,7 +14,7 @@ from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
 from segcrf.support.files import PathLike, atomic_write
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Checkpoint:
             marks = document.ranges, document.sentence_starts, sorted(document.annotated_labels or ())
             digest.update(ascii((document.text, document.features, marks)).encode())
         # A teacher's weights and not its spans, which a GPU need not repeat exactly.
-        for member in chain.from_iterable(tagger.model.members for tagger in models):
+        for member in chain.from_iterable(runtime_of(tagger).model.members for tagger in models):
             for name in sorted(member.weights):
                 digest.update(member.weights[name].tobytes())
         self._run = digest.hexdigest()

@@ -14,13 +14,13 @@ from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
 from segcrf.model.config import Config
 from segcrf.support.files import PathLike
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, runtime_of
 from segcrf.training.examples import hold_out
 from segcrf.training.initial import mark_old_labels
 
 logger = logging.getLogger(__name__)
 
-Source: TypeAlias = PathLike | Iterable[PathLike] | Iterable[Document]
+GivenData: TypeAlias = PathLike | Iterable[PathLike] | Iterable[Document]
 
 # The lattice's cost grows with the square of this. More usually means that the wrong column was read as tags.
 MAX_LABELS = 500
@@ -42,18 +42,20 @@ class Data(NamedTuple):
     labels: tuple[str, ...]
 
 
-def gather(train: Source, dev: Source | None, reading: ReadOptions, config: Config, initial: Tagger | None) -> Data:
+def gather(
+    train: GivenData, dev: GivenData | None, reading: ReadOptions, config: Config, initial: Tagger | None
+) -> Data:
     given = _documents(train, reading)
     dev_documents = [] if dev is None or dev == "none" else _documents(dev, reading)
-    if initial and initial.tokenizer.name == config.tokenizer:
-        tokenizer = initial.tokenizer
+    if initial and runtime_of(initial).tokenizer.name == config.tokenizer:
+        tokenizer = runtime_of(initial).tokenizer
     else:
         tokenizer = Tokenizer.fit(config.tokenizer, _given_sentences(given))
     documents = [cut for document in given if len(cut := document.cut(tokenizer, keep_spans=True))]
     marked = _labels_in(documents)
     if not marked:
         raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")
-    inherited = initial.model.labels if initial else ()
+    inherited = runtime_of(initial).model.labels if initial else ()
     labels = (*inherited, *sorted(marked.difference(inherited)))
     if len(labels) > MAX_LABELS:
         raise SegcrfError(f"There are {len(labels):,} labels, and the limit is {MAX_LABELS}. Check --columns.")
@@ -85,7 +87,7 @@ def fit_length(config: Config, documents: Sequence[Document]) -> Config:
     return config
 
 
-def _documents(source: Source, reading: ReadOptions) -> list[Document]:
+def _documents(source: GivenData, reading: ReadOptions) -> list[Document]:
     if isinstance(source, Document):
         raise TypeError("Expected a list of Documents, not one Document.")
     items = [source] if isinstance(source, str | os.PathLike) else list(source)

@@ -10,7 +10,7 @@ from segcrf.document import Document, Tokenizer
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.features.batch import Batch
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, runtime_of
 from segcrf.tagging.batching import group_documents
 from segcrf.tagging.results import spans_by_document
 from segcrf.training.examples import Example, cut_down
@@ -30,14 +30,15 @@ def check_teacher(teacher: Tagger, labels: Sequence[str], tokenizer: Tokenizer) 
             f"The teacher's labels ({', '.join(teacher.labels)}) and the data's ({', '.join(labels)}) have none in "
             "common. Train the teacher on the same labels."
         )
-    if teacher.feature_names:
+    if needed := runtime_of(teacher).feature_names:
         raise SegcrfError(
-            f"The teacher needs token features ({', '.join(teacher.feature_names)}), and unlabelled text has none. "
+            f"The teacher needs token features ({', '.join(needed)}), and unlabelled text has none. "
             "Train it without them."
         )
-    if (teacher.tokenizer.name == "chars") != (tokenizer.name == "chars"):
+    theirs = runtime_of(teacher).tokenizer.name
+    if (theirs == "chars") != (tokenizer.name == "chars"):
         raise SegcrfError(
-            f"The teacher's tokeniser is {teacher.tokenizer.name} and the student's is {tokenizer.name}, so it would "
+            f"The teacher's tokeniser is {theirs} and the student's is {tokenizer.name}, so it would "
             "be given tokens unlike any that it has seen. Train both with the same --tokenizer."
         )
 
@@ -62,11 +63,11 @@ def teach(
 
 def _likely_spans(teacher: Tagger, documents: Sequence[Document], device: torch.device) -> Iterator[list[Span]]:
     """Run a transformer in torch, which unlike tagging can use a GPU or bfloat16."""
-    if len(teacher.scorers) > 1 or teacher.config.encoder.kind != "transformer":
+    if len(runtime_of(teacher).scorers) > 1 or runtime_of(teacher).config.encoder.kind != "transformer":
         yield from teacher.tag_many(documents, threshold=_DOUBTFUL)
         return
-    learner = Learner(teacher.scorers[0].featurizer, teacher.labels, teacher.config, device)
-    learner.network.load_state_dict(weights_of(teacher.model))
+    learner = Learner(runtime_of(teacher).scorers[0].featurizer, teacher.labels, runtime_of(teacher).config, device)
+    learner.network.load_state_dict(weights_of(runtime_of(teacher).model))
     for batch in map(Batch.of, group_documents(documents)):
         found = learner.codec.decode(learner.score(batch), batch.sentences, _DOUBTFUL)
         yield from spans_by_document(batch, found, teacher.labels)

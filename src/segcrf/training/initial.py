@@ -10,7 +10,7 @@ from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
 from segcrf.model.config import Config
 from segcrf.support.files import PathLike
-from segcrf.tagging import Tagger, load
+from segcrf.tagging import Tagger, load, runtime_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,14 +25,14 @@ def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: 
     if output and not isinstance(source, Tagger) and Path(source).resolve() == Path(output).resolve():
         raise SegcrfError(f"The new model would overwrite {source}, which --resume would need. Choose another -o.")
     tagger = source if isinstance(source, Tagger) else load(source)
-    if len(tagger.model.members) > 1:
+    if len(runtime_of(tagger).model.members) > 1:
         raise SegcrfError("--init cannot take an ensemble. Go on from each member, then join them again.")
     return tagger
 
 
 def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
     """Give a new featuriser the initial model's tables, once it is clear that the two networks have one shape."""
-    member = initial.model.members[0]
+    member = runtime_of(initial).model.members[0]
     before, after = _architecture(member.config), _architecture(plain.config)
     for name in before:
         if before[name] != after[name]:
@@ -41,7 +41,7 @@ def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
                 "Leave out --preset, and any setting that shapes the network."
             )
     if (member.feature_names is None) != (plain.feature_names is None):
-        earlier = f", which was {initial.columns}" if initial.columns else ""
+        earlier = f", which was {runtime_of(initial).columns}" if runtime_of(initial).columns else ""
         raise SegcrfError(
             f"The initial model was trained {'without' if member.feature_names is None else 'with'} token features, "
             f"and the new data must match. Check --columns{earlier}."

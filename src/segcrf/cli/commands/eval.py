@@ -34,12 +34,12 @@ def command(
     from segcrf.evaluation.evaluation import Evaluation
     from segcrf.evaluation.table import format_evaluation
     from segcrf.html.report import report_page
-    from segcrf.tagging import load
+    from segcrf.tagging import load, runtime_of
 
     check_outputs([errors, report], inputs=[model, *find_files(test)])
     tagger = load(model, threads=threads)
     reading = with_columns_of(tagger, reading)
-    evaluation = Evaluation(tagger, read_entries(test, reading, Report()), split_names(reading.labels))
+    evaluation = Evaluation(runtime_of(tagger), read_entries(test, reading, Report()), split_names(reading.labels))
     if errors:
         _write(errors, (json.dumps(finding.to_json(), ensure_ascii=False) + "\n" for finding in evaluation.findings))
     if report:

@@ -2,11 +2,10 @@ import json
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import segcrf
 from segcrf.cli.reading import with_read_options
 from segcrf.cli.terminal import printable
 from segcrf.corpus.options import ReadOptions
@@ -16,6 +15,9 @@ from segcrf.corpus.source import STANDARD_INPUT, ZIP_START
 from segcrf.corpus.summary import RARE, summarize
 from segcrf.document import TOKENIZERS, Tokenizer
 from segcrf.errors import SegcrfError
+
+if TYPE_CHECKING:
+    from segcrf.tagging.runtime import Runtime
 
 _CONFLICTS_SHOWN = 10
 
@@ -40,14 +42,20 @@ def command(
     if config:
         if as_json or not is_model:
             raise SegcrfError("--config prints the settings of one model file as TOML. Give a model, and no --json.")
-        _print(segcrf.load(files[0]).config.to_toml().removesuffix("\n"))
+        _print(_open(files[0]).config.to_toml().removesuffix("\n"))
         return
     if is_model:
-        facts = segcrf.load(files[0]).describe()
+        facts = _open(files[0]).describe()
     else:
         report, cutter = Report(), Tokenizer(tokenizer)
         facts = summarize(read_entries(files, reading, report), report, cutter)
     _print(json.dumps(facts, indent=2) if as_json else "\n".join(_table(facts if is_model else _for_people(facts))))
+
+
+def _open(path: Path) -> "Runtime":
+    from segcrf.tagging import load, runtime_of
+
+    return runtime_of(load(path))
 
 
 def _is_model(path: Path) -> bool:

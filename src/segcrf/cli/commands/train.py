@@ -86,7 +86,9 @@ def command(
         resume=resume,
         **vars(reading),
     )
-    if tagger.describe()["stopped"] == "interrupted":
+    from segcrf.tagging import runtime_of
+
+    if runtime_of(tagger).describe()["stopped"] == "interrupted":
         raise typer.Exit(_INTERRUPTED)
 
 
