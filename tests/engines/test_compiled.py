@@ -5,7 +5,7 @@ import segcrf
 from segcrf import Document
 from segcrf.engines.scorer import Scorer, build_codec
 from segcrf.features.batch import Batch
-from segcrf.features.lexicons import Clusters
+from segcrf.features.knowledge.clusters import Clusters
 from segcrf.tagging import runtime_of
 from tests.corpora import people_and_places
 

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from segcrf import SegcrfError
 from segcrf.features.characters import pack_strings
-from segcrf.features.gazetteers import MAX_LISTS, Gazetteers
-from segcrf.features.lexicons import Clusters, Vectors
+from segcrf.features.knowledge.clusters import Clusters
+from segcrf.features.knowledge.gazetteers import MAX_LISTS, Gazetteers
+from segcrf.features.knowledge.vectors import Vectors
 from segcrf.features.words import describe_words
 
 tokens = st.sampled_from(["a", "A", "b", "B", "ab", "Ab", "-"])

@@ -35,6 +35,9 @@ def test_cached_code_loads_without_the_compiler_until_a_callee_in_another_file_c
     callee = package / "features" / "keys.py"
     callee.write_text(callee.read_text().replace("return numbers, firsts", "return numbers + 1, firsts"))
     assert run(package) == "[1, 2, 1] True"
+    with (package / "features" / "knowledge" / "lexicon.py").open("a") as nested:
+        nested.write("# An upgrade.\n")
+    assert run(package) == "[1, 2, 1] True"
 
 
 def test_cached_code_may_name_a_class_that_an_upgrade_has_renamed(package):

@@ -5,8 +5,8 @@ import segcrf
 from segcrf import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.gazetteers import Gazetteers
-from segcrf.features.lexicons import Vectors
+from segcrf.features.knowledge.gazetteers import Gazetteers
+from segcrf.features.knowledge.vectors import Vectors
 from segcrf.model.config import resolve_config
 from segcrf.tagging import runtime_of
 from segcrf.training.adaptation import adapt

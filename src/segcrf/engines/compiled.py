@@ -17,9 +17,10 @@ from segcrf.features.characters import Characters
 from segcrf.features.encoder_inputs import MentionGroups, group_mentions
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices, Keys, find_keys
+from segcrf.features.knowledge.clusters import ClusterTable, find_clusters
+from segcrf.features.knowledge.subword_vectors import PieceTable, add_pieces
+from segcrf.features.knowledge.vectors import VectorTable, find_vectors
 from segcrf.features.layout import cut_pieces, group_passes, place_rows, tokens_read
-from segcrf.features.lexicons import ClusterTable, VectorTable, find_clusters, find_vectors
-from segcrf.features.subword_vectors import PieceTable, add_pieces
 from segcrf.features.words import Words, affix_lengths, describe, number_spellings, pair_keys
 from segcrf.lattice import LabelCodec, Potentials
 from segcrf.lattice.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.encoder_inputs import group_mentions, recurrent_inputs
-from segcrf.features.gazetteers import FLAGS_PER_LIST, MAX_MATCH_TOKENS, Gazetteers
 from segcrf.features.keys import Indices, Keys, number_keys
+from segcrf.features.knowledge.clusters import Clusters
+from segcrf.features.knowledge.gazetteers import FLAGS_PER_LIST, MAX_MATCH_TOKENS, Gazetteers
+from segcrf.features.knowledge.subword_vectors import SubwordVectors
+from segcrf.features.knowledge.vectors import Vectors
 from segcrf.features.layout import Layout, lay_out
-from segcrf.features.lexicons import Clusters, Vectors
-from segcrf.features.subword_vectors import SubwordVectors
 from segcrf.features.subwords import Subwords
 from segcrf.features.token_features import encode_features, pair_features
 from segcrf.features.vocabulary import Vocabulary

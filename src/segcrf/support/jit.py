@@ -1,10 +1,11 @@
 """The one way in which the project compiles a function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any, TypeVar, cast
 
 import numba
@@ -60,5 +61,13 @@ class _Cache(FunctionCache):
 @cache
 def _shared_code_digest() -> bytes:
     package = files("segcrf")
-    sources = [package / "support" / "jit.py", *(file for name in _SHARED_CODE for file in (package / name).iterdir())]
-    return sha256(b"".join(sorted(file.read_bytes() for file in sources if file.name.endswith(".py")))).digest()
+    roots = package / "support" / "jit.py", *(package / name for name in _SHARED_CODE)
+    return sha256(b"".join(sorted(source for root in roots for source in _sources(root)))).digest()
+
+
+def _sources(place: Traversable) -> Iterator[bytes]:
+    if place.is_dir():
+        for child in place.iterdir():
+            yield from _sources(child)
+    elif place.name.endswith(".py"):
+        yield place.read_bytes()

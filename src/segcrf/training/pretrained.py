@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from segcrf.errors import SegcrfError
-from segcrf.features.subword_vectors import SubwordVectors
+from segcrf.features.knowledge.subword_vectors import SubwordVectors
 from segcrf.features.subwords import SpecialSubwords, Subwords
 from segcrf.support.extras import require
 

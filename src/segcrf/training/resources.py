@@ -8,12 +8,11 @@ from pathlib import Path
 from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.gazetteers import Gazetteers
-from segcrf.features.knowledge.clusters import read_clusters
-from segcrf.features.knowledge.gazetteers import read_gazetteer
-from segcrf.features.knowledge.vectors import read_vectors
-from segcrf.features.lexicons import Clusters, Vectors
-from segcrf.features.subword_vectors import SubwordVectors
+from segcrf.features.knowledge.clusters import Clusters, read_clusters
+from segcrf.features.knowledge.gazetteers import Gazetteers, read_gazetteer
+from segcrf.features.knowledge.subword_vectors import SubwordVectors
+from segcrf.features.knowledge.vector_files import read_vectors
+from segcrf.features.knowledge.vectors import Vectors
 from segcrf.features.words import describe_words
 from segcrf.support.files import PathLike
 from segcrf.tagging.batching import group_documents

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from segcrf.errors import SegcrfError
-from segcrf.features.knowledge.vectors import read_vectors
+from segcrf.features.knowledge.vector_files import read_vectors
 
 WORDS = ["tarn", "Zoë", "7"]
 TABLE = np.array([[0.5, -1.25, 2], [0.1, 0.2, 0.3], [1e-3, 4, -5]], np.float32)
@@ -87,6 +87,7 @@ def test_a_word_cut_in_a_character_is_skipped_and_counted(saved, caplog, content
         (b"4 3\nosk 1 2\n" + GLOVE, "line 2: expected"),
         (b"4 3\n" + GLOVE, "promises 4 vectors, but the file has 3"),
         (b"3 0\n" + GLOVE, "line 1: a width of 0"),
+        pytest.param(b"tarn" + b" 1" * 100_001, "line 1: a vector of 100,001 numbers", id="too wide"),
         (b"tarn,1,2\nosk,3,4\n", "line 1: expected a word and then its numbers"),
         (b"", "no vectors"),
         (GLOVE.replace(b"\n", b"\r"), "bare carriage return"),

@@ -1,1 +1,1 @@
-"""Outside knowledge as files: reading vectors, clusters and gazetteers, and making the last two."""
+"""Knowledge from outside the training data: word vectors, subword vectors, Brown clusters and gazetteers."""

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError, suggest
 from segcrf.features.characters import pack_strings
-from segcrf.features.gazetteers import Gazetteers
-from segcrf.features.knowledge.gazetteers import read_gazetteer
+from segcrf.features.knowledge.gazetteers import Gazetteers, read_gazetteer
 from segcrf.features.words import describe_words
 from segcrf.support.files import PathLike
 
