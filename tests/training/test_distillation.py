@@ -2,12 +2,13 @@ import pytest
 import torch
 
 import segcrf
-from segcrf import Document, SegcrfError
+from segcrf import Document, SegcrfError, Span
 from segcrf.document import Tokenizer
 from segcrf.records.unlabelled import read_documents
 from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.distillation import teach
+from segcrf.training.teachers import open_teacher
 from tests.corpora import marked, people_and_places, write_columns
 
 FEW = [marked("[PER Mira] ran"), marked("Visit [LOC Tarn]")] * 10
@@ -70,7 +71,7 @@ def test_a_student_does_not_stop_before_it_has_had_the_real_labels_alone(tiny_mo
 def test_what_the_teacher_doubts_or_cannot_label_is_unknown(unsure_tagger):
     teacher = unsure_tagger
     document = Document(["Mira", "Voss", "flew", "to", "Lisbon", ".", "Qux", "Harbour", "Ekdal", "Osk"], (), [0, 6])
-    (example,) = teach(teacher, [document], ["PER", "ORG", "LOC"], limit=100, device=torch.device("cpu"))
+    (example,) = teach(open_teacher(teacher, 1, torch.device("cpu")), [document], ["PER", "ORG", "LOC"], limit=100)
     doubtful = [span.token_span for span in teacher.tag(document, threshold=0.1) if span.probability < 0.8]
     sure = [[*span.token_span, {"PER": 0, "LOC": 2}[span.label]] for span in teacher.tag(document, threshold=0.8)]
     assert doubtful
@@ -80,6 +81,18 @@ def test_what_the_teacher_doubts_or_cannot_label_is_unknown(unsure_tagger):
     assert example.unknown[:, 0].tolist() == [
         any(start <= token < end for start, end in doubtful) for token in range(10)
     ]
+
+
+def test_what_a_teacher_that_is_not_exhaustive_leaves_unmarked_is_unknown():
+    class Terms:
+        labels, exhaustive_labels = ("PER", "LOC"), ("LOC",)
+
+        def spans(self, documents, threshold):
+            return ([Span(0, 4, "PER", "Mira", (0, 1))] for _ in documents)
+
+    (example,) = teach(Terms(), [Document(["Mira", "met", "Voss"])], ["LOC", "PER"], limit=100)
+    assert example.spans.tolist() == [[0, 1, 1]]
+    assert example.unknown[1:].tolist() == [[False, True]] * 2
 
 
 def test_a_teacher_that_cannot_help_is_refused(tiny_model, tmp_path):

@@ -23,6 +23,7 @@ from segcrf.tagging import runtime_of
 from segcrf.training import pretrained
 from segcrf.training.distillation import teach
 from segcrf.training.loop import Trainer
+from segcrf.training.teachers import open_teacher
 from tests.corpora import assert_same_spans, people_and_places, ranges, write_columns
 
 CORPUS = people_and_places(40)
@@ -90,7 +91,7 @@ def test_a_transformer_tags_without_torch_or_transformers(model):
 def test_a_transformer_teaches_the_spans_that_it_tags(model, monkeypatch, bfloat16):
     monkeypatch.setattr(transformer, "_has_bfloat16", lambda device: bfloat16)
     teacher = segcrf.load(model)
-    examples = teach(teacher, CORPUS, teacher.labels, limit=1000, device=torch.device("cpu"))
+    examples = teach(open_teacher(teacher, 1, torch.device("cpu")), CORPUS, teacher.labels, limit=1000)
     taught = [{(start, end, teacher.labels[label]) for start, end, label in each.spans} for each in examples]
     for spans, document in zip(taught, CORPUS, strict=True):
         surely, possibly = (set(ranges(teacher.tag(document, threshold))) for threshold in (0.85, 0.75))

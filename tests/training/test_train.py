@@ -10,9 +10,14 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.model.config import resolve_config
 from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
+from segcrf.training.data import Data
+from segcrf.training.environment import Environment
+from segcrf.training.fitting import fit
 from segcrf.training.learner import Learner
+from segcrf.training.preparation import prepare, start_featurizer
 from tests.corpora import marked, people_and_places, ranges, write_columns
 
 CORPUS = people_and_places(60)
@@ -70,6 +75,15 @@ def test_forgetting_to_resume_is_pointed_out_while_the_checkpoint_is_whole(tmp_p
         segcrf.train(tmp_path / "missing.conll", output=tmp_path / "model")
     assert "stop and add --resume" in caplog.text
     assert (tmp_path / "model.checkpoint").read_bytes() == b"hours of work"
+
+
+def test_one_plan_can_be_fitted_with_several_seeds():
+    expected = [train(seed=seed) for seed in (0, 1)]
+    data = Data(CORPUS, [], runtime_of(expected[0]).tokenizer, ("LOC", "PER"))
+    config = resolve_config("fast", {"training": {"epochs": 2}})
+    plan = prepare(data, start_featurizer(config, data, None), Environment())
+    for seed, tagger in enumerate(expected):
+        assert same_weights(segcrf.Tagger(fit(plan, Environment(seed, threads=1))), tagger)
 
 
 def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):

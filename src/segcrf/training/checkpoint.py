@@ -2,19 +2,16 @@
 
 import logging
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from segcrf.document import Document
 from segcrf.errors import SegcrfError
-from segcrf.features.featurizer import Featurizer
+from segcrf.model.contents import Model
 from segcrf.support.files import PathLike, atomic_write
-from segcrf.tagging import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +32,11 @@ def warn_of_unfinished_run(model_path: PathLike) -> None:
         logger.warning("%s will be replaced after the first epoch. To go on from it, stop and add --resume.", path)
 
 
+def weight_bytes(model: Model) -> Iterator[bytes]:
+    """A model's part in a fingerprint."""
+    return (member.weights[name].tobytes() for member in model.members for name in sorted(member.weights))
+
+
 def _path_beside(model_path: PathLike) -> Path:
     return Path(f"{model_path}.checkpoint")
 
@@ -42,27 +44,12 @@ def _path_beside(model_path: PathLike) -> Path:
 class Checkpoint:
     """A file that only the run that wrote it can go on from."""
 
-    def __init__(
-        self,
-        model_path: PathLike,
-        featurizer: Featurizer,
-        documents: Iterable[Document],
-        seed: int,
-        models: Iterable[Tagger],
-    ) -> None:
-        """`models` are those that the run starts or learns from."""
+    def __init__(self, model_path: PathLike, seed: int, fingerprint: Iterable[bytes]) -> None:
+        """`fingerprint` stands for all that the run learns from."""
         self.path = _path_beside(model_path)
-        digest = sha256(f"{seed} {featurizer.config.to_toml()}".encode())
-        for table in featurizer.tables().values():
-            for name in sorted(table):
-                digest.update(table[name].data)
-        for document in documents:
-            marks = document.ranges, document.sentence_starts, sorted(document.annotated_labels or ())
-            digest.update(ascii((document.text, document.features, marks)).encode())
-        # A teacher's weights and not its spans, which a GPU need not repeat exactly.
-        for member in chain.from_iterable(runtime_of(tagger).model.members for tagger in models):
-            for name in sorted(member.weights):
-                digest.update(member.weights[name].tobytes())
+        digest = sha256(f"{seed} ".encode())
+        for part in fingerprint:
+            digest.update(part)
         self._run = digest.hexdigest()
 
     def save(self, state: dict[str, Any]) -> None:

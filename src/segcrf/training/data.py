@@ -8,7 +8,7 @@ from itertools import pairwise
 from reprlib import repr as brief
 from typing import NamedTuple, TypeAlias
 
-from segcrf.corpus.options import ReadOptions
+from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.corpus.reader import read
 from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
@@ -34,12 +34,14 @@ class Data(NamedTuple):
 
     Attributes:
         train: With their tokens settled, and none empty.
+        columns: The layout of their files, if it was given.
     """
 
     train: list[Document]
     dev: list[Document]
     tokenizer: Tokenizer
     labels: tuple[str, ...]
+    columns: str | None = None
 
 
 def gather(
@@ -67,7 +69,7 @@ def gather(
         dev_documents = [_uncut(document) if document.text in raw else document for document in held_out]
     elif dev != "none":
         _check_dev(dev_documents, documents, labels)
-    return Data(documents, dev_documents, tokenizer, labels)
+    return Data(documents, dev_documents, tokenizer, labels, ",".join(split_names(reading.columns)) or None)
 
 
 def fit_length(config: Config, documents: Sequence[Document]) -> Config:

@@ -1,0 +1,41 @@
+"""The second half of training: from a plan to a model."""
+
+import math
+
+from segcrf.features.mentions import Mentions
+from segcrf.model.contents import Model
+from segcrf.training.checkpoint import Checkpoint
+from segcrf.training.environment import Environment
+from segcrf.training.export import check_exportable, export
+from segcrf.training.learner import Learner
+from segcrf.training.loop import Trainer
+from segcrf.training.preparation import Plan
+from segcrf.training.pretrained import load_weights
+from segcrf.training.validation import Validator
+
+
+def fit(
+    plan: Plan,
+    environment: Environment,
+    max_time: float | None = None,
+    checkpoint: Checkpoint | None = None,
+    resume: bool = False,
+) -> Model:
+    """Train a network and export it. It reads no corpus, and writes nothing but the checkpoint."""
+    data = plan.data
+    if plan.featurizer.subwords and not plan.initial:
+        with environment.borrow_torch():
+            check_exportable(Learner(plan.featurizer, data.labels, plan.config, environment.device), data.train[0])
+    with environment.borrow_torch():
+        learner = Learner(plan.featurizer, data.labels, plan.config, environment.device)
+        if plan.initial:
+            learner.adopt(plan.initial)
+        elif transformer := learner.network.transformer:
+            transformer.load_state_dict(load_weights(plan.config.encoder.name))
+        validator = Validator(data.dev, data.tokenizer) if data.dev else None
+        trainer = Trainer(learner, plan.examples, validator, checkpoint, environment.seed, max_time or math.inf)
+        member = export(learner, data.train[0], trainer.run(resume))
+    mentions = Mentions.of(span.text for document in data.train for span in document.spans)
+    if plan.initial:
+        mentions = mentions.union(Mentions(plan.initial.mentions))
+    return Model(data.labels, data.tokenizer.to_json(), data.columns, mentions.arrays, (member,))

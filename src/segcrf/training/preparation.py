@@ -1,0 +1,96 @@
+"""The first half of training: from gathered data to examples, and a featuriser that knows their words."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from segcrf.document import Document
+from segcrf.errors import SegcrfError
+from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
+from segcrf.features.token_features import check_features, common_names
+from segcrf.model.config import Config
+from segcrf.model.contents import Model
+from segcrf.tagging import Tagger, runtime_of
+from segcrf.tagging.batching import group_documents
+from segcrf.training.adaptation import adapt
+from segcrf.training.checkpoint import weight_bytes
+from segcrf.training.data import Data, fit_length
+from segcrf.training.distillation import teach
+from segcrf.training.environment import Environment
+from segcrf.training.examples import Examples
+from segcrf.training.initial import inherit_featurizer
+from segcrf.training.pretrained import load_subwords
+from segcrf.training.teachers import Teacher
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that `fit` learns from. Fitting changes none of it, so one plan serves any number of runs.
+
+    Attributes:
+        config: The featuriser's settings, adapted to the data.
+        initial: The model to go on from.
+    """
+
+    data: Data
+    featurizer: Featurizer
+    config: Config
+    examples: Examples
+    initial: Model | None
+    teacher: Teacher | None
+
+    def fingerprint(self) -> Iterator[bytes]:
+        """Tell it from a plan with other settings, data, initial model or teacher."""
+        yield self.featurizer.config.to_toml().encode()
+        for table in self.featurizer.tables().values():
+            yield from (table[name].tobytes() for name in sorted(table))
+        for document in *self.data.train, *(example.document for example in self.examples.taught), *self.data.dev:
+            marks = document.ranges, document.sentence_starts, sorted(document.annotated_labels or ())
+            yield ascii((document.text, document.features, marks)).encode()
+        if self.initial:
+            yield from weight_bytes(self.initial)
+        if self.teacher:
+            yield from self.teacher.fingerprint()
+
+
+def start_featurizer(config: Config, data: Data, initial: Tagger | None) -> Featurizer:
+    """Make a featuriser that suits the data, and has not yet counted its words."""
+    names = common_names(data.train)
+    if missing := [name for name in config.features.expected_columns if name not in (names or ())]:
+        logger.warning("The paper behind %s also used %s. Name it in --columns.", config.preset, ", ".join(missing))
+    if names is not None:
+        check_features(data.dev, names)
+    plain = Featurizer(fit_length(config, data.train), names)
+    if initial:
+        return inherit_featurizer(plain, initial)
+    return (
+        replace(plain, subwords=load_subwords(config.encoder.name)) if config.encoder.kind == "transformer" else plain
+    )
+
+
+def prepare(
+    data: Data,
+    featurizer: Featurizer,
+    environment: Environment,
+    initial: Tagger | None = None,
+    teacher: Teacher | None = None,
+    unlabelled: Sequence[Document] = (),
+) -> Plan:
+    """Cut the data into examples, add the teacher's, and count their words.
+
+    Its arguments are left as they were, so each fold of a corpus can be prepared from one featuriser.
+    """
+    config = adapt(featurizer, data.train, sum(map(len, unlabelled)))
+    examples = Examples(data.train, data.labels, featurizer, config)
+    if teacher:
+        if featurizer.feature_names is not None:
+            raise SegcrfError("Unlabelled text has no token features, so a student cannot use them. Check --columns.")
+        teacher.check_tokenizer(data.tokenizer)
+        with environment.borrow_torch():
+            examples.taught = teach(teacher, unlabelled, data.labels, examples.limit)
+    documents = data.train + [example.document for example in examples.taught]
+    fitted = featurizer.fitted(map(Batch.of, group_documents(documents)))
+    return Plan(data, fitted, config, examples, runtime_of(initial).model if initial else None, teacher)
