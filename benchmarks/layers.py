@@ -1,35 +1,38 @@
-"""The PyTorch layers against pytorch-crf and torch-struct, on one thread in float32, and their growth with length.
+"""The PyTorch layers against pytorch-crf and torch-struct, on one thread in float32, and their growth with length."""
 
-python -m benchmarks.layers
-"""
-
-import json
-import multiprocessing
-import re
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
-from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+import psutil
 import torch
 import torch_struct
 import torchcrf
 
-from benchmarks.machine import processor
+from benchmarks.harness import (
+    Benchmark,
+    Record,
+    Results,
+    Runner,
+    Timing,
+    by_processor,
+    in_new_process,
+    peak_megabytes,
+    table,
+)
+from benchmarks.harness.pages import HEADLINE_PROCESSOR
+from benchmarks.harness.processes import MEGABYTE
 from segcrf.compat import CRF
 from segcrf.crf import Lattice
 
-RESULTS = Path(__file__).parent / "results" / "layers.json"
 CHAIN_SHAPES = [(32, 30, 9), (32, 128, 17), (32, 30, 45), (8, 512, 17)]
 SEMI_MARKOV_SHAPE = (10, 30, 10, 5)
 GROWTH_SHAPES = [(1, 10_000, 10, 17), (1, 100_000, 10, 17)]
 ROUNDS = 7
 ROUND_SECONDS = 0.1
-
-Row = dict[str, Any]
+LOSS = "Loss and backward"
 
 
 def seconds_a_call(work: Callable[[], object]) -> float:
@@ -40,22 +43,15 @@ def seconds_a_call(work: Callable[[], object]) -> float:
     return elapsed / calls
 
 
-def race(work: str, shape: tuple[int, ...], peer: str, theirs: Callable[[], Any], ours: Callable[[], Any]) -> Row:
+def race(work: str, shape: tuple[int, ...], peer: str, theirs: Callable[[], Any], ours: Callable[[], Any]) -> Record:
     """Check that the two agree, then time them in alternate rounds, so that a busy machine slows both alike."""
     torch.testing.assert_close(ours(), theirs(), rtol=1e-4, atol=1e-3)
     rounds = [(seconds_a_call(theirs), seconds_a_call(ours)) for _ in range(ROUNDS)]
     peer_ms, segcrf_ms = (1000 * median(column) for column in zip(*rounds, strict=True))
-    return {
-        "work": work,
-        "shape": shape,
-        "peer": peer,
-        "peer_ms": peer_ms,
-        "ms": segcrf_ms,
-        "ratio": peer_ms / segcrf_ms,
-    }
+    return {"work": work, "shape": shape, "peer": peer, "peer_ms": peer_ms, "ms": segcrf_ms}
 
 
-def race_chain(shape: tuple[int, int, int], work: str, banned: float | None = None) -> Row:
+def race_chain(shape: tuple[int, int, int], work: str, banned: float | None = None) -> Record:
     """If `banned` is given, one transition has that score, as when users forbid with a large number."""
     batch, tokens, labels = shape
     theirs, ours = torchcrf.CRF(labels, batch_first=True), CRF(labels, batch_first=True)
@@ -88,7 +84,7 @@ def partition_and_gradient(scores: torch.Tensor, transitions: torch.Tensor, **ed
     return totals
 
 
-def race_semi_markov(shape: tuple[int, int, int, int]) -> Row:
+def race_semi_markov(shape: tuple[int, int, int, int]) -> Record:
     """torch-struct takes [B, T, L + 1, label, previous label], and sums over a label before the first segment."""
     scores, transitions = semi_markov_inputs(shape)
     start = transitions.detach().logsumexp(0)
@@ -103,62 +99,72 @@ def race_semi_markov(shape: tuple[int, int, int, int]) -> Row:
     return race(work, shape, "torch-struct", theirs, lambda: partition_and_gradient(scores, transitions, start=start))
 
 
-def resident_bytes(field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
-def measure_growth(shape: tuple[int, ...]) -> Row:
+def measure_growth(shape: tuple[int, ...]) -> Record:
     """Run in a fresh process, so that the peak of resident memory is this work's own."""
-    torch.set_num_threads(1)
     torch.manual_seed(0)
     partition_and_gradient(*semi_markov_inputs((1, 5, *shape[2:])))
     scores, transitions = semi_markov_inputs(shape)
-    before = resident_bytes("VmRSS")
+    before = psutil.Process().memory_info().rss
     partition_and_gradient(scores, transitions)
-    extra = resident_bytes("VmHWM") - before
+    extra = peak_megabytes() * MEGABYTE - before
     seconds = median(seconds_a_call(lambda: partition_and_gradient(scores, transitions)) for _ in range(ROUNDS))
-    return {"shape": shape, "ms": 1000 * seconds, "megabytes": extra / 1e6, "times_scores": extra / scores.nbytes}
+    return {"shape": shape, "ms": 1000 * seconds, "megabytes": extra / MEGABYTE, "times_scores": extra / scores.nbytes}
 
 
-def tables(results: Row) -> str:
-    lines = ["| Work | Shape | Peer | Peer, ms | segcrf, ms | Ratio |", "|---|---|---|--:|--:|--:|"]
-    lines += [
-        "| {work} | {shape} | {peer} | {peer_ms:.1f} | {ms:.2f} | {ratio:.0f}× |".format(**row)
-        for row in results["races"]
-    ]
-    lines += ["", f"The geometric mean for loss and backward is {results['loss_geometric_mean']:.0f}×.", ""]
-    lines += [
-        "| Shape | Partition and backward, ms | Peak extra memory, MB | Over the scores' size |",
-        "|---|--:|--:|--:|",
-    ]
-    lines += [
-        "| {shape} | {ms:.0f} | {megabytes:.0f} | {times_scores:.1f}× |".format(**row) for row in results["growth"]
-    ]
-    return "\n".join([*lines, "", f"Measured on {results['processor']}, with {results['versions']}."])
-
-
-def main() -> None:
+def measure() -> Record:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    losses = [race_chain(shape, "Loss and backward") for shape in CHAIN_SHAPES]
-    others = [
-        race_chain(CHAIN_SHAPES[1], "The same in log space", banned=-1e4),
-        *(race_chain(shape, "Decode") for shape in CHAIN_SHAPES),
-        race_semi_markov(SEMI_MARKOV_SHAPE),
-    ]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        growth = list(pool.map(measure_growth, GROWTH_SHAPES))
-    results = {
-        "processor": processor(),
+    return {
         "versions": ", ".join(f"{name} {version(name)}" for name in ("torch", "numba", "pytorch-crf", "torch-struct")),
-        "races": losses + others,
-        "loss_geometric_mean": geometric_mean(row["ratio"] for row in losses),
-        "growth": growth,
+        "races": [
+            *(race_chain(shape, LOSS) for shape in CHAIN_SHAPES),
+            race_chain(CHAIN_SHAPES[1], "The same in log space", banned=-1e4),
+            *(race_chain(shape, "Decode") for shape in CHAIN_SHAPES),
+            race_semi_markov(SEMI_MARKOV_SHAPE),
+        ],
+        "growth": [in_new_process(measure_growth, shape) for shape in GROWTH_SHAPES],
     }
-    RESULTS.parent.mkdir(exist_ok=True)
-    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
-    print(tables(results))
 
+
+def runs(runner: Runner) -> Iterator[Timing]:
+    yield Timing("layers", measure)
+
+
+def loss_ratios(record: Record) -> list[float]:
+    return [race["peer_ms"] / race["ms"] for race in record["races"] if race["work"] == LOSS]
+
+
+def tables(results: Results) -> dict[str, str]:
+    def rows(records: list[Record], *cells: str) -> list[list[str]]:
+        return [[cell.format_map(each | {"shape": tuple(each["shape"])}) for cell in cells] for each in records]
+
+    def draw(record: Record) -> str:
+        races = [race | {"ratio": race["peer_ms"] / race["ms"]} for race in record["races"]]
+        parts = (
+            table(
+                ["Work", "Shape", "Peer", "Peer, ms", "segcrf, ms", "Ratio"],
+                rows(races, "{work}", "{shape}", "{peer}", "{peer_ms:.1f}", "{ms:.2f}", "{ratio:,.0f}×"),
+            ),
+            f"The geometric mean for loss and backward is {geometric_mean(loss_ratios(record)):.0f}×.",
+            table(
+                ["Shape", "Partition and backward, ms", "Peak extra memory, MB", "Over the scores' size"],
+                rows(record["growth"], "{shape}", "{ms:.0f}", "{megabytes:.0f}", "{times_scores:.1f}×"),
+            ),
+            f"The versions were {record['versions']}.",
+        )
+        return "\n\n".join(parts)
+
+    timings, headline = results.timings("layers"), ""
+    if record := timings.get(HEADLINE_PROCESSOR):
+        ratios = loss_ratios(record)
+        headline = (
+            f"As a PyTorch layer on the same processor, the loss and its backward pass are {min(ratios):.0f} to "
+            f"{max(ratios):.0f} times as fast as pytorch-crf's."
+        )
+    return {"layers": by_processor(timings, draw), "headline-layers": headline}
+
+
+BENCHMARK = Benchmark(__doc__, runs, tables)
 
 if __name__ == "__main__":
-    main()
+    BENCHMARK.main()

@@ -1,13 +1,10 @@
-"""What `annotated_labels` is worth: CoNLL-2003 with PER and LOC marked in one half, and ORG and MISC in the other.
+"""What `annotated_labels` is worth: CoNLL-2003 with PER and LOC marked in one half, and ORG and MISC in the other."""
 
-python -m benchmarks.partial_labels [--preset NAME]
-"""
+from collections.abc import Iterator
+from functools import partial
 
-import argparse
-import json
-
-import segcrf
-from benchmarks.corpora import CORPORA, RESULTS
+from benchmarks.harness import Benchmark, Record, Results, Run, Runner, product, table
+from benchmarks.harness.data import CONLL_2003
 from segcrf import Document
 
 HALVES = ({"PER", "LOC"}, {"ORG", "MISC"})
@@ -26,25 +23,29 @@ def halved(documents: list[Document], declared: bool) -> list[Document]:
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--preset", default="fast")
-    preset = parser.parse_args().preset
-    corpus = CORPORA["conll2003"]
-    train, dev, test = (list(segcrf.read(path)) for path in (corpus.train, corpus.dev, corpus.test))
+def measure(preset: str) -> Record:
+    train, dev, test = CONLL_2003.splits()
     # The dev data is as partial as the training data, as a user's would be.
     variants = {
         "All labels": (train, dev),
         "Halves, with `annotated_labels`": (halved(train, declared=True), halved(dev, declared=True)),
         "Halves, without": (halved(train, declared=False), halved(dev, declared=False)),
     }
-    scores = {}
-    for name, data in variants.items():
-        tagger = segcrf.train(*data, preset=preset, threads=1)
-        scores[name] = round(segcrf.evaluate(test, tagger.tag_many(test)).f1, 2)
-        print(f"| {name} | {scores[name]:.1f} |", flush=True)
-    (RESULTS / "partial_labels.json").write_text(json.dumps({"preset": preset, "test_f1": scores}, indent=1) + "\n")
+    return {"test_f1": {name: product.f1(product.train(*data, preset=preset), test) for name, data in variants.items()}}
 
+
+def runs(runner: Runner) -> Iterator[Run]:
+    preset = runner.options.preset
+    yield Run("partial_labels", {"preset": preset}, partial(measure, preset), product.fingerprint(preset))
+
+
+def tables(results: Results) -> dict[str, str]:
+    records = results.runs("partial_labels", by=("preset",))
+    rows = ([f"`{each['preset']}`", name, f"{f1:.1f}"] for each in records for name, f1 in each["test_f1"].items())
+    return {"partial-labels": table(["Preset", "Training data", "Test F1"], rows)}
+
+
+BENCHMARK = Benchmark(__doc__, runs, tables, {"--preset": {"default": "fast"}})
 
 if __name__ == "__main__":
-    main()
+    BENCHMARK.main()

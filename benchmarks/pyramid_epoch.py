@@ -1,41 +1,41 @@
-"""One epoch of `grsemi-crf` on CoNLL-2000 against CRFsuite's whole training there, on one thread.
+"""One epoch of `grsemi-crf` on CoNLL-2000 against CRFsuite's whole training there, on one thread."""
 
-python -m benchmarks.pyramid_epoch
-"""
-
-import json
-import os
-import tempfile
-import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-import segcrf
-from benchmarks.corpora import CORPORA, RESULTS
-from benchmarks.machine import peak_megabytes
+from benchmarks.harness import Benchmark, Record, Results, Runner, Timing, by_processor, in_new_process, table, times
+from benchmarks.harness.data import CORPORA
 from benchmarks.peers import measure
-from benchmarks.peers.systems import CRFSUITE
+from benchmarks.peers.systems import CRFSUITE, SYSTEMS
 
-CORPUS = CORPORA["conll2000"]
-
-
-def train_one_epoch(model: Path) -> measure.Figures:
-    """From the file to a saved model, with the import of torch, so the epoch itself takes less."""
-    started = time.perf_counter()
-    segcrf.train(CORPUS.train, "none", output=model, preset="grsemi-crf", epochs=1, threads=1, columns="token,pos,tag")
-    return {"training_seconds": time.perf_counter() - started, "training_megabytes": peak_megabytes()}
+_ONE_EPOCH = "--dev", "none", "--epochs", "1", "--columns", "token,pos,tag"
 
 
-def main() -> None:
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with tempfile.TemporaryDirectory() as folder:
-        figures = {
-            "grsemi-crf": measure.in_new_process(train_one_epoch, Path(folder, "ours")),
-            CRFSUITE.name: measure.in_new_process(measure.train, CRFSUITE, CORPUS, 0, Path(folder, "peer")),
-        }
-    text = json.dumps({name: {key: round(value, 1) for key, value in each.items()} for name, each in figures.items()})
-    (RESULTS / "pyramid_epoch.json").write_text(text + "\n")
-    print(text)
+def race(folder: Path) -> Record:
+    return {
+        system.name: in_new_process(measure.train, system, CORPORA["conll2000"], 0, folder / system.name, *options)
+        for system, options in ((SYSTEMS["grsemi-crf"], _ONE_EPOCH), (CRFSUITE, ()))
+    }
 
+
+def runs(runner: Runner) -> Iterator[Timing]:
+    yield Timing("pyramid_epoch", partial(race, runner.cache))
+
+
+def tables(results: Results) -> dict[str, str]:
+    def draw(record: Record) -> str:
+        (ours, our_peak), (theirs, their_peak) = record["grsemi-crf"].values(), record["crfsuite"].values()
+        rows = [
+            ["`grsemi-crf`, one epoch", f"{ours:.0f} ({times(ours / theirs)})", f"{our_peak:.0f}"],
+            ["CRFsuite, its whole training", f"{theirs:.0f}", f"{their_peak:.0f}"],
+        ]
+        return table(["", "Seconds", "Peak MB"], rows)
+
+    return {"pyramid-epoch": by_processor(results.timings("pyramid_epoch"), draw)}
+
+
+BENCHMARK = Benchmark(__doc__, runs, tables)
 
 if __name__ == "__main__":
-    main()
+    BENCHMARK.main()

@@ -1,34 +1,31 @@
-"""What raw text costs: the tokens that are recovered from naturally spaced text, and the F1 that is lost on it.
+"""What raw text costs: the tokens that are recovered from naturally spaced text, and the F1 that is lost on it."""
 
-python -m benchmarks.raw_text [--test] [--preset NAME] [--seeds N] [--conll-model FILE]
-"""
-
-import argparse
-import json
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
 import segcrf
-from benchmarks.corpora import CORPORA, RESULTS
-from benchmarks.natural_text import Spacer, group_sentences
-from segcrf import Document, Tagger
+from benchmarks.harness import Benchmark, Record, Results, Run, Runner, product, table
+from benchmarks.harness.data import CONLL_2003, CORPORA, Corpus
+from benchmarks.harness.product import f1
+from benchmarks.harness.text import Spacer, group_sentences
 from segcrf.document import Tokenizer
 
-
-def read(corpus: str, test: bool) -> tuple[list[Document], list[Document], list[Document]]:
-    """Give the training set, the dev set, and the one to score on."""
-    paths = CORPORA[corpus]
-    train, dev = list(segcrf.read(paths.train)), list(segcrf.read(paths.dev))
-    return train, dev, list(segcrf.read(paths.test)) if test else dev
+_TITLES = {
+    "conll2003": "CoNLL-2003, trained on the column file",
+    "ncbi-disease": "NCBI disease, trained on the form that it is scored on",
+}
 
 
-def recovery(corpus: str, test: bool) -> dict[str, dict[str, float]]:
+def recovery(corpus: Corpus, split: str) -> Record:
     """Give the percentage of tokens that are cut exactly, and of gold spans whose edges are token edges."""
-    train, _, scored = read(corpus, test)
+    train = corpus.read("train")
     spacer = Spacer(train)
-    texts = [spacer.join(sentences) for sentences in group_sentences(scored)]
+    texts = [spacer.join(sentences) for sentences in group_sentences(corpus.read(split))]
     fitted = Tokenizer.fit("words", (sentence.tokens for document in train for sentence in document.sentences()))
-    results = {}
+    figures = {}
     for name, tokenizer in (("default", Tokenizer()), ("fitted", fitted)):
         tokens, spans = [], []
         for document, places in texts:
@@ -37,66 +34,78 @@ def recovery(corpus: str, test: bool) -> dict[str, dict[str, float]]:
             starts, ends = set(offsets[::2]), set(offsets[1::2])
             tokens += [place in found for place in places]
             spans += [span.start in starts and span.end in ends for span in document.spans]
-        results[name] = {"tokens": round(100 * mean(tokens), 2), "spans": round(100 * mean(spans), 2)}
-    return results
+        figures[name] = {"tokens": round(100 * mean(tokens), 2), "spans": round(100 * mean(spans), 2)}
+    return figures
 
 
-def f1(tagger: Tagger, documents: list[Document]) -> float:
-    return segcrf.evaluate(documents, list(tagger.tag_many(documents))).f1
-
-
-def trained_on_columns(arguments: argparse.Namespace, seed: int) -> tuple[float, float]:
+def trained_on_columns(options: Namespace, seed: int) -> tuple[float, float]:
     """Score one CoNLL-2003 model on the column file and on its text."""
-    train, dev, scored = read("conll2003", arguments.test)
-    if arguments.conll_model:
-        tagger = segcrf.load(arguments.conll_model)
-    else:
-        tagger = segcrf.train(train, dev=dev, preset=arguments.preset, seed=seed, threads=1)
+    train, dev, scored = map(CONLL_2003.read, ("train", "dev", options.split))
+    model = options.conll_model
+    tagger = segcrf.load(model) if model else product.train(train, dev, preset=options.preset, seed=seed)
     return f1(tagger, scored), f1(tagger, Spacer(train).texts(scored))
 
 
-def trained_on_text(arguments: argparse.Namespace, seed: int) -> tuple[float, float]:
+def trained_on_text(options: Namespace, seed: int) -> tuple[float, ...]:
     """Train and score on NCBI's column files, and then on their text."""
-    columns = read("ncbi-disease", arguments.test)
-    texts = tuple(map(Spacer(columns[0]).texts, columns))
-    on_columns, on_text = (
-        f1(segcrf.train(train, dev=dev, preset=arguments.preset, seed=seed, threads=1), scored)
-        for train, dev, scored in (columns, texts)
-    )
-    return on_columns, on_text
+    columns = list(map(CORPORA["ncbi-disease"].read, ("train", "dev", options.split)))
+    texts = map(Spacer(columns[0]).texts, columns)
+    forms = columns, texts
+    return tuple(f1(product.train(*data, preset=options.preset, seed=seed), scored) for *data, scored in forms)
 
 
-def summarise(runs: list[tuple[float, float]]) -> dict[str, object]:
+def measure(options: Namespace) -> Record:
+    def by_form(scores: list[tuple[float, ...]]) -> Record:
+        return dict(zip(("columns_f1", "text_f1"), zip(*scores, strict=True), strict=True))
+
+    seeds = range(1, options.seeds + 1)
     return {
-        "columns_f1": [round(columns, 2) for columns, _ in runs],
-        "text_f1": [round(text, 2) for _, text in runs],
-        "mean_loss": round(mean(columns - text for columns, text in runs), 2),
+        "recovered": {name: recovery(corpus, options.split) for name, corpus in CORPORA.items() if corpus.dev},
+        "conll2003": by_form(
+            [trained_on_columns(options, seed) for seed in seeds[: 1 if options.conll_model else None]]
+        ),
+        "ncbi-disease": by_form([trained_on_text(options, seed) for seed in seeds]),
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--test", action="store_true", help="score on the test sets, not the dev sets")
-    parser.add_argument("--preset", default="fast")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--conll-model", type=Path, help="a model of CoNLL-2003's training file, instead of new ones")
-    parser.add_argument("--output", type=Path, default=RESULTS / "raw_text.json")
-    arguments = parser.parse_args()
+def runs(runner: Runner) -> Iterator[Run]:
+    options = runner.options
+    model = options.conll_model and options.conll_model.name
+    key = {"split": options.split, "preset": options.preset, "conll_model": model}
+    yield Run("raw_text", key, partial(measure, options), product.fingerprint(options.preset, options.seeds))
 
-    seeds = range(1, arguments.seeds + 1)
-    conll_seeds = seeds[:1] if arguments.conll_model else seeds
-    results = {
-        "split": "test" if arguments.test else "dev",
-        "preset": arguments.preset,
-        "conll_model": arguments.conll_model and arguments.conll_model.name,
-        "recovered": {corpus: recovery(corpus, arguments.test) for corpus, paths in CORPORA.items() if paths.dev},
-        "conll2003": summarise([trained_on_columns(arguments, seed) for seed in conll_seeds]),
-        "ncbi-disease": summarise([trained_on_text(arguments, seed) for seed in seeds]),
-    }
-    arguments.output.parent.mkdir(exist_ok=True)
-    arguments.output.write_text(json.dumps(results, indent=2) + "\n")
-    print(json.dumps(results, indent=2))
 
+def tables(results: Results) -> dict[str, str]:
+    """Show the last run on the test sets, or failing that on the dev sets."""
+    if not (record := results.run("raw_text", split="test") or results.run("raw_text")):
+        return {"raw-text": ""}
+    recovered = [
+        [CORPORA[name].title, *(f"{value:g}" for value in (cut["default"]["tokens"], *cut["fitted"].values()))]
+        for name, cut in record["recovered"].items()
+    ]
+    scores = []
+    for name, title in _TITLES.items():
+        columns, text = mean(record[name]["columns_f1"]), mean(record[name]["text_f1"])
+        scores.append(
+            [title, str(len(record[name]["text_f1"])), *(f"{each:.2f}" for each in (columns, text, columns - text))]
+        )
+    split, preset = record["split"], record["preset"]
+    parts = (
+        f"The percentage of {split} tokens that `words` cuts exactly, and of gold spans whose edges are token edges:",
+        table(["Corpus", "Tokens, default", "Tokens, learnt", "Spans, learnt"], recovered),
+        f"{split.title()} F1 with the preset `{preset}`:",
+        table(["Corpus", "Seeds", "On the column file", "On text", "Lost"], scores),
+    )
+    return {"raw-text": "\n\n".join(parts)}
+
+
+FLAGS = {
+    "--test": {"dest": "split", "action": "store_const", "const": "test", "default": "dev", "help": "not the dev sets"},
+    "--preset": {"default": "fast"},
+    "--seeds": {"type": int, "default": 3},
+    "--conll-model": {"type": Path, "help": "a model of CoNLL-2003's training file, instead of new ones"},
+}
+BENCHMARK = Benchmark(__doc__, runs, tables, FLAGS)
 
 if __name__ == "__main__":
-    main()
+    BENCHMARK.main()

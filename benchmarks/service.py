@@ -1,9 +1,5 @@
-"""`segcrf serve` under load on the loopback: whether its answers are right, its memory flat, and its speed.
+"""`segcrf serve` under load on the loopback: whether its answers are right, its memory flat, and its speed."""
 
-python -m benchmarks.service MODEL [--requests 20000] [--clients 64] [--threads 1]
-"""
-
-import argparse
 import asyncio
 import json
 import os
@@ -13,22 +9,22 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import quantiles
-from typing import Any
 
 import psutil
 
 import segcrf
-from benchmarks.corpora import RESULTS
-from benchmarks.workload import news, report, same_spans
-from segcrf import Tagger
+from benchmarks.harness import Benchmark, Record, Results, Runner, Timing, by_processor, table
+from benchmarks.harness.processes import MEGABYTE
+from benchmarks.harness.product import MODEL_FLAG, same_spans
+from benchmarks.harness.text import new_word, news
+from segcrf import SegcrfError, Tagger
 
 SENTENCES_A_REQUEST = 64
 ROUNDS = 10
 DEADLINE_SECONDS = 120
-MEGABYTE = 1_000_000
-_LETTERS = str.maketrans("0123456789", "abdeiklmor")
 
 
 @contextmanager
@@ -39,7 +35,7 @@ def service(model: Path, threads: int) -> Iterator[tuple[int, psutil.Process]]:
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
         try:
             if not (address := re.search(r"127\.0\.0\.1:(\d+)", notice := process.stderr.readline())):
-                raise SystemExit(notice)
+                raise SegcrfError(notice)
             yield int(address[1]), psutil.Process(process.pid)
             process.terminate()
             sys.stderr.write(process.communicate(timeout=DEADLINE_SECONDS)[1])
@@ -80,10 +76,10 @@ async def send_all(port: int, requests: list[bytes], clients: int) -> dict[int, 
 def texts_of(number: int, sentences: list[str]) -> list[str]:
     """Each request has a word of its own, so that a cache would grow, and a swapped answer would show."""
     texts = [sentences[(number * SENTENCES_A_REQUEST + index) % len(sentences)] for index in range(SENTENCES_A_REQUEST)]
-    return [f"Z{str(number).translate(_LETTERS)} {texts[0]}", *texts[1:]]
+    return [f"{new_word(number)} {texts[0]}", *texts[1:]]
 
 
-def run_round(port: int, tagger: Tagger, requests: list[list[str]], clients: int) -> dict[str, Any]:
+def run_round(port: int, tagger: Tagger, requests: list[list[str]], clients: int) -> Record:
     """Time the library and then the service on the same texts. Answers are checked once the clock has stopped."""
     texts, encoded = [text for request in requests for text in request], list(map(encode, requests))
     start = time.perf_counter()
@@ -119,7 +115,7 @@ async def probe_health(port: int, text: str) -> tuple[float, float]:
     return tagging.result()[0][1], slowest
 
 
-def measure(model: Path, count: int, clients: int, threads: int) -> dict[str, Any]:
+def measure(model: Path, count: int, clients: int, threads: int) -> Record:
     sentences, tagger = news(by_sentence=True), segcrf.load(model)
     tagger.tag(sentences[0])
     rounds, memory = [], []
@@ -131,13 +127,15 @@ def measure(model: Path, count: int, clients: int, threads: int) -> dict[str, An
         long_text, health = asyncio.run(probe_health(port, " ".join(sentences * 20)[: 3 * MEGABYTE]))
     total = {name: sum(each[name] for each in rounds) for name in ("library", "service", "tokens", "wrong")}
     latencies = [seconds for each in rounds for seconds in each["latencies"]]
+    if (lost := count - len(latencies)) or total["wrong"]:
+        raise SegcrfError(f"{lost} answers were lost, and {total['wrong']} were wrong.")
     percentiles = quantiles(latencies, n=100, method="inclusive")
     return {
         "model": model.name,
         "requests": count,
         "clients": clients,
         "threads": threads,
-        "lost": count - len(latencies),
+        "lost": lost,
         "wrong": total["wrong"],
         "requests_a_second": round(len(latencies) / total["service"]),
         "service_tokens_a_second": round(total["tokens"] / total["service"]),
@@ -150,9 +148,13 @@ def measure(model: Path, count: int, clients: int, threads: int) -> dict[str, An
     }
 
 
-def table(results: dict[str, Any]) -> list[tuple[str, str]]:
+def runs(runner: Runner) -> Iterator[Timing]:
+    options = runner.options
+    yield Timing("service", partial(measure, options.model, options.requests, options.clients, options.threads))
+
+
+def draw(record: Record) -> str:
     rows = [
-        ("Measure", "Result"),
         ("Requests sent, by {clients} clients", "{requests:,}"),
         ("Lost or refused; unlike the library's answer", "{lost}; {wrong}"),
         ("Requests a second", "{requests_a_second:,}"),
@@ -162,23 +164,20 @@ def table(results: dict[str, Any]) -> list[tuple[str, str]]:
         ("Memory after a tenth of the requests; after all", "{memory[0]:.0f} MB; {last:.0f} MB"),
         ("One text of 3 MB; slowest `/health` meanwhile", "{long_text_seconds} s; {slowest_health_seconds} s"),
     ]
-    values = {**results, "memory": (memory := results["megabytes_after_each_round"]), "last": memory[-1]}
-    return [(name.format_map(values), value.format_map(values)) for name, value in rows]
+    values = {**record, "memory": (memory := record["megabytes_after_each_round"]), "last": memory[-1]}
+    return table(["Measure", "Result"], ([cell.format_map(values) for cell in row] for row in rows))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="a model that needs no extra columns")
-    parser.add_argument("--requests", type=int, default=20_000)
-    parser.add_argument("--clients", type=int, default=64)
-    parser.add_argument("--threads", type=int, default=1, help="the service's; the library always has one")
-    parser.add_argument("--output", type=Path, default=RESULTS / "service.json")
-    arguments = parser.parse_args()
-    results = measure(arguments.model, arguments.requests, arguments.clients, arguments.threads)
-    report(results, arguments.output, table(results))
-    if results["lost"] or results["wrong"]:
-        raise SystemExit("Some answers were lost or wrong.")
+def tables(results: Results) -> dict[str, str]:
+    return {"service": by_processor(results.timings("service"), draw)}
 
+
+FLAGS = {
+    "--requests": {"type": int, "default": 20_000},
+    "--clients": {"type": int, "default": 64},
+    "--threads": {"type": int, "default": 1, "help": "the service's; the library always has one"},
+}
+BENCHMARK = Benchmark(__doc__, runs, tables, MODEL_FLAG | FLAGS)
 
 if __name__ == "__main__":
-    main()
+    BENCHMARK.main()

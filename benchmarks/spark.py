@@ -1,27 +1,24 @@
-"""`tag_column` on one and on two workers of a local cluster, and what a billion documents would cost.
+"""`tag_column` on one and on two workers of a local cluster, and what a billion documents would cost."""
 
-python -m benchmarks.spark MODEL [--documents 40000]
-"""
-
-import argparse
 import time
+from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pyarrow as pa
 from pyarrow import parquet
 from pyspark.sql import SparkSession
 
 import segcrf
-from benchmarks.corpora import RESULTS
+from benchmarks.harness import Benchmark, Record, Results, Runner, Timing, by_processor, table
+from benchmarks.harness.product import MODEL_FLAG, same_spans, tokens_of
+from benchmarks.harness.text import news
 from benchmarks.local_spark import local_cluster
-from benchmarks.workload import news, report, same_spans
-from segcrf import Document, Span, Tagger
+from segcrf import SegcrfError, Span, Tagger
 from segcrf.integrations.spark import tag_column
-from segcrf.tagging import runtime_of
 
 FILES = 4
 WARM_UP_DOCUMENTS = 2000
@@ -34,8 +31,8 @@ def write_table(folder: Path, texts: list[str], count: int) -> Path:
     folder.mkdir()
     for first in range(FILES):
         ids = range(first, count, FILES)
-        table = pa.table({"id": ids, "text": [texts[index % len(texts)] for index in ids]})
-        parquet.write_table(table, folder / f"{first}.parquet")
+        rows = pa.table({"id": ids, "text": [texts[index % len(texts)] for index in ids]})
+        parquet.write_table(rows, folder / f"{first}.parquet")
     return folder
 
 
@@ -46,7 +43,7 @@ def job_seconds(spark: SparkSession, tagger: Tagger, source: Path, target: Path,
     tag_column(frame, tagger).write.mode("overwrite").parquet(str(target))
     seconds = time.perf_counter() - start
     if len(list(target.glob("*.parquet"))) != workers:
-        raise SystemExit(f"The job did not run as {workers} tasks.")
+        raise SegcrfError(f"The job did not run as {workers} tasks.")
     return seconds
 
 
@@ -69,10 +66,10 @@ def library_seconds(tagger: Tagger, texts: list[str], count: int) -> float:
     return time.perf_counter() - start
 
 
-def measure(model: Path, count: int) -> dict[str, Any]:
+def measure(model: Path, count: int) -> Record:
     texts, tagger = news(by_sentence=False), segcrf.load(model)
     expected = list(tagger.tag_many(texts))
-    tokens = mean(len(Document.from_text(text).cut(runtime_of(tagger).tokenizer, keep_spans=False)) for text in texts)
+    tokens = mean(map(len, tokens_of(model, texts)))
 
     def speed(seconds: float, cores: int) -> dict[str, float]:
         return {
@@ -81,30 +78,32 @@ def measure(model: Path, count: int) -> dict[str, Any]:
             "core_hours_a_billion": round(BILLION_HOURS * cores * seconds / count),
         }
 
-    runs, faults = {"`tag_many`, one thread": speed(library_seconds(tagger, texts, count), 1)}, 0
+    speeds = {"`tag_many`, one thread": speed(library_seconds(tagger, texts, count), 1)}
     with TemporaryDirectory() as folder, local_cluster() as spark:
         source, target = write_table(Path(folder, "in"), texts, count), Path(folder, "out")
         # Starts the Python workers and lets the JVMs compile, which a long job does only once.
         job_seconds(spark, tagger, write_table(Path(folder, "few"), texts, min(count, WARM_UP_DOCUMENTS)), target, 2)
         for workers, name in ((1, "Spark, one worker"), (2, "Spark, two workers")):
-            runs[name] = speed(job_seconds(spark, tagger, source, target, workers), workers)
-            faults += count_faults(target, expected, count)
-    return {"model": model.name, "documents": count, "tokens_a_document": round(tokens), "faults": faults, "runs": runs}
+            speeds[name] = speed(job_seconds(spark, tagger, source, target, workers), workers)
+            if faults := count_faults(target, expected, count):
+                raise SegcrfError(f"{faults} rows were lost, doubled or wrong.")
+    return {"model": model.name, "documents": count, "tokens_a_document": round(tokens), "runs": speeds}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="a model that needs no extra columns")
-    parser.add_argument("--documents", type=int, default=40_000)
-    parser.add_argument("--output", type=Path, default=RESULTS / "spark.json")
-    arguments = parser.parse_args()
-    results = measure(arguments.model, arguments.documents)
-    head = f"Documents of {results['tokens_a_document']} tokens", "Documents a second", "Tokens a second"
-    rows = [(name, *(f"{value:,}" for value in run.values())) for name, run in results["runs"].items()]
-    report(results, arguments.output, [(*head, "Core-hours for a billion"), *rows])
-    if results["faults"]:
-        raise SystemExit("Some rows were lost, doubled or wrong.")
+def runs(runner: Runner) -> Iterator[Timing]:
+    yield Timing("spark", partial(measure, runner.options.model, runner.options.documents))
 
+
+def tables(results: Results) -> dict[str, str]:
+    def draw(record: Record) -> str:
+        title = f"Documents of {record['tokens_a_document']} tokens"
+        rows = ([name, *(f"{value:,}" for value in speed.values())] for name, speed in record["runs"].items())
+        return table([title, "Documents a second", "Tokens a second", "Core-hours for a billion"], rows)
+
+    return {"spark": by_processor(results.timings("spark"), draw)}
+
+
+BENCHMARK = Benchmark(__doc__, runs, tables, MODEL_FLAG | {"--documents": {"type": int, "default": 40_000}})
 
 if __name__ == "__main__":
-    main()
+    BENCHMARK.main()

@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchmarks.papers import published
-from benchmarks.papers.results import Results, scores
-from benchmarks.papers.runs import ENSEMBLES, OWN_CLUSTERS
+from benchmarks.papers.plan import ENSEMBLES, OWN_CLUSTERS, Records, scores
 
 LEVEL = 0.05
 
@@ -64,16 +63,16 @@ CLAIMS = {
 }
 
 
-def judge(results: Results, comparison: Comparison) -> Judgement:
+def judge(records: Records, comparison: Comparison) -> Judgement:
     """Test the difference of the means: exactly where the seeds allow it, or else by Student's t."""
-    first, second = (scores(results, name, comparison.metric, comparison.split) for name in comparison[:2])
+    first, second = (scores(records, name, comparison.metric, comparison.split) for name in comparison[:2])
     if not first or not second:
         return Judgement("not run")
     difference, runs = fmean(first) - fmean(second), f"{len(first)} v. {len(second)} runs"
     repeated = min(len(first), len(second)) > 1
     if repeated and 2 / math.comb(len(first) + len(second), len(first)) < LEVEL:
         chance = permutation_test(first, second)
-    elif groups := [first, second] if repeated else _repeated_runs(results, comparison):
+    elif groups := [first, second] if repeated else _repeated_runs(records, comparison):
         chance = student_test(first, second, groups)
     else:
         return Judgement("noise not yet measured", difference, runs)
@@ -99,9 +98,9 @@ def student_test(first: Sequence[float], second: Sequence[float], groups: Sequen
     return float(np.divide(*(np.trapezoid(np.cos(each) ** (sum(freedom) - 1), each) for each in (tail, whole))))
 
 
-def _repeated_runs(results: Results, comparison: Comparison) -> list[list[float]]:
+def _repeated_runs(records: Records, comparison: Comparison) -> list[list[float]]:
     """List the scores of the same paper's repeated experiments on the same task."""
     model, task, _ = comparison.first.split("/")
     repeated = ENSEMBLES if model == "grsemi" else (*published.NEUROCRF, *published.WITHOUT_DROPOUT)
-    groups = [scores(results, name, comparison.metric, comparison.split) for name in repeated if f"/{task}/" in name]
+    groups = [scores(records, name, comparison.metric, comparison.split) for name in repeated if f"/{task}/" in name]
     return [group for group in groups if len(group) > 1]

@@ -1,4 +1,4 @@
-"""The tables of docs/papers.md, each drawn from the results as Markdown."""
+"""The tables and the chart of docs/papers.md."""
 
 import re
 from collections import Counter
@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable
 from itertools import zip_longest
 from statistics import fmean, stdev
 
-from benchmarks.markdown import table
+from matplotlib.figure import Figure
+
+from benchmarks.harness import Results, table
+from benchmarks.harness.pages import processor_title
 from benchmarks.papers import published
 from benchmarks.papers.claims import CLAIMS, Comparison, judge
-from benchmarks.papers.results import Results, scores
-from benchmarks.papers.runs import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, Training, all_runs
+from benchmarks.papers.plan import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, Records, all_steps, by_name, scores
 
 NOT_RUN = "not run"
 
@@ -18,47 +20,39 @@ _TASKS = {"chunking": "CoNLL-2000", "ner": "CoNLL-2003"}
 _ROWS = {knowledge: row for row, knowledge, *_ in published.TABLE_3}
 
 
-def progress(results: Results) -> str:
-    names = [run.name for run in all_runs()]
-    done = [results[name] for name in names if name in results]
+def progress(records: Records) -> str:
+    names = [step.name for step in all_steps()]
+    done = [records[name] for name in names if name in records]
     if not done:
         return f"None of the {len(names)} runs has finished."
     hours = sum(record["cpu_seconds"] for record in done) / 3600
-    processors = " or ".join(sorted({record["processor"] for record in done}))
-    summary = f"{len(done)} of the {len(names)} runs have finished, in {hours:.1f} core-hours on {processors}."
-    return summary + "".join(
-        f" **`{name}` was run with other settings than it has now.**" for name in outdated(results)
-    )
+    processors = " or ".join(sorted({processor_title(record["processor"]) for record in done}))
+    return f"{len(done)} of the {len(names)} runs have finished, in {hours:.1f} core-hours on {processors}."
 
 
-def outdated(results: Results) -> list[str]:
-    finished = (run for run in all_runs() if isinstance(run, Training) and run.name in results)
-    return [run.name for run in finished if not run.has_settings(results[run.name]["config"])]
-
-
-def ensembles(results: Results) -> str:
+def ensembles(records: Records) -> str:
     rows = [
-        [_title(name), _figure(name), _score(results, f"{name}/ensemble"), _spread(scores(results, name))]
+        [_title(name), _figure(name), _score(records, f"{name}/ensemble"), _spread(scores(records, name))]
         for name in ENSEMBLES
     ]
     return table(["Test F1", "Published, ensemble of ten", "Ours, ensemble of ten", "Ours, single runs"], rows)
 
 
-def knowledge(results: Results) -> str:
-    rows = [[row, *_pairs(results, [f"grsemi/{task}/{name}" for task in _TASKS])] for name, row in _ROWS.items()]
+def knowledge(records: Records) -> str:
+    rows = [[row, *_pairs(records, [f"grsemi/{task}/{name}" for task in _TASKS])] for name, row in _ROWS.items()]
     return table(["Knowledge", "CoNLL-2000, published", "Ours", "CoNLL-2003, published", "Ours"], rows)
 
 
-def gates(results: Results) -> str:
+def gates(records: Records) -> str:
     rows = [
-        [_title(name), *_pairs(results, [name, name.replace("scalar", "grsemi")])] for name in published.SCALAR_GATES
+        [_title(name), *_pairs(records, [name, name.replace("scalar", "grsemi")])] for name in published.SCALAR_GATES
     ]
     return table(["Test F1", "Scalar gates, published", "Ours", "Vector gates, published", "Ours"], rows)
 
 
-def baselines(results: Results) -> str:
+def baselines(records: Records) -> str:
     rows = [
-        [_title(name), *_pairs(results, [name.replace("window", model) for model in ("window", "bilstm", "grsemi")])]
+        [_title(name), *_pairs(records, [name.replace("window", model) for model in ("window", "bilstm", "grsemi")])]
         for name in published.BASELINES
         if "window" in name
     ]
@@ -66,8 +60,8 @@ def baselines(results: Results) -> str:
     return table(["Test F1", *(title for model in models for title in (f"{model}, published", "Ours"))], rows)
 
 
-def neighbours(results: Results) -> str:
-    if not (record := results.get(f"{NEIGHBOURS}/neighbours")):
+def neighbours(records: Records) -> str:
+    if not (record := records.get(f"{NEIGHBOURS}/neighbours")):
         return "The queries are not run."
     return "\n\n".join(
         f"By {metric} distance:\n\n"
@@ -76,13 +70,13 @@ def neighbours(results: Results) -> str:
     )
 
 
-def ranks(results: Results) -> str:
+def ranks(records: Records) -> str:
     def row(title: str, cell: Callable[[str], str]) -> list[str]:
         return [title, *map(cell, published.NEUROCRF)]
 
     def beside(place: int, statistic: Callable[[list[float]], float], least: int = 1) -> Callable[[str], str]:
         def cell(name: str) -> str:
-            runs = scores(results, name)
+            runs = scores(records, name)
             ours = f"{statistic(runs):.2f}" if len(runs) >= least else NOT_RUN
             return f"{ours} ({published.NEUROCRF[name][place]:.2f})"
 
@@ -90,31 +84,31 @@ def ranks(results: Results) -> str:
 
     def without_dropout(name: str) -> str:
         name = name.replace("-rank", "-rank-no-dropout")
-        return f"{_spread(scores(results, name))} ({_figure(name)})" if name in published.F1 else ""
+        return f"{_spread(scores(records, name))} ({_figure(name)})" if name in published.F1 else ""
 
     rows = [
-        row("Runs", lambda name: f"{len(scores(results, name))} (10)"),
+        row("Runs", lambda name: f"{len(scores(records, name))} (10)"),
         row("Mean F1", beside(0, fmean)),
         row("Minimum", beside(1, min)),
         row("Maximum", beside(2, max)),
         row("Standard deviation", beside(3, stdev, least=2)),
-        row("Mean precision", lambda name: _mean(scores(results, name, "precision"))),
-        row("Mean recall", lambda name: _mean(scores(results, name, "recall"))),
+        row("Mean precision", lambda name: _mean(scores(records, name, "precision"))),
+        row("Mean recall", lambda name: _mean(scores(records, name, "recall"))),
         row("F1 without dropout", without_dropout),
     ]
     return table(["Ours (published)", "Chunking, low", "Chunking, full", "NER, low", "NER, full"], rows)
 
 
-def own_clusters(results: Results) -> str:
+def own_clusters(records: Records) -> str:
     experiments = {"None": "grsemi/ner/none", "From `segcrf clusters`": OWN_CLUSTERS}
-    rows = [[title, _spread(scores(results, name, split="dev"))] for title, name in experiments.items()]
+    rows = [[title, _spread(scores(records, name, split="dev"))] for title, name in experiments.items()]
     return table(["Clusters", "CoNLL-2003 dev F1"], rows)
 
 
-def claims(results: Results) -> str:
+def claims(records: Records) -> str:
     summary, details = [], []
     for claim, comparisons in CLAIMS.items():
-        judgements = [judge(results, comparison) for comparison in comparisons]
+        judgements = [judge(records, comparison) for comparison in comparisons]
         verdicts = Counter(judgement.verdict for judgement in judgements)
         counted = "; ".join(f"{verdict}: {count}" for verdict, count in verdicts.most_common())
         summary.append([claim, str(len(comparisons)), judgements[0].verdict if len(verdicts) == 1 else counted])
@@ -129,10 +123,22 @@ def claims(results: Results) -> str:
     )
 
 
-TABLES = {
-    table.__name__: table
-    for table in (progress, ensembles, knowledge, gates, baselines, neighbours, ranks, own_clusters, claims)
-}
+def tables(results: Results) -> dict[str, str]:
+    records = by_name(results)
+    parts = progress, ensembles, knowledge, gates, baselines, neighbours, ranks, own_clusters, claims
+    return {f"papers-{part.__name__.replace('_', '-')}": part(records) for part in parts}
+
+
+def charts(results: Results) -> dict[str, Figure]:
+    records, figure = by_name(results), Figure(figsize=(8, 3.6), layout="constrained")
+    for axes, (task, title) in zip(figure.subplots(1, 2), [("chunking", "Chunking"), ("ner", "NER")], strict=True):
+        for rank, marker in ("low", "o"), ("full", "^"):
+            recall, precision = (scores(records, f"{rank}-rank/{task}/emb", name) for name in ("recall", "precision"))
+            axes.scatter(recall, precision, marker=marker, alpha=0.8, label=f"{rank} rank")
+        axes.set(title=title, xlabel="Test recall", ylabel="Test precision")
+        axes.ticklabel_format(useOffset=False)
+        axes.legend()
+    return {"neurocrf-precision-recall": figure}
 
 
 def _describe(comparison: Comparison) -> str:
@@ -146,10 +152,10 @@ def _published_difference(comparison: Comparison) -> str:
     return f"{published.F1[comparison.first] - published.F1[comparison.second]:+.2f}" if known else ""
 
 
-def _pairs(results: Results, experiments: Iterable[str]) -> list[str]:
+def _pairs(records: Records, experiments: Iterable[str]) -> list[str]:
     """Give the published figure and that of our first seed, for each experiment that the paper has."""
     pairs = (
-        (_figure(name), _score(results, f"{name}/1")) if name in published.F1 else ("", "") for name in experiments
+        (_figure(name), _score(records, f"{name}/1")) if name in published.F1 else ("", "") for name in experiments
     )
     return [cell for pair in pairs for cell in pair]
 
@@ -163,8 +169,8 @@ def _figure(experiment: str) -> str:
     return f"{published.F1[experiment]:.2f}"
 
 
-def _score(results: Results, run: str) -> str:
-    return f"{results[run]['test']['f1']:.2f}" if run in results else NOT_RUN
+def _score(records: Records, run: str) -> str:
+    return f"{records[run]['test']['f1']:.2f}" if run in records else NOT_RUN
 
 
 def _mean(runs: list[float]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-from benchmarks.corpora import Corpus
+from benchmarks.harness.data import Corpus
 
 _NAME = "dslim/bert-base-NER"
 _BATCH_SENTENCES = 32

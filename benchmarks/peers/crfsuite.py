@@ -8,14 +8,14 @@ from pathlib import Path
 import pycrfsuite
 
 import segcrf
-from benchmarks.corpora import Corpus
+from benchmarks.harness.data import Corpus
 
 _OFFSETS = range(-2, 3)
 _SETTINGS = {"c1": 0.1, "c2": 0.1, "max_iterations": 100, "feature.possible_transitions": True}
 
 
 def train(corpus: Corpus, seed: int, model: Path) -> None:
-    fit(segcrf.read(corpus.train), model)
+    fit(segcrf.read(corpus.path("train")), model)
 
 
 def fit(documents: Iterable[segcrf.Document], model: Path) -> None:

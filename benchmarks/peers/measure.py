@@ -1,78 +1,62 @@
 """The measurements. Each runs in a process of its own, so that none finds a cache warmed by another."""
 
 import gc
-import multiprocessing
-import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import segcrf
-from benchmarks.corpora import Corpus
-from benchmarks.machine import peak_megabytes
+from benchmarks.harness import Record, peak_megabytes, product, seconds
+from benchmarks.harness.data import Corpus
 from benchmarks.peers.systems import System
-from segcrf import Document, Span, cli
-from segcrf.document.schemes import spans_from_tags
-from segcrf.evaluation.calibration import measure_calibration
-from segcrf.evaluation.counts import compare
+from segcrf import Document
 
 _WARM_UP = Document(["Mira", "Voss", "flew", "to", "Lisbon", "."])
 _LATENCY_SENTENCES = 1000
 
-Figures = dict[str, Any]
 
-
-def in_new_process(function: Callable[..., Figures], *arguments: object) -> Figures:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def train(system: System, corpus: Corpus, seed: int, model: Path, *options: str | Path) -> Figures:
+def train(system: System, corpus: Corpus, seed: int, model: Path, *options: str | Path) -> Record:
     """From the files to a saved model, as `segcrf train` does it, with the import of torch."""
-    started = time.perf_counter()
-    if system.preset is None:
-        system.peer.train(corpus, seed, model)
-    else:
-        dev = ["--dev", corpus.dev] if corpus.dev else []
-        arguments = [corpus.train, *dev, "-o", model, "--preset", system.preset, "--seed", seed, "--threads", 1]
-        try:
-            cli.main(["train", *map(str, [*arguments, *system.options, *options])])
-        except SystemExit as ending:
-            if ending.code:
-                raise
-    seconds = time.perf_counter() - started
-    return {"training_seconds": seconds, "training_megabytes": peak_megabytes()}
+
+    def work() -> None:
+        if system.preset is None:
+            system.peer.train(corpus, seed, model)
+        else:
+            dev = ["--dev", corpus.path("dev")] if corpus.dev else []
+            settings = ["--preset", system.preset, "--seed", seed, "--threads", 1, *system.options(), *options]
+            product.command("train", corpus.path("train"), *dev, "-o", model, *settings)
+
+    return {"training_seconds": seconds(work), "training_megabytes": peak_megabytes()}
 
 
-def tag(system: System, corpus: Corpus, model: Path) -> Figures:
+def tag(system: System, corpus: Corpus, model: Path) -> Record:
     """One pass over the test set, then single sentences."""
-    documents = list(segcrf.read(corpus.test))
+    documents = corpus.read("test")
     sentences = _sentences(documents)
     if system.preset:
         tagger = segcrf.load(model, threads=1)
         tagger.tag(_WARM_UP)
-        seconds = _timed_pass(lambda: list(tagger.tag_many(documents)))
-        times = [_timed(tagger.tag, sentence) for sentence in _spread(sentences)]
+        elapsed = _timed_pass(lambda: list(tagger.tag_many(documents)))
+        times = [seconds(tagger.tag, sentence) for sentence in _spread(sentences)]
     else:
         tag_all, inputs = system.peer.load(model), [sentence.tokens for sentence in sentences]
         tag_all([_WARM_UP.tokens])
-        seconds = _timed_pass(lambda: tag_all(inputs))
-        times = [_timed(tag_all, [tokens]) for tokens in _spread(inputs)]
+        elapsed = _timed_pass(lambda: tag_all(inputs))
+        times = [seconds(tag_all, [tokens]) for tokens in _spread(inputs)]
     files = model.rglob("*") if model.is_dir() else [model]
     return {
-        "tokens_per_second": sum(map(len, documents)) / seconds,
+        "tokens_per_second": sum(map(len, documents)) / elapsed,
         "sentence_microseconds": median(times) * 1e6,
         "tagging_megabytes": peak_megabytes(),
         "file_megabytes": sum(file.stat().st_size for file in files if file.is_file()) / 1e6,
     }
 
 
-def accuracy(system: System, corpus: Corpus, model: Path) -> Figures:
+def accuracy(system: System, corpus: Corpus, model: Path) -> Record:
     """F1 by document, with each sentence as a document, and on lower-cased text; and the calibration error."""
-    documents = list(segcrf.read(corpus.test))
-    lowered = [Document(map(str.lower, each.tokens), each.ranges, each.sentence_starts) for each in documents]
+    documents = corpus.read("test")
+    lowered = [Document(map(str.lower, each.tokens), each.spans, each.sentence_starts) for each in documents]
     if system.preset is None:
         tag_all = system.peer.load(model)
         f1, lower_case_f1 = (_f1_of_tags(tag_all, _sentences(gold)) for gold in (documents, lowered))
@@ -81,29 +65,19 @@ def accuracy(system: System, corpus: Corpus, model: Path) -> Figures:
     variants = {"f1": documents, "sentence_f1": _sentences(documents), "lower_case_f1": lowered}
     found = {name: list(tagger.tag_many(gold)) for name, gold in variants.items()}
     figures = {name: segcrf.evaluate(gold, found[name]).f1 for name, gold in variants.items()}
-    return figures | {"calibration_error": calibration_error(documents, found["f1"])}
-
-
-def calibration_error(gold: list[Document], found: Iterable[list[Span]]) -> float:
-    return measure_calibration(compare(gold, found)).error
+    return figures | {"calibration_error": product.calibration_error(documents, found["f1"])}
 
 
 def _f1_of_tags(tag_all: Callable[..., list[list[str]]], sentences: list[Document]) -> float:
     tokens = [sentence.tokens for sentence in sentences]
-    found = [Document(words, spans_from_tags(tags)).spans for words, tags in zip(tokens, tag_all(tokens), strict=True)]
+    found = [Document.from_tags(words, tags).spans for words, tags in zip(tokens, tag_all(tokens), strict=True)]
     return segcrf.evaluate(sentences, found).f1
 
 
 def _timed_pass(function: Callable[[], Any]) -> float:
     """Imports and the corpus leave Python due for one full collection, which must not fall in the pass by chance."""
     gc.collect()
-    return _timed(function)
-
-
-def _timed(function: Callable[..., Any], *arguments: object) -> float:
-    started = time.perf_counter()
-    _kept = function(*arguments)  # Freeing the results is not part of the work.
-    return time.perf_counter() - started
+    return seconds(function)
 
 
 def _sentences(documents: Sequence[Document]) -> list[Document]:

@@ -9,10 +9,9 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
 
-import segcrf
-from benchmarks.corpora import Corpus
+from benchmarks.harness.data import Corpus
+from benchmarks.harness.product import with_dev
 from segcrf import Document
-from segcrf.training.examples import hold_out
 
 _EPOCHS = 10
 _BATCH_SENTENCES = 32
@@ -24,8 +23,7 @@ def train(corpus: Corpus, seed: int, model: Path) -> None:
     fix_random_seed(seed)
     nlp = spacy.blank("xx")
     nlp.add_pipe("ner")
-    documents = list(segcrf.read(corpus.train))
-    splits = (documents, list(segcrf.read(corpus.dev))) if corpus.dev else hold_out(documents)
+    splits = with_dev(corpus.splits())[:2]
     examples, dev = ([_example(nlp, each) for document in split for each in document.sentences()] for split in splits)
     optimizer, best, weights = nlp.initialize(lambda: examples), -1.0, b""
     for _ in range(_EPOCHS):

@@ -1,13 +1,13 @@
 """The systems that are compared."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from benchmarks.corpora import CORPORA, DATA, GLOVE
-from segcrf.model.config import resolve_config
+from benchmarks.harness import product
+from benchmarks.harness.data import CORPORA, data_path, glove_path
 
 TIMED_CORPUS = "conll2003"
 
@@ -21,7 +21,7 @@ class System:
 
     Attributes:
         preset: None for a peer.
-        options: More arguments for `segcrf train`.
+        options: Gives more arguments for `segcrf train`.
         corpora: Those that it is scored on.
         seeds: How many times it is trained on each.
         times_training: Whether its training is timed, which holds an idle machine for as long.
@@ -31,7 +31,7 @@ class System:
     name: str
     title: str
     preset: str | None = None
-    options: tuple[str | Path, ...] = ()
+    options: Callable[[], Sequence[str | Path]] = tuple
     teacher: "System | None" = None
     corpora: tuple[str, ...] = (TIMED_CORPUS,)
     seeds: int = 1
@@ -44,13 +44,20 @@ class System:
 
     @property
     def fingerprint(self) -> str | None:
-        """A hash of its preset's settings and its teacher's. A recorded result counts only while that is unchanged."""
-        if self.preset is None:
-            return None
-        settings = resolve_config(self.preset, None).to_toml()
-        if self.teacher:
-            settings += str(self.teacher.fingerprint)
-        return sha256(settings.encode()).hexdigest()[:8]
+        """A hash of its preset's settings and its teacher's. Its runs are done again when that changes."""
+        return self.preset and product.fingerprint(self.preset, self.teacher.fingerprint if self.teacher else "")
+
+
+def _student_options() -> list[str | Path]:
+    return [
+        *(
+            "--unlabelled",
+            data_path("unlabelled/bbc2005.txt.gz"),
+            "--unlabelled",
+            data_path("unlabelled/ag2004.txt.gz"),
+        ),
+        *("--vectors", glove_path(), "--clusters", data_path("clusters/rcv1-3200.paths.gz")),
+    ]
 
 
 CRFSUITE = System("crfsuite", "CRFsuite", corpora=tuple(CORPORA), times_training=True)
@@ -60,16 +67,7 @@ FAST, DEFAULT = (
 )
 _PAPERS = (System(name, f"`{name}`", name) for name in ("grsemi-crf", "neurocrf-low-rank", "neurocrf-full-rank"))
 _TRANSFORMER = System("transformer", "`transformer`", "transformer", corpora=(TIMED_CORPUS, "wnut17"), slow=True)
-_STUDENT = System(
-    "distilled",
-    "`fast`, distilled",
-    "fast",
-    (
-        *("--unlabelled", DATA / "unlabelled/bbc2005.txt.gz", "--unlabelled", DATA / "unlabelled/ag2004.txt.gz"),
-        *("--vectors", GLOVE, "--clusters", DATA / "clusters/rcv1-3200.paths.gz"),
-    ),
-    _TRANSFORMER,
-)
+_STUDENT = System("distilled", "`fast`, distilled", "fast", _student_options, _TRANSFORMER)
 _SPACY = System("spacy_ner", "spaCy", corpora=tuple(CORPORA))
 _BERT = System("bert", "BERT", slow=True)
 

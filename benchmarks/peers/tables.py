@@ -1,13 +1,16 @@
-"""The results as Markdown, with a row for each system that has any."""
+"""The tables and the chart, with each system that has any results."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from statistics import mean
 
-from benchmarks.corpora import CORPORA
-from benchmarks.markdown import table
-from benchmarks.peers.measure import Figures
+from matplotlib.figure import Figure
+
+from benchmarks.harness import Record, Results, by_processor, table, times
+from benchmarks.harness.data import CORPORA
+from benchmarks.harness.pages import HEADLINE_PROCESSOR, processor_title
 from benchmarks.peers.systems import CRFSUITE, SYSTEMS, TIMED_CORPUS, System
 
+_CORPORA = {name: corpus.title for name, corpus in CORPORA.items()}
 _TIMINGS = {
     "tokens_per_second": "Tokens a second",
     "sentence_microseconds": "One sentence, median µs",
@@ -16,61 +19,90 @@ _TIMINGS = {
     "tagging_megabytes": "Peak MB",
     "file_megabytes": "Model file, MB",
 }
-_ROBUSTNESS = {
-    "f1": ("F1, by document", 1),
-    "sentence_f1": ("F1, sentence by sentence", 1),
-    "lower_case_f1": ("F1, lower-cased", 1),
-    "calibration_error": ("Calibration error", 3),
-}
+_ROBUSTNESS = {"f1": "By document", "sentence_f1": "Sentence by sentence", "lower_case_f1": "Lower-cased"}
 
 
-def accuracy(records: Sequence[Figures]) -> str:
-    def cell(system: System, corpus: str) -> str:
-        scores = _values(records, system, corpus, "f1")
-        if len(scores) < 2:
-            return f"{scores[0]:.1f}" if scores else ""
-        return f"{mean(scores):.1f} ({', '.join(f'{score:.1f}' for score in scores)})"
+def tables(results: Results) -> dict[str, str]:
+    def accuracy(system: System, corpus: str) -> str:
+        scores = _scores(results, system, corpus)
+        return _mean(scores) + (f" ({', '.join(f'{score:.1f}' for score in scores)})" if len(scores) > 1 else "")
 
-    return _table({name: corpus.title for name, corpus in CORPORA.items()}, cell)
+    def robustness(system: System, name: str) -> str:
+        return _mean(_scores(results, system, TIMED_CORPUS, name))
+
+    def calibration(system: System, corpus: str) -> str:
+        return _mean(_scores(results, system, corpus, "calibration_error"), 3)
+
+    return {
+        "accuracy": _table(_CORPORA, accuracy),
+        "robustness": _table(_ROBUSTNESS, robustness),
+        "calibration-by-corpus": _table(_CORPORA, calibration),
+        "tagging": by_processor(results.timings("tagging"), _timings),
+        "training": by_processor(results.timings("training"), _timings),
+        "headline": _headline(results),
+    }
 
 
-def robustness(records: Sequence[Figures]) -> str:
-    def cell(system: System, name: str) -> str:
-        values = _values(records, system, TIMED_CORPUS, name)
-        return f"{mean(values):.{_ROBUSTNESS[name][1]}f}" if values else ""
+def charts(results: Results) -> dict[str, Figure]:
+    """F1 against speed."""
+    figure = Figure(figsize=(6.4, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for system, timed in _headline_timings(results).items():
+        if scores := _scores(results, system, TIMED_CORPUS):
+            point, title = (timed["tokens_per_second"], mean(scores)), system.title.replace("`", "")
+            label, colour, marker = (f"segcrf {title}", "#0b62c4", "o") if system.preset else (title, "#555555", "s")
+            axes.scatter(*point, color=colour, marker=marker, zorder=3)
+            axes.annotate(label, point, (0, 7), textcoords="offset points", ha="center", color=colour)
+    speed = f"Tokens a second, on one thread of {processor_title(HEADLINE_PROCESSOR)}"
+    axes.set(xscale="log", xlabel=speed, ylabel="CoNLL-2003 test F1")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.margins(0.1, 0.15)
+    axes.grid(color="#e5e5e5")
+    axes.spines[["top", "right"]].set_visible(False)
+    return {"frontier": figure}
 
-    return _table({name: title for name, (title, _) in _ROBUSTNESS.items()}, cell)
 
-
-def timings(stage: Figures) -> str:
-    """Show one stage's figures, each with its ratio to CRFsuite's."""
-    figures = stage["systems"]
+def _timings(record: Record) -> str:
+    """Show each figure with its ratio to CRFsuite's."""
+    figures = record["systems"]
 
     def cell(system: System, name: str) -> str:
         if system.name not in figures:
             return ""
         value = figures[system.name][name]
-        ratio = value / figures[CRFSUITE.name][name]
-        shown = f"{ratio:.2f}" if 0.1 <= ratio < 10 else f"{ratio:,.0f}" if ratio >= 10 else f"1/{1 / ratio:.0f}"
-        return f"{value:,.0f}" + ("" if system == CRFSUITE else f" ({shown}×)")
+        return f"{value:,.0f}" + ("" if system == CRFSUITE else f" ({times(value / figures[CRFSUITE.name][name])})")
 
     return _table({name: _TIMINGS[name] for name in figures[CRFSUITE.name]}, cell)
 
 
-def frontier(records: Sequence[Figures], stages: Mapping[str, Figures]) -> dict[System, tuple[float, float]]:
-    """Give the speed and mean F1 of each system that has both."""
-    return {
-        SYSTEMS[name]: (timed["tokens_per_second"], mean(scores))
-        for name, timed in stages.get("tagging", {}).get("systems", {}).items()
-        if (scores := _values(records, SYSTEMS[name], TIMED_CORPUS, "f1"))
-    }
+def _headline(results: Results) -> str:
+    if not (timed := _headline_timings(results)):
+        return ""
+    rows = [
+        [f"{title} test F1{note}", *(_mean(_scores(results, system, corpus)) for system in timed)]
+        for corpus, title, note in (("conll2003", "CoNLL-2003", ""), ("conll2000", "CoNLL-2000", ", words only"))
+    ]
+    for name, title in (
+        ("tokens_per_second", "Tagging speed, in batches"),
+        ("sentence_microseconds", "Time for one sentence"),
+    ):
+        rows.append([title, *(times(figures[name] / timed[CRFSUITE][name]) for figures in timed.values())])
+    return table([f"One thread of {processor_title(HEADLINE_PROCESSOR)}", *(system.title for system in timed)], rows)
 
 
-def _values(records: Iterable[Figures], system: System, corpus: str, name: str) -> list[float]:
-    """List one figure for each seed that was run with today's settings."""
-    key = {"system": system.name, "corpus": corpus, "settings": system.fingerprint}
-    by_seed = {each["seed"]: each[name] for each in records if key.items() <= each.items() and name in each}
-    return [by_seed[seed] for seed in sorted(by_seed)]
+def _headline_timings(results: Results) -> dict[System, Record]:
+    record = results.timings("tagging").get(HEADLINE_PROCESSOR, {})
+    return {SYSTEMS[name]: figures for name, figures in record.get("systems", {}).items()}
+
+
+def _scores(results: Results, system: System, corpus: str, name: str = "f1") -> list[float]:
+    """List one figure for each seed."""
+    records = results.runs("accuracy", by=("seed",), system=system.name, corpus=corpus)
+    return [record[name] for record in sorted(records, key=lambda record: record["seed"]) if name in record]
+
+
+def _mean(values: list[float], decimals: int = 1) -> str:
+    return f"{mean(values):.{decimals}f}" if values else ""
 
 
 def _table(titles: Mapping[str, str], cell: Callable[[System, str], str]) -> str:

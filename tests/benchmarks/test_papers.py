@@ -5,21 +5,30 @@ import shutil
 from collections import Counter
 from importlib import import_module
 from operator import attrgetter
-from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.corpora import RESULTS
-from benchmarks.papers import published
-from benchmarks.papers.__main__ import main
+from benchmarks.harness import Results, Runner, product
+from benchmarks.harness.data import ROOT
+from benchmarks.harness.pages import redraw
+from benchmarks.papers import published, resources
+from benchmarks.papers.__main__ import BENCHMARK
 from benchmarks.papers.claims import CLAIMS, Comparison, judge, permutation_test, student_test
-from benchmarks.papers.page import PLOT, redraw
-from benchmarks.papers.resources import GAZETTEERS, Resources
-from benchmarks.papers.results import load_results
-from benchmarks.papers.runs import ENSEMBLES, Ensemble, Queries, Training, all_runs, select, training
-from benchmarks.papers.tables import outdated
+from benchmarks.papers.measure import Experiments
+from benchmarks.papers.plan import (
+    ENSEMBLES,
+    Ensemble,
+    Queries,
+    Training,
+    all_steps,
+    by_name,
+    outdated,
+    select,
+    training,
+)
+from benchmarks.papers.resources import GAZETTEERS
 from segcrf.errors import SegcrfError
-from segcrf.model.config import resolve_config
 
 NAMES = {"PER": ["Mira Voss", "Ulf"], "LOC": ["Port Osk", "Tarn"], "ORG": ["Ell Mills"], "MISC": ["Oskan"]}
 
@@ -62,19 +71,10 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def page(tmp_path):
-    return Path(shutil.copy(Path(__file__).parents[2] / "docs" / "papers.md", tmp_path))
-
-
-@pytest.fixture
-def run(folder, page, tmp_path):
-    def run(*arguments, glove=folder / "glove.txt"):
-        places = ["--data", folder, "--cache", tmp_path / "cache", "--results", tmp_path / "results", "--page", page]
-        main([str(argument) for argument in [*arguments, *places, "--glove", glove]])
-        return load_results(tmp_path / "results")
-
-    return run
+@pytest.fixture(autouse=True)
+def environment(folder, monkeypatch):
+    monkeypatch.setenv("SEGCRF_DATA", str(folder))
+    monkeypatch.setenv("SEGCRF_GLOVE", str(folder / "glove.txt"))
 
 
 def results_of(experiments):
@@ -88,21 +88,23 @@ def results_of(experiments):
 
 
 def test_every_published_figure_and_claim_has_its_runs():
-    trainings = [run for run in all_runs() if isinstance(run, Training)]
+    trainings = [run for run in all_steps() if isinstance(run, Training)]
     seeds = Counter(run.name.rpartition("/")[0] for run in trainings)
     repeats = dict.fromkeys([*ENSEMBLES, *published.NEUROCRF], 10) | dict.fromkeys(published.WITHOUT_DROPOUT, 3)
     assert seeds == dict.fromkeys([*published.F1, "grsemi/ner/own"], 1) | repeats
     assert {name for claim in CLAIMS.values() for comparison in claim for name in comparison[:2]} <= set(seeds)
-    distinct = {(resolve_config(run.preset, run.settings), run.corpus, run.knowledge, run.seed) for run in trainings}
+    distinct = {
+        (product.preset_toml(run.preset, run.settings), run.corpus, run.knowledge, run.seed) for run in trainings
+    }
     assert len(distinct) == len(trainings)
 
 
 def test_runs_are_done_in_the_order_asked_for():
-    chosen = select(all_runs(), ["scalar/ner/*", "grsemi/ner/none/1", "scalar/*"])
+    chosen = select(all_steps(), ["scalar/ner/*", "grsemi/ner/none/1", "scalar/*"])
     names = ["scalar/ner/emb+rcv1/1", "scalar/ner/emb+rcv1+gaz/1", "grsemi/ner/none/1", "scalar/chunking/emb+nyt/1"]
     assert [run.name for run in chosen] == names
     with pytest.raises(SegcrfError, match="Did you mean 'grsemi/ner/none/1'"):
-        select(all_runs(), ["grsemi/ner/non/1"])
+        select(all_steps(), ["grsemi/ner/non/1"])
 
 
 def test_the_permutation_test_counts_both_tails_and_ties():
@@ -138,87 +140,96 @@ def test_a_claim_is_judged_against_the_noise_between_seeds(first, second, gain, 
     assert judge(results, Comparison("grsemi/ner/emb", "grsemi/ner/none", gain=gain)).verdict == verdict
 
 
-def test_the_page_shows_each_result_beside_the_published_one(page):
-    results = results_of({"grsemi/ner/none": [85, 86, 87], "grsemi/ner/gaz": [88.5], "full-rank/ner/emb": [88, 89]})
-    redraw(page, results)
-    text, plot = page.read_text(encoding="utf-8"), (page.parent / PLOT).read_bytes()
+def test_the_page_shows_each_result_beside_the_published_one(results, tmp_path):
+    records = results_of({"grsemi/ner/none": [85, 86, 87], "grsemi/ner/gaz": [88.5], "full-rank/ner/emb": [88, 89]})
+    for record in records.values():
+        results.add_run("papers", record)
+    docs = shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "README.md", tmp_path)
+    page, chart = docs / "papers.md", docs / "images" / "neurocrf-precision-recall.svg"
+    redraw(results, tmp_path)
+    text, plot = page.read_text(encoding="utf-8"), chart.read_bytes()
     assert "| None | 93.92 | not run | 84.66 | 85.00 |\n" in text
     assert "| Gaz |  |  | 87.94 | 88.50 |\n" in text
     assert "| CoNLL-2003, None | 84.66 | not run | 86.00 ± 1.00, 3 runs |\n" in text
     assert "| Maximum | not run (94.54) | not run (94.68) | not run (88.81) | 89.00 (88.99) |\n" in text
     assert "| `grsemi/ner/gaz` above `grsemi/ner/none` | +3.28 | +2.50 |" in text
     assert "3.0 core-hours on a chip" in text
-    redraw(page, results)
-    assert (page.read_text(encoding="utf-8"), (page.parent / PLOT).read_bytes()) == (text, plot)
+    redraw(results, tmp_path)
+    assert (page.read_text(encoding="utf-8"), chart.read_bytes()) == (text, plot)
 
 
-def test_the_page_says_when_a_run_had_other_settings(page):
-    results = results_of({"grsemi/ner/none": [85, 86], "low-rank/ner/emb": [88, 89]})
-    results["grsemi/ner/none/1"]["config"] = {"head": {"max_length": 10}, "features": {"vector_deviation": 2.0}}
-    results["grsemi/ner/none/2"]["config"] = {"head": {"window": 1}}
-    redraw(page, results)
-    assert re.findall("`([^`]*)` was run with other", page.read_text(encoding="utf-8")) == ["grsemi/ner/none/2"]
+def test_the_command_says_when_a_run_had_other_settings(launch, results, capsys):
+    records = results_of({"grsemi/ner/none": [85, 86], "low-rank/ner/emb": [88, 89]})
+    records["grsemi/ner/none/1"]["config"] = {"head": {"max_length": 10}, "features": {"vector_deviation": 2.0}}
+    records["grsemi/ner/none/2"]["config"] = {"head": {"window": 1}}
+    for record in records.values():
+        results.add_run("papers", record)
+    launch(BENCHMARK, "--draw")
+    assert re.findall(r"(\S+) was run with other", capsys.readouterr().err) == ["grsemi/ner/none/2"]
 
 
 def test_the_papers_presets_are_those_of_the_published_runs():
-    results = load_results(RESULTS / "papers.jsonl")
-    assert results
-    assert not outdated(results)
+    records = by_name(Results())
+    assert records
+    assert not outdated(records)
 
 
-def test_the_code_named_beside_each_equation_exists(page):
-    named = re.findall(r"`([\w/]+)\.py`, `([\w.]+)`", page.read_text(encoding="utf-8"))
+def test_the_code_named_beside_each_equation_exists():
+    named = re.findall(r"`([\w/]+)\.py`, `([\w.]+)`", (ROOT / "docs" / "papers.md").read_text(encoding="utf-8"))
     assert len(named) > 5
     for path, name in named:
         assert callable(attrgetter(name)(import_module(f"segcrf.{path.replace('/', '.')}")))
 
 
-def test_gazetteers_lose_other_kinds_and_false_positives(folder, tmp_path):
-    files = Resources(folder, tmp_path, None).knowledge(("gaz",))["gazetteers"]
+def test_gazetteers_lose_other_kinds_and_false_positives(tmp_path):
+    files = resources.knowledge(("gaz",), tmp_path)["gazetteers"]
     assert {kind: path.read_text().splitlines() for kind, path in files.items()} == NAMES
 
 
-def test_only_the_second_paper_holds_out_chunking_data(folder, tmp_path):
-    splits = Resources(folder, tmp_path, None).splits
-    whole, cut = (splits(training(f"{model}/chunking/emb").corpus) for model in ("grsemi", "low-rank"))
+def test_only_the_second_paper_holds_out_chunking_data():
+    whole, cut = (resources.splits(training(f"{model}/chunking/emb").corpus) for model in ("grsemi", "low-rank"))
     assert (whole.dev, len(cut.dev)) == ([], 4)
     assert cut.train + cut.dev == whole.train
 
 
-def test_runs_are_recorded_drawn_and_not_repeated(run, page, tmp_path, capsys):
+def test_runs_are_recorded_drawn_and_not_repeated(launch, results, capsys):
     names = ["scalar/ner/emb+rcv1+gaz/1", "bilstm/chunking/none/1", "full-rank/chunking/emb/2", "grsemi/ner/own/1"]
-    results = run(*names)
-    assert list(results) == names
-    scalar, bilstm, full_rank, _ = results.values()
+    launch(BENCHMARK, *names)
+    records = by_name(results)
+    assert list(records) == names
+    assert not outdated(records)
+    scalar, bilstm, full_rank, _ = records.values()
     assert (scalar["config"]["head"]["gates"], bilstm["dev"], full_rank["seed"]) == ("scalar", None, 2)
     assert scalar["test"]["f1"] > 50
-    assert f"| 90.54 | {scalar['test']['f1']:.2f} |" in page.read_text(encoding="utf-8")
-    recorded = (tmp_path / "results").read_text()
+    assert f"| 90.54 | {scalar['test']['f1']:.2f} |" in capsys.readouterr().out
+    recorded = (results.folder / "papers.jsonl").read_text()
     assert "Mira" not in recorded
-    run(*names)
-    assert (tmp_path / "results").read_text() == recorded
-    run("--list", "full-rank/chunking/emb/[12]")
+    launch(BENCHMARK, *names)
+    assert (results.folder / "papers.jsonl").read_text() == recorded
+    launch(BENCHMARK, "--list", "full-rank/chunking/emb/[12]")
     assert capsys.readouterr().out.endswith("to do full-rank/chunking/emb/1\ndone  full-rank/chunking/emb/2\n")
 
 
-def test_a_missing_input_stops_only_the_runs_that_need_it(run, tmp_path):
-    with pytest.raises(SegcrfError, match="1 of 2 runs failed"):
-        run("window/ner/emb/1", "window/ner/none/1", glove=tmp_path / "absent")
-    assert list(load_results(tmp_path / "results")) == ["window/ner/none/1"]
+def test_a_missing_input_stops_only_the_runs_that_need_it(launch, results, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("SEGCRF_GLOVE", str(tmp_path / "absent"))
+    with pytest.raises(SystemExit, match="2"):
+        launch(BENCHMARK, "window/ner/emb/1", "window/ner/none/1")
+    assert "1 of 2 runs failed" in capsys.readouterr().err
+    assert list(by_name(results)) == ["window/ner/none/1"]
 
 
-def test_a_member_whose_model_has_gone_is_trained_again(folder, tmp_path):
-    from benchmarks.papers.runner import Runner
-
-    results = tmp_path / "results"
-    runner = Runner(Resources(folder, tmp_path, None), results)
+def test_a_member_whose_model_has_gone_is_trained_again(results, tmp_path):
+    runner = Runner(SimpleNamespace(threads=1), results, tmp_path)
+    experiments = Experiments(runner)
     first, second = (training("grsemi/chunking/none", seed) for seed in (1, 2))
-    assert runner.finish(Ensemble("pair", (first, second)))
-    runner.model_path(first).unlink()
-    assert runner.finish(Queries("queries", (first,), ("Mira Voss",)))
-    assert runner.finish(Ensemble("pair", (first, second)), again=True)
-    counts = [results.read_text().count(f'"name": "{name}"') for name in (first.name, second.name, "pair")]
-    assert counts == [2, 1, 2]
-    records = load_results(results)
+    pair = experiments.run(Ensemble("pair", (first, second)))
+    runner.finish(pair)
+    experiments.model_path(first).unlink()
+    runner.finish(experiments.run(Queries("queries", (first,), ("Mira Voss",))))
+    runner.finish(pair, again=True)
+    recorded = (results.folder / "papers.jsonl").read_text()
+    assert [recorded.count(f'"name": "{name}"') for name in (first.name, second.name, "pair")] == [2, 1, 2]
+    records = by_name(results)
     assert records["pair"]["test"]["f1"] > 50
     assert all(found["Mira Voss"] for found in records["queries"]["neighbours"].values())

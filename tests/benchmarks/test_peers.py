@@ -1,21 +1,17 @@
-import json
+import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-import segcrf
-from benchmarks.corpora import RESULTS, Corpus
-from benchmarks.peers import chart, measure, tables
-from benchmarks.peers.__main__ import parse
-from benchmarks.peers.stages import Benchmark
-from benchmarks.peers.systems import CRFSUITE, DEFAULT, FAST, SYSTEMS, TIMED_CORPUS
-from segcrf.tagging import runtime_of
-from segcrf.training.loop import Trainer
-from tests.corpora import people_and_places, write_columns
+from benchmarks.harness import product
+from benchmarks.harness.pages import HEADLINE_PROCESSOR
+from benchmarks.peers.__main__ import BENCHMARK
+from benchmarks.peers.systems import DEFAULT, FAST, SYSTEMS, TIMED_CORPUS
+from benchmarks.peers.tables import charts, tables
 
-QUICK = replace(FAST, options=("--epochs", "6"), seeds=2)
-RECORDED = Benchmark([], {}, Path(), RESULTS)
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="measures memory through /proc")
+
+QUICK = replace(FAST, options=lambda: ("--epochs", "6"), seeds=2)
 
 
 @pytest.fixture
@@ -27,85 +23,94 @@ def calls(monkeypatch):
         calls.append((function.__name__, system.name))
         return function(system, *arguments)
 
-    monkeypatch.setattr(measure, "in_new_process", here)
+    monkeypatch.setattr("benchmarks.peers.stages.in_new_process", here)
     return calls
 
 
 @pytest.fixture
-def benchmark(tmp_path, calls):
-    files = [tmp_path / f"{split}.conll" for split in ("train", "dev", "test")]
-    for seed, file in enumerate(files):
-        write_columns(file, people_and_places(seed=seed))
-    return lambda *systems: Benchmark(systems, {TIMED_CORPUS: Corpus("Tiny", *files)}, tmp_path, tmp_path)
+def peers(launch, calls, tiny_corpora, monkeypatch):
+    def peers(stages, *systems, flags=()):
+        for system in systems:
+            monkeypatch.setitem(SYSTEMS, system.name, system)
+        names = ",".join(system.name for system in systems)
+        launch(BENCHMARK, "--only", stages, "--systems", names, "--corpora", TIMED_CORPUS, *flags)
+
+    return peers
 
 
-def test_each_run_is_trained_and_scored_once(benchmark, calls):
+def test_each_run_is_trained_and_scored_once(peers, calls, results):
     for _ in range(2):
-        benchmark(CRFSUITE, QUICK).score([TIMED_CORPUS])
-    scores = benchmark().scores()
+        peers("accuracy", SYSTEMS["crfsuite"], QUICK)
+    scores = results.runs("accuracy", by=("system", "seed"))
     assert [(each["system"], each["seed"]) for each in scores] == [("crfsuite", 0), ("fast", 0), ("fast", 1)]
     assert [function for function, _ in calls] == ["train", "accuracy"] * 3
     assert all(each["f1"] > 90 for each in scores)
 
 
-def test_a_student_is_trained_after_its_teacher(benchmark, calls, tmp_path):
-    (tmp_path / "text").write_text("Zelda Quorn flew to Lisbon .\n" * 20)
-    student = replace(SYSTEMS["distilled"], teacher=QUICK, options=("--epochs", "2", "--unlabelled", tmp_path / "text"))
-    benchmark(student).score([TIMED_CORPUS])
+def test_repeating_replaces_a_kept_model_once(peers, calls):
+    peers("accuracy", SYSTEMS["crfsuite"])
+    calls.clear()
+    peers("accuracy,tagging", SYSTEMS["crfsuite"], flags=["--again"])
+    assert [function for function, _ in calls if function != "tag"] == ["train", "accuracy"]
+
+
+def test_a_student_is_trained_after_its_teacher(peers, calls, tmp_path):
+    (text := tmp_path / "text").write_text("Zelda Quorn flew to Lisbon .\n" * 20)
+    student = replace(SYSTEMS["distilled"], teacher=QUICK, options=lambda: ("--epochs", "2", "--unlabelled", text))
+    peers("accuracy", student)
     assert calls == [("train", "fast"), ("train", "distilled"), ("accuracy", "distilled")]
     assert student.fingerprint not in (FAST.fingerprint, replace(student, teacher=DEFAULT).fingerprint)
 
 
-def test_an_interrupted_model_is_finished_before_it_is_scored(benchmark, tmp_path, monkeypatch):
-    close_epoch = Trainer._close_epoch
-
-    def interrupt(trainer, loss):
-        close_epoch(trainer, loss)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "_close_epoch", interrupt)
-        with pytest.raises(SystemExit):
-            benchmark(QUICK).time_training()
-    assert not benchmark().timings()
-    (model,) = tmp_path.glob("fast-*-0")
-    assert runtime_of(segcrf.load(model)).model.members[0].summary.stopped == "interrupted"
-    benchmark(replace(QUICK, seeds=1)).score([TIMED_CORPUS])
-    assert runtime_of(segcrf.load(model)).model.members[0].summary.stopped != "interrupted"
-
-
-def test_a_timing_has_crfsuite_and_no_figure_from_an_earlier_run(benchmark, calls, tmp_path):
-    benchmark(replace(QUICK, slow=True)).time_tagging()
-    assert calls.count(("tag", "crfsuite")) > calls.count(("tag", "fast")) == 1
-    benchmark(CRFSUITE, replace(QUICK, seeds=1)).score([TIMED_CORPUS])
-    chart.draw(tables.frontier(benchmark().scores(), benchmark().timings()), tmp_path / "chart.svg")
-    assert "segcrf fast" in (tmp_path / "chart.svg").read_text()
-    benchmark().time_tagging()
-    assert list(benchmark().timings()["tagging"]["systems"]) == ["crfsuite"]
-
-
-def test_tables_give_ratios_and_means_and_leave_out_other_settings():
-    stage = {"systems": {"crfsuite": {"tokens_per_second": 1000}, "bert": {"tokens_per_second": 4}}}
-    assert tables.timings(stage).splitlines()[2:] == ["| CRFsuite | 1,000 |", "| BERT | 4 (1/250×) |"]
-    run = {"system": "fast", "corpus": TIMED_CORPUS, "settings": FAST.fingerprint}
-    records = [run | {"seed": 1, "f1": 82}, run | {"seed": 0, "f1": 80}, run | {"seed": 2, "f1": 1, "settings": "old"}]
-    assert tables.accuracy(records).splitlines()[2:] == ["| `fast` | 81.0 (80.0, 82.0) |  |  |  |  |"]
-
-
-def test_an_unknown_system_is_refused(capsys):
+def test_a_students_missing_file_is_found_before_its_teacher_trains(peers, calls, capsys):
     with pytest.raises(SystemExit):
-        parse(["--systems", "fast,quick"])
+        peers("accuracy", SYSTEMS["distilled"])
+    assert "Set SEGCRF_DATA" in capsys.readouterr().err
+    assert not calls
+
+
+@pytest.mark.usefixtures("ctrl_c_after_an_epoch")
+def test_an_interrupted_model_is_finished_before_it_is_scored(peers, results, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        peers("training", QUICK)
+    assert not results.timings("training")
+    (model,) = tmp_path.glob("cache/fast-*-0")
+    assert product.describe(model)["stopped"] == "interrupted"
+    peers("accuracy", replace(QUICK, seeds=1))
+    assert product.describe(model)["stopped"] != "interrupted"
+
+
+def test_a_timing_has_crfsuite_and_no_figure_from_an_earlier_run(peers, calls, results, monkeypatch):
+    monkeypatch.setattr("benchmarks.harness.runner.processor", lambda: HEADLINE_PROCESSOR)
+    peers("accuracy,tagging", replace(QUICK, slow=True, seeds=1))
+    assert calls.count(("tag", "crfsuite")) > calls.count(("tag", "fast")) == 1
+    assert [text.get_text() for text in charts(results)["frontier"].axes[0].texts] == ["segcrf fast"]
+    peers("tagging", SYSTEMS["crfsuite"])
+    assert list(results.timings("tagging")[HEADLINE_PROCESSOR]["systems"]) == ["crfsuite"]
+
+
+def test_a_ratio_is_to_crfsuite_on_the_same_processor(results):
+    for processor, speeds in {
+        HEADLINE_PROCESSOR: {"crfsuite": 1000, "bert": 4},
+        "a": {"crfsuite": 8, "fast": 48},
+    }.items():
+        figures = {name: {"tokens_per_second": speed, "sentence_microseconds": 1} for name, speed in speeds.items()}
+        results.set_timing("tagging", processor, {"systems": figures})
+    drawn = tables(results)
+    assert "| CRFsuite | 1,000 | 1 |\n| BERT | 4 (1/250×) |" in drawn["tagging"]
+    assert "| CRFsuite | 8 | 1 |\n| `fast` | 48 (6.00×) |" in drawn["tagging"]
+    assert "| Tagging speed, in batches | 1.00× | 1/250× |\n" in drawn["headline"]
+
+
+def test_the_last_run_of_each_seed_is_shown_whatever_its_settings(results):
+    for seed, f1 in (1, 5), (0, 80), (1, 82):
+        results.add_run(
+            "accuracy", {"system": "fast", "corpus": TIMED_CORPUS, "seed": seed, "settings": "old", "f1": f1}
+        )
+    assert tables(results)["accuracy"].splitlines()[2:] == ["| `fast` | 81.0 (80.0, 82.0) |  |  |  |  |"]
+
+
+def test_an_unknown_system_is_refused(launch, capsys):
+    with pytest.raises(SystemExit):
+        launch(BENCHMARK, "--systems", "fast,quick")
     assert "'quick' is not one of crfsuite, fast" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("name", ["accuracy.jsonl", "studies.jsonl"])
-def test_the_recorded_runs_have_the_presets_of_today(name):
-    records = list(map(json.loads, (RESULTS / name).read_text().splitlines()))
-    assert [each["settings"] for each in records] == [SYSTEMS[each["system"]].fingerprint for each in records]
-
-
-def test_the_page_shows_the_recorded_figures():
-    page = (Path(__file__).parents[2] / "docs" / "benchmarks.md").read_text(encoding="utf-8")
-    scores = RECORDED.scores()
-    for table in tables.accuracy(scores), tables.robustness(scores), *map(tables.timings, RECORDED.timings().values()):
-        assert table in page

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import count, cycle, islice
 
+from benchmarks.harness.data import CONLL_2003
 from segcrf import Document
 
 SENTENCES_A_TEXT = 10
 
+_LETTERS = str.maketrans("0123456789", "abdeiklmor")
 _CLOSES = re.compile(r"[,.;:!?)\]}%']|\.\.\.|n't|'(s|re|ve|ll|d|m)", re.IGNORECASE)
 _OPENS = frozenset("([{$")
 # Marks that may have stood inside a word, between two of the given kind of character.
@@ -39,9 +41,9 @@ class Spacer:
             for token, spaced in zip(sentence.tokens, self._spaces_before(sentence.tokens), strict=True):
                 text += " " * bool(text and spaced) + token
                 places.append((len(text) - len(token), len(text)))
-            spans += [
-                (places[first + start][0], places[first + end - 1][1], label) for start, end, label in sentence.ranges
-            ]
+            for span in sentence.spans:
+                start, end = span.token_span
+                spans.append((places[first + start][0], places[first + end - 1][1], span.label))
         return Document.from_text(text, spans), places
 
     def _spaces_before(self, tokens: Sequence[str]) -> Iterator[bool]:
@@ -65,3 +67,27 @@ def group_sentences(documents: Sequence[Document]) -> list[list[Document]]:
         return [document.sentences() for document in documents]
     remaining = iter(documents)
     return list(iter(lambda: list(islice(remaining, SENTENCES_A_TEXT)), []))
+
+
+def news(*, by_sentence: bool) -> list[str]:
+    """CoNLL-2003's dev set as raw text: its sentences, or its articles."""
+    documents = CONLL_2003.read("dev")
+    spacer = Spacer(documents)
+    if by_sentence:
+        return [spacer.join([sentence])[0].text for document in documents for sentence in document.sentences()]
+    return [document.text for document in spacer.texts(documents)]
+
+
+def new_word(number: int) -> str:
+    """A word of its own for each number, so that a cache of words would grow."""
+    return f"Z{str(number).translate(_LETTERS)}"
+
+
+def with_new_words(sentences: list[str], size: float) -> Iterator[str]:
+    """Repeat the sentences up to `size` bytes, each time with a word that has not been seen."""
+    for number, sentence in zip(count(), cycle(sentences)):
+        line = f"{new_word(number)} {sentence}"
+        yield line
+        size -= len(line) + 1
+        if size <= 0:
+            return

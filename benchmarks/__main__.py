@@ -1,0 +1,6 @@
+"""`python -m benchmarks` draws every table and chart of the manual from benchmarks/results."""
+
+from benchmarks.harness.pages import redraw
+
+if __name__ == "__main__":
+    redraw()

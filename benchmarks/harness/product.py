@@ -1,0 +1,97 @@
+"""Driving segcrf as a user does. The few calls that have no public form are at the end."""
+
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import segcrf
+from benchmarks.harness.data import Splits
+from segcrf import Document, SegcrfError, Span, cli
+
+MODEL_FLAG = {"model": {"type": Path, "help": "a model that needs no extra columns"}}
+
+_INTERRUPTED = 130
+# The order of a sum, and so its last bits, may depend on the size of the batch.
+_TOLERANCE = 1e-4
+
+
+def command(*arguments: object) -> str:
+    """Run `segcrf` in this process, and give what it prints."""
+    output = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
+    try:
+        with redirect_stdout(output):
+            cli.main(list(map(str, arguments)))
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            raise KeyboardInterrupt from None
+        if ending.code:
+            raise SegcrfError(f"`segcrf {arguments[0]}` failed, as it says above.") from None
+    return output.buffer.getvalue().decode()
+
+
+def describe(model: Path) -> dict[str, Any]:
+    return json.loads(command("inspect", model, "--json"))
+
+
+def train(*data: Any, threads: int = 1, **options: Any) -> "segcrf.Tagger":
+    """As `segcrf.train`, but Ctrl-C stops the benchmark: the best model so far is no result."""
+    tagger = segcrf.train(*data, threads=threads, **options)
+    with TemporaryDirectory() as folder:
+        tagger.save(model := Path(folder, "model.segcrf"))
+        if describe(model)["stopped"] == "interrupted":
+            raise KeyboardInterrupt
+    return tagger
+
+
+def f1(tagger: "segcrf.Tagger", documents: list[Document]) -> float:
+    return segcrf.evaluate(documents, tagger.tag_many(documents)).f1
+
+
+def tokens_of(model: Path, texts: Sequence[str]) -> list[list[str]]:
+    """Cut raw texts as the model does."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "texts.jsonl")).write_text("\n".join(json.dumps({"text": text}) for text in texts))
+        return [json.loads(line)["tokens"] for line in io.StringIO(command("tag", model, path))]
+
+
+def same_spans(found: Sequence[Mapping[str, Any]], expected: Sequence[Span]) -> bool:
+    """Whether the spans of a JSON record are those that the library gives."""
+    return len(found) == len(expected) and all(
+        (each["start"], each["end"], each["label"], each["text"], tuple(each["token_span"])) == span[:5]
+        and abs(each["probability"] - span.probability) < _TOLERANCE
+        for each, span in zip(found, expected, strict=True)
+    )
+
+
+# These import segcrf's internals only when called, so that a benchmark without them also runs on an older release.
+
+
+def preset_toml(preset: str, changes: Mapping[str, Any] | None = None) -> str:
+    """Give every setting, as `inspect --config` would for a model that is not yet trained."""
+    from segcrf.model.config import resolve_config
+
+    return resolve_config(preset, changes).to_toml()
+
+
+def fingerprint(preset: str, *others: object) -> str:
+    """Hash a preset's settings, and whatever else a run depends on. It cannot see a change of code or data."""
+    return sha256("".join(map(str, [preset_toml(preset), *others])).encode()).hexdigest()[:8]
+
+
+def with_dev(splits: Splits) -> Splits:
+    """Where a corpus has no dev set, hold out the share that training would."""
+    from segcrf.training.examples import hold_out
+
+    return splits if splits.dev else Splits(*hold_out(splits.train), splits.test)
+
+
+def calibration_error(gold: list[Document], found: Iterable[list[Span]]) -> float:
+    from segcrf.evaluation.calibration import measure_calibration
+    from segcrf.evaluation.counts import compare
+
+    return measure_calibration(compare(gold, found)).error

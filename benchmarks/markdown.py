@@ -1,7 +1,0 @@
-"""Tables for the docs."""
-
-from collections.abc import Iterable, Sequence
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -1,1 +1,0 @@
-"""What little data, the head and outside knowledge do, and how true probabilities are."""
