@@ -1,0 +1,9 @@
+from .corpus.reader import read
+from .document import Document
+from .document.spans import Span
+from .errors import SegcrfError
+from .evaluation import evaluate
+from .tagging import Tagger, load
+from .training import train
+
+__all__ = ["Document", "SegcrfError", "Span", "Tagger", "evaluate", "load", "read", "train"]
