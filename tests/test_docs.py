@@ -106,7 +106,10 @@ def test_the_table_of_settings_is_the_default_preset():
         ("`clusters -k`", "features.knowledge.brown.MAX_CLUSTERS"),
         ("A word vector", "features.knowledge.vector_files.MAX_WIDTH"),
         ("Document context", "features.layout.PASSAGE_TOKENS"),
-        ("The report of `eval`", "html.report.MAX_ERRORS html.report.MAX_MATRIX_LABELS html.report.MAX_CURVES"),
+        (
+            "The report of `eval`",
+            " ".join(f"evaluation.report.page.MAX_{name}" for name in ("ERRORS", "MATRIX_LABELS", "CURVES")),
+        ),
     ],
 )
 def test_the_table_of_limits_has_the_real_ones(row, constants):

@@ -80,6 +80,10 @@ def test_a_notebook_gets_markup_with_its_styles():
     assert highlight("Mira", [span("Mira", "Mira", "PER")])._repr_html_().startswith("<style>.segcrf-text")
 
 
+def test_a_callers_own_markup_can_be_added_to_it():
+    assert ("<p>" + highlight("Mira", []) + "</p>").startswith("<p><style>")
+
+
 def test_spans_of_another_text_are_refused():
     with pytest.raises(SegcrfError, match="does not have 'Osk' at 0-3"):
         highlight("Mira", [span("Osk", "Osk", "LOC")])

@@ -1,4 +1,4 @@
-"""Self-contained HTML: text with its spans highlighted, and in `report`, a model's evaluation."""
+"""Self-contained HTML: text with its spans highlighted, and the markup that every page is built with."""
 
 from segcrf.html.highlighting import highlight
 

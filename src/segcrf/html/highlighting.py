@@ -3,9 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
+from markupsafe import Markup
+
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
-from segcrf.html.markup import Html, asset, element, join
+from segcrf.html.markup import asset, element
 
 _GOLDEN_ANGLE = 137.5
 
@@ -21,7 +23,16 @@ class Palette:
         return f"--hue:{(210 + index * _GOLDEN_ANGLE) % 360:.0f}"
 
 
-def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = ()) -> Html:
+class _Fragment(str):
+    """HTML that a notebook displays. It is not `Markup`, which would escape any string that a caller adds to it."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+
+def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = ()) -> str:
     """Give an HTML fragment, styles included, that shows each span's label and probability. Jupyter displays it.
 
     Of spans that overlap, the likeliest is highlighted and the others are listed after it.
@@ -29,11 +40,11 @@ def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = ()) -
     Args:
         labels: Such as `tagger.labels`, so that a label has the same colour in every text.
     """
-    return join(element("style", asset("spans.css")), marked_text(text, spans, Palette(labels)))
+    return _Fragment(element("style", asset("spans.css")) + marked_text(text, spans, Palette(labels)))
 
 
-def marked_text(text: str, spans: Iterable[Span], palette: Palette, *, probabilities: bool = True) -> Html:
-    def label(span: Span) -> Html:
+def marked_text(text: str, spans: Iterable[Span], palette: Palette, *, probabilities: bool = True) -> Markup:
+    def label(span: Span) -> Markup:
         probability = f" {span.probability:.2f}" if probabilities else ""
         return element("small", element("bdi", span.label), probability)
 

@@ -1,7 +1,5 @@
 """The page at `/`."""
 
-from importlib.resources import files
-
 from fastapi import FastAPI, Response
 
 from segcrf.html.markup import asset
@@ -11,16 +9,12 @@ _HEADERS = {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosni
 
 
 def add_routes(app: FastAPI) -> None:
-    _add_file(app, "/", "text/html", _read("page.html"))
-    _add_file(app, "/page.js", "text/javascript", _read("page.js"))
-    _add_file(app, "/page.css", "text/css", asset("page.css") + asset("spans.css") + _read("page.css"))
+    _add_file(app, "/", "text/html", asset("page.html", __package__))
+    _add_file(app, "/page.js", "text/javascript", asset("page.js", __package__))
+    _add_file(app, "/page.css", "text/css", asset("page.css") + asset("spans.css") + asset("page.css", __package__))
 
 
 def _add_file(app: FastAPI, path: str, media_type: str, content: str) -> None:
     @app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)
     async def send() -> Response:
         return Response(content, media_type=media_type, headers=_HEADERS)
-
-
-def _read(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")

@@ -32,8 +32,8 @@ def command(
     from segcrf.corpus.report import Report
     from segcrf.corpus.source import display_name, find_files
     from segcrf.evaluation.evaluation import Evaluation
+    from segcrf.evaluation.report.page import report_page
     from segcrf.evaluation.table import format_evaluation
-    from segcrf.html.report import report_page
     from segcrf.tagging import load, runtime_of
 
     check_outputs([errors, report], inputs=[model, *find_files(test)])

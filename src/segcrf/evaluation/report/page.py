@@ -1,7 +1,9 @@
-"""A model's evaluation as one page."""
+"""The report's sections, in order."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from markupsafe import Markup
 
 from segcrf.document.spans import Span
 from segcrf.evaluation.bootstrap import MIN_UNITS, RESAMPLES, bootstrap
@@ -9,10 +11,10 @@ from segcrf.evaluation.counts import Comparison, Scores
 from segcrf.evaluation.curve import precision_recall_curve
 from segcrf.evaluation.evaluation import Evaluation, Finding
 from segcrf.evaluation.mistakes import Kind
+from segcrf.evaluation.report.plots import calibration_plot, precision_recall_plot
+from segcrf.evaluation.report.tables import confusion_table, scores_table
 from segcrf.html.highlighting import Palette, marked_text
-from segcrf.html.markup import Content, Html, element, page
-from segcrf.html.plots import calibration_plot, precision_recall_plot
-from segcrf.html.tables import confusion_table, scores_table
+from segcrf.html.markup import Content, asset, element, page
 
 MAX_CURVES = 8
 MAX_MATRIX_LABELS = 50
@@ -29,10 +31,10 @@ def report_page(evaluation: Evaluation, title: str) -> Iterator[str]:
         element("div", plots, class_="plots"),
         _errors(evaluation, palette),
     ]
-    return page(title, body, styles=["report.css"], script="report.js")
+    return page(title, body, asset("report.css", __package__), asset("report.js", __package__))
 
 
-def _scores(evaluation: Evaluation) -> Html:
+def _scores(evaluation: Evaluation) -> Markup:
     resampled = bootstrap(evaluation.comparisons)
     method = (
         f"The ranges are 95% intervals from {RESAMPLES:,} bootstrap resamples of the test {resampled.unit}."
@@ -43,7 +45,7 @@ def _scores(evaluation: Evaluation) -> Html:
     return _section("Scores", note, scores_table(evaluation, resampled))
 
 
-def _confusion(evaluation: Evaluation) -> Html:
+def _confusion(evaluation: Evaluation) -> Markup:
     scores = evaluation.scores
     labels = _commonest(scores, MAX_MATRIX_LABELS)
     note = "Two labels meet where the bounds agree. Any other span overlaps one with other bounds, or no span at all."
@@ -53,7 +55,7 @@ def _confusion(evaluation: Evaluation) -> Html:
     return _section("Confusion", note, confusion_table(scores, mistakes, labels))
 
 
-def _precision_recall(evaluation: Evaluation, palette: Palette) -> Html:
+def _precision_recall(evaluation: Evaluation, palette: Palette) -> Markup:
     def of_label(label: str) -> list[Comparison]:
         return [comparison.only(lambda span: span.label == label) for comparison in evaluation.candidates]
 
@@ -63,7 +65,7 @@ def _precision_recall(evaluation: Evaluation, palette: Palette) -> Html:
     return _section("Precision against recall", note, plot)
 
 
-def _calibration(evaluation: Evaluation) -> Html:
+def _calibration(evaluation: Evaluation) -> Markup:
     note = (
         "Predicted spans in ten equal bins, with the number in each. Dots under the diagonal are overconfident. "
         f"Expected calibration error: {evaluation.calibration.error:.4f}."
@@ -71,7 +73,7 @@ def _calibration(evaluation: Evaluation) -> Html:
     return _section("Calibration", note, calibration_plot(evaluation.calibration))
 
 
-def _errors(evaluation: Evaluation, palette: Palette) -> Html:
+def _errors(evaluation: Evaluation, palette: Palette) -> Markup:
     findings = evaluation.findings[:MAX_ERRORS]
     if not findings:
         return _section("Errors", "There are none.")
@@ -94,11 +96,11 @@ def _errors(evaluation: Evaluation, palette: Palette) -> Html:
     return _section("Errors", note, filters, items)
 
 
-def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Html:
+def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Markup:
     mistake = finding.mistake
     start, context = mistake.context()
 
-    def reading(name: str, spans: Sequence[Span], *, probabilities: bool) -> tuple[Html, Html]:
+    def reading(name: str, spans: Sequence[Span], *, probabilities: bool) -> tuple[Markup, Markup]:
         moved = (span._replace(start=span.start - start, end=span.end - start) for span in spans)
         return element("dt", name), element("dd", marked_text(context, moved, palette, probabilities=probabilities))
 
@@ -116,7 +118,7 @@ def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Ht
     )
 
 
-def _select(name: str, options: Iterable[tuple[str, str]]) -> Html:
+def _select(name: str, options: Iterable[tuple[str, str]]) -> Markup:
     choices = (element("option", text, value=value) for value, text in [("", "all"), *options])
     return element("div", element("label", name, for_=name.lower()), element("select", choices, id=name.lower()))
 
@@ -125,5 +127,5 @@ def _commonest(scores: Scores, limit: int) -> list[str]:
     return sorted(sorted(scores.labels, key=lambda label: -scores.labels[label].gold)[:limit])
 
 
-def _section(title: str, note: str, *content: Content) -> Html:
+def _section(title: str, note: str, *content: Content) -> Markup:
     return element("section", element("h2", title), element("p", note, class_="note"), content)

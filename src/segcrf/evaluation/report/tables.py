@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from markupsafe import Markup
+
 from segcrf.evaluation.bootstrap import Bootstrap, Intervals
 from segcrf.evaluation.counts import Counts, Scores
 from segcrf.evaluation.evaluation import Evaluation
 from segcrf.evaluation.mistakes import Kind, Mistake
-from segcrf.html.markup import Content, Html, element
+from segcrf.html.markup import Content, element
 
 _Side: TypeAlias = tuple[str, bool]
 """A heading of the matrix, and whether it is a label: a label may have any name, even that of another heading."""
@@ -16,7 +18,7 @@ _Side: TypeAlias = tuple[str, bool]
 _OTHER_BOUNDS, _NO_SPAN = ("other bounds", False), ("no span", False)
 
 
-def scores_table(evaluation: Evaluation, resampled: Bootstrap | None) -> Html:
+def scores_table(evaluation: Evaluation, resampled: Bootstrap | None) -> Markup:
     intervals = resampled.labels if resampled else {}
     return _table(
         "scores",
@@ -31,13 +33,13 @@ def scores_table(evaluation: Evaluation, resampled: Bootstrap | None) -> Html:
     )
 
 
-def confusion_table(scores: Scores, mistakes: Iterable[Mistake], labels: Sequence[str]) -> Html:
+def confusion_table(scores: Scores, mistakes: Iterable[Mistake], labels: Sequence[str]) -> Markup:
     """Count gold spans by row and predicted ones by column, for the given labels."""
     counts = _confusions(scores, mistakes)
     sides = [*((label, True) for label in labels), _OTHER_BOUNDS, _NO_SPAN]
     most = max((count for (gold, predicted), count in counts.items() if gold != predicted), default=1)
 
-    def cell(gold: _Side, predicted: _Side) -> Html:
+    def cell(gold: _Side, predicted: _Side) -> Markup:
         count = counts[gold, predicted]
         if not count:
             return element("td")
@@ -62,7 +64,7 @@ def _confusions(scores: Scores, mistakes: Iterable[Mistake]) -> Counter[tuple[_S
     return counts
 
 
-def _row(name: str, counts: Counts, intervals: Intervals | None) -> Html:
+def _row(name: str, counts: Counts, intervals: Intervals | None) -> Markup:
     shares = [f"{share:.2f}" for share in (counts.precision, counts.recall, counts.f1)]
     ranges = [f"{low:.1f}–{high:.1f}" for low, high in intervals] if intervals else [""] * 3
     return element(
@@ -73,10 +75,10 @@ def _row(name: str, counts: Counts, intervals: Intervals | None) -> Html:
     )
 
 
-def _heading(name: str, scope: str = "col") -> Html:
+def _heading(name: str, scope: str = "col") -> Markup:
     return element("th", name, scope=scope)
 
 
-def _table(name: str, headings: Content, *groups: Html) -> Html:
+def _table(name: str, headings: Content, *groups: Markup) -> Markup:
     table = element("table", element("thead", element("tr", headings)), groups, id=name)
     return element("div", table, class_="scroll", tabindex="0", role="region", aria_label=name)

@@ -1,7 +1,7 @@
 import pytest
 
-from segcrf.html import report
-from segcrf.html.report import report_page
+from segcrf.evaluation.report import page as report
+from segcrf.evaluation.report.page import report_page
 from tests.evaluation.scripted import CASES, evaluation_of
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from markupsafe import Markup
+
 from segcrf.evaluation.calibration import Bin, Calibration
 from segcrf.evaluation.counts import Counts
 from segcrf.html.highlighting import Palette
-from segcrf.html.markup import Content, Html, element, join
+from segcrf.html.markup import Content, element, join
 
 _SIDE, _LEFT, _TOP = 300, 52, 20
 _MARKED_THRESHOLDS = (0.1, 0.5, 0.9)
@@ -13,7 +15,7 @@ _MARKED_THRESHOLDS = (0.1, 0.5, 0.9)
 
 def precision_recall_plot(
     overall: Mapping[float, Counts], labels: Mapping[str, Mapping[float, Counts]], palette: Palette
-) -> Html:
+) -> Markup:
     """Draw one curve for all spans and one for each of `labels`, from counts by threshold."""
     curves = [_curve(curve, label, class_="label", style=palette.style(label)) for label, curve in labels.items()]
     marks = [_threshold(threshold, overall[threshold]) for threshold in _MARKED_THRESHOLDS if threshold in overall]
@@ -24,35 +26,35 @@ def precision_recall_plot(
     )
 
 
-def calibration_plot(calibration: Calibration) -> Html:
+def calibration_plot(calibration: Calibration) -> Markup:
     diagonal = element("line", x1=_x(0), y1=_y(0), x2=_x(1), y2=_y(1), class_="ideal")
     return _axes("Probability", "Share correct", 1, diagonal, map(_bin, calibration.bins))
 
 
-def _curve(curve: Mapping[float, Counts], name: str, **attributes: str) -> Html:
+def _curve(curve: Mapping[float, Counts], name: str, **attributes: str) -> Markup:
     points = [f"{_x(counts.recall / 100):.1f},{_y(counts.precision / 100):.1f}" for counts in curve.values()]
     # The first point is doubled, so that a curve of one point shows as a dot.
     return element("polyline", element("title", name), points=" ".join(points[:1] + points), **attributes)
 
 
-def _threshold(threshold: float, counts: Counts) -> Html:
+def _threshold(threshold: float, counts: Counts) -> Markup:
     title = f"Threshold {threshold}: precision {counts.precision:.2f}, recall {counts.recall:.2f}"
     return _dot(counts.recall / 100, counts.precision / 100, str(threshold), title, shift=(-14, 14))
 
 
-def _bin(group: Bin) -> Html:
+def _bin(group: Bin) -> Markup:
     title = f"Spans: {group.spans:,}; mean probability {group.probability:.3f}; share correct {group.accuracy:.3f}"
     return _dot(group.probability, group.accuracy, f"{group.spans:,}", title, shift=(0, -8))
 
 
-def _dot(x: float, y: float, note: str, title: str, shift: tuple[int, int]) -> Html:
+def _dot(x: float, y: float, note: str, title: str, shift: tuple[int, int]) -> Markup:
     return join(
         element("circle", element("title", title), cx=_x(x), cy=_y(y), r=4),
         element("text", note, x=_x(x) + shift[0], y=_y(y) + shift[1], class_="note"),
     )
 
 
-def _axes(x_name: str, y_name: str, maximum: int, *content: Content) -> Html:
+def _axes(x_name: str, y_name: str, maximum: int, *content: Content) -> Markup:
     grid = []
     for share in (step / 5 for step in range(6)):
         grid += [

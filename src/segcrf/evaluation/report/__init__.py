@@ -1,0 +1,1 @@
+"""A model's evaluation as one self-contained page of HTML."""
