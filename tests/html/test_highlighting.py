@@ -6,8 +6,13 @@ from hypothesis import strategies as st
 
 from segcrf import SegcrfError, Span
 from segcrf.html import highlight
-from segcrf.html.markup import page as whole_page
+from segcrf.html.markup import page_frame
 from tests.evaluation.scripted import span
+
+
+def whole_page(title, body):
+    opening, closing = page_frame(title)
+    return [opening, *body, closing]
 
 
 def parse(fragment):

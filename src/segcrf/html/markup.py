@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import TypeAlias
@@ -36,15 +36,6 @@ def element(tag: str, /, *children: Content, **attributes: str | float) -> Marku
 def asset(name: str, package: str = __package__) -> Markup:
     """Read a style sheet, script or page that comes with a package."""
     return Markup(files(package).joinpath(name).read_text(encoding="utf-8"))
-
-
-def page(title: str, body: Iterable[Markup], style: str = "", script: str = "") -> Iterator[str]:
-    """Yield a page piece by piece."""
-    opening, closing = page_frame(title, style, script)
-    yield opening
-    for part in body:
-        yield f"{part}\n"
-    yield closing
 
 
 def page_frame(title: str, style: str = "", script: str = "") -> tuple[str, str]:

@@ -4,11 +4,13 @@ import asyncio
 import json
 import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from reprlib import repr as brief
+from typing import Annotated
 
-from fastapi import HTTPException, Request
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -18,35 +20,24 @@ from segcrf.service.schema import TagRequest
 
 _LOCAL_HOST = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _LINGER_SECONDS = 5
+_BEARER = HTTPBearer(auto_error=False)
 
 
-def check_token(given: str, token: str) -> None:
-    if not secrets.compare_digest(given.strip().encode(), token.encode()):
-        detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
-        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+def token_guard(token: str) -> Callable[..., Awaitable[None]]:
+    """Make a dependency that refuses a request without this bearer token."""
+
+    async def check(credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> None:
+        if not (credentials and secrets.compare_digest(credentials.credentials.strip().encode(), token.encode())):
+            detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+    return check
 
 
 async def check_local(request: Request) -> None:
     """Keep out a web site that has pointed its own name at 127.0.0.1, to reach the model from a visitor's browser."""
     if not _LOCAL_HOST.fullmatch(request.headers.get("host", "localhost")):
         raise HTTPException(403, "Ask for localhost or 127.0.0.1, or start the service with a token or --no-token.")
-
-
-class Places:
-    """Counts the requests in hand. Only the event loop uses it, so it needs no lock."""
-
-    def __init__(self, count: int) -> None:
-        self._free = count
-
-    @contextmanager
-    def take(self) -> Iterator[None]:
-        if not self._free:
-            raise HTTPException(503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
-        self._free -= 1
-        try:
-            yield
-        finally:
-            self._free += 1
 
 
 async def read_body(request: Request, limits: Limits) -> bytearray:

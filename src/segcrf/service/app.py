@@ -5,10 +5,9 @@ import logging
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from segcrf.document import Document
@@ -21,8 +20,6 @@ from segcrf.service.schema import Health, Refusal, TagRequest, TagResponse
 from segcrf.tagging import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
-
-_BEARER = HTTPBearer(auto_error=False)
 
 
 def create_app(
@@ -39,22 +36,22 @@ def create_app(
     _answer(tagger, TagRequest(texts=["raw text"], threshold=0.5, n_best=2))
     tagger.tag("raw text")
     pool = ThreadPoolExecutor(threads, "segcrf-tagger")
-    places = admission.Places(threads + limits.waiting)
+    places = asyncio.Semaphore(threads + limits.waiting)
 
     app = FastAPIOffline(title="segcrf", version=version("segcrf"), redoc_url=None)
     app.add_middleware(admission.Lingering)
     page.add_routes(app)
-
-    async def check_token(credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> None:
-        admission.check_token(credentials.credentials if credentials else "", token or "")
-
-    guards = [Depends(check_token)] * bool(token) + [Depends(admission.check_local)] * local_only
+    guards = [Depends(admission.token_guard(token))] if token else []
+    if local_only:
+        guards.append(Depends(admission.check_local))
 
     # The body is not a parameter, which FastAPI would read whole before any check.
     @app.post("/tag", operation_id="tag", dependencies=guards, **_describe_tag(limits, bool(token), local_only))
     async def tag(request: Request) -> Response:
         """Find the labelled spans in each text."""
-        with places.take():
+        if places.locked():
+            raise HTTPException(503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
+        async with places:
             asked = admission.parse(await admission.read_body(request, limits), limits)
             answer = await asyncio.get_running_loop().run_in_executor(pool, _answer_or_refuse, tagger, asked)
         return Response(answer, media_type="application/json")

@@ -1,7 +1,7 @@
 """The report's sections, in order."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
 
@@ -14,24 +14,20 @@ from segcrf.evaluation.mistakes import Kind
 from segcrf.evaluation.report.plots import calibration_plot, precision_recall_plot
 from segcrf.evaluation.report.tables import confusion_table, scores_table
 from segcrf.html.highlighting import Palette, marked_text
-from segcrf.html.markup import Content, asset, element, page
+from segcrf.html.markup import Content, asset, element, page_frame
 
 MAX_CURVES = 8
 MAX_MATRIX_LABELS = 50
 MAX_ERRORS = 5000
 
 
-def report_page(evaluation: Evaluation, title: str) -> Iterator[str]:
-    """Yield the page in pieces. The same evaluation always gives the same page."""
+def report_page(evaluation: Evaluation, title: str) -> list[str]:
+    """Give the page in pieces. The same evaluation always gives the same page."""
     palette = Palette(evaluation.scores.labels)
-    plots = _precision_recall(evaluation, palette), _calibration(evaluation)
-    body = [
-        _scores(evaluation),
-        _confusion(evaluation),
-        element("div", plots, class_="plots"),
-        _errors(evaluation, palette),
-    ]
-    return page(title, body, asset("report.css", __package__), asset("report.js", __package__))
+    plots = element("div", _precision_recall(evaluation, palette), _calibration(evaluation), class_="plots")
+    body = _scores(evaluation), _confusion(evaluation), plots, _errors(evaluation, palette)
+    opening, closing = page_frame(title, asset("report.css", __package__), asset("report.js", __package__))
+    return [opening, *(f"{section}\n" for section in body), closing]
 
 
 def _scores(evaluation: Evaluation) -> Markup:
