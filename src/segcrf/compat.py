@@ -4,13 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from segcrf.crf.autograd import differentiate, eager, to_potentials
+from segcrf.crf.autograd import eager
+from segcrf.crf.backends import Backend, backend_for
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError
-from segcrf.lattice.compiling import kernel
-from segcrf.lattice.counts import log_likelihood
-from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials
-from segcrf.lattice.viterbi import best_path
+from segcrf.lattice.potentials import BoolArray, IntArray
+from segcrf.support.jit import kernel
 
 __all__ = ["CRF"]
 
@@ -55,24 +54,19 @@ class CRF(nn.Module):
         path = self._path_of(tags, present, emissions.shape[:2])
         if scores.dim() == 2:
             path = path[present.ravel()]
-
-        def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
-            return log_likelihood(potentials, sequences, path, gradient, torch.get_num_threads())
-
         terms = np.count_nonzero(present) if reduction == "token_mean" else len(present) if reduction == "mean" else 1
         divisor = None if reduction == "none" else max(int(terms), 1)
-        return differentiate(objective, self._with_parameters(scores), 1, sequences, divisor)
+        return self._backend(scores, sequences).log_likelihood(path, divisor)
 
     @eager
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """Find each item's best tags, one for each unmasked position."""
         scores, sequences, _ = self._pack(emissions, mask)
-        path = best_path(to_potentials(self._with_parameters(scores), 1), sequences, torch.get_num_threads())
-        tags = path[:, 1].tolist()
+        tags = self._backend(scores, sequences).best_path()[:, 1].tolist()
         return [tags[first:last] for first, last in sequences.tolist()]
 
-    def _with_parameters(self, scores: Tensor) -> tuple[Tensor, ...]:
-        return scores, self.transitions, self.start_transitions, self.end_transitions
+    def _backend(self, scores: Tensor, sequences: IntArray) -> Backend:
+        return backend_for((scores, self.transitions, self.start_transitions, self.end_transitions), 1, sequences)
 
     def _pack(self, emissions: Tensor, mask: Tensor | None) -> tuple[Tensor, IntArray, BoolArray]:
         """Return the lattice's scores, its sequences, and the mask as [B, T].

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segcrf.crf.loss import span_loss
+from segcrf.crf.backends import backend_for
 from segcrf.lattice import LabelCodec, Potentials
 from segcrf.network.heads import FullRankHead, LowRankHead, PyramidHead
 
@@ -39,7 +39,8 @@ def every_set_of_spans(start, end, labels):
 
 def probabilities(codec, lattice, sequence, readings):
     sequences = np.array([sequence])
-    losses = (span_loss(codec, *lattice, sequences, np.array(spans, np.int64).reshape(-1, 3)) for spans in readings)
+    backend = backend_for(lattice, codec.max_length, sequences)
+    losses = (backend.span_loss(codec, np.array(spans, np.int64).reshape(-1, 3)) for spans in readings)
     return [math.exp(-loss.item()) for loss in losses]
 
 

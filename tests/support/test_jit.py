@@ -40,6 +40,26 @@ def test_cached_code_loads_without_the_compiler_until_a_callee_in_another_file_c
     assert run(package) == "[1, 2, 1] True"
 
 
+def test_an_untested_numba_goes_without_the_shortcuts_and_still_caches_and_notices_a_change(package):
+    newer = "import numba; numba.version_info = numba.version_info._replace(short=(9, 0))"
+    program = f"{newer}{PROGRAM}print(number_spellings.stats.cache_hits.total())"
+    assert run(package, program) == "[0, 1, 0] True\n0"
+    assert run(package, program) == "[0, 1, 0] True\n1"
+    callee = package / "features" / "keys.py"
+    callee.write_text(callee.read_text().replace("return numbers, firsts", "return numbers + 1, firsts"))
+    assert run(package, program) == "[1, 2, 1] True\n0"
+
+
+def test_a_change_is_noticed_within_a_package_that_shares_no_code(package):
+    (package / "extra").mkdir()
+    header = "from segcrf.support.jit import compiled\n"
+    caller = "from segcrf.extra.callee import inner\n@compiled\ndef outer(): return inner()\nprint(outer())"
+    (package / "extra" / "caller.py").write_text(header + caller)
+    for number in "1", "22":
+        (package / "extra" / "callee.py").write_text(f"{header}@compiled\ndef inner(): return {number}")
+        assert run(package, "import segcrf.extra.caller") == number
+
+
 def test_cached_code_may_name_a_class_that_an_upgrade_has_renamed(package):
     source = """
 from collections import namedtuple

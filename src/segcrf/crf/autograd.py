@@ -1,8 +1,8 @@
-"""The bridge from tensors to the kernels. Nothing is traced: a kernel returns its gradient along with its value.
+"""The bridge from tensors to the CPU's kernels. Nothing is traced: a kernel returns its gradient with its value.
 
 The four tensors are always scores, transitions, start and end, in any shapes that flatten to those of `Potentials`.
-They may be on any device; the kernels run on the CPU. On a batch of sentences each call to torch costs about as much
-as a pass over a hundred tokens, so reshaping and reducing happen in NumPy, inside one autograd node.
+On a batch of sentences each call to torch costs about as much as a pass over a hundred tokens, so reshaping and
+reducing happen in NumPy, inside one autograd node.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,8 +16,8 @@ from segcrf.lattice.counts import zero_counts
 from segcrf.lattice.potentials import FloatArray, IntArray, Potentials
 from segcrf.support.jit import Function
 
-# Returns a value for each sequence and, if it is given zeroed counts, adds the value's gradient to them.
-Objective: TypeAlias = Callable[[Potentials, Potentials | None], FloatArray]
+# Such as `log_partition`: it returns a value for each sequence, and adds the values' gradient to `counts` if given.
+_Objective: TypeAlias = Callable[..., FloatArray]
 
 _CPU = torch.device("cpu")
 
@@ -56,13 +56,13 @@ def padded_sequences(lengths: IntArray, stride: int) -> IntArray:
 
 
 def differentiate(
-    objective: Objective, tensors: Sequence[Tensor], max_length: int, sequences: IntArray, divisor: int | None = None
+    objective: _Objective, tensors: Sequence[Tensor], max_length: int, sequences: IntArray, divisor: int | None = None
 ) -> Tensor:
     """Evaluate an objective on the four tensors, differentiably: [B] or, given a divisor, their sum over it."""
     potentials = to_potentials(tensors, max_length)
     wanted = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
     counts = zero_counts(potentials, sequences) if wanted else None
-    values = objective(potentials, counts)
+    values = objective(potentials, sequences, counts=counts, threads=torch.get_num_threads())
     result = np.asarray(values if divisor is None else values.sum() / divisor, potentials.scores.dtype)
     if counts is None:
         return to_tensor(result, tensors[0].device)

@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from segcrf.crf.autograd import differentiate, eager, padded_sequences, to_potentials, to_tensor, without_gradient
+from segcrf.crf.autograd import eager, padded_sequences, to_potentials, to_tensor, without_gradient
+from segcrf.crf.backends import Backend, backend_for
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError
-from segcrf.lattice.counts import log_likelihood, log_partition, zero_counts
-from segcrf.lattice.potentials import FloatArray, IntArray, Potentials, require_paths
+from segcrf.lattice.counts import log_partition, zero_counts
+from segcrf.lattice.potentials import IntArray, Potentials, require_paths
 from segcrf.lattice.ranking import best_paths
 from segcrf.lattice.sampling import entropy, sample_paths
 from segcrf.lattice.threads import share_out
-from segcrf.lattice.viterbi import best_path
 
 
 class Segment(NamedTuple):
@@ -71,21 +71,12 @@ class Lattice:
     @eager
     def log_partition(self) -> Tensor:
         """The log of the summed weight of all segmentations: [B], differentiable; -inf where none is legal."""
-
-        def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
-            return log_partition(potentials, self._sequences, gradient, threads=torch.get_num_threads())
-
-        return differentiate(objective, self._tensors, self.scores.shape[2], self._sequences)
+        return self._backend().log_partition()
 
     @eager
     def log_prob(self, segments: Sequence[Sequence[tuple[int, int, int]]]) -> Tensor:
         """The log probability of one segmentation for each item, given as `best` returns them: [B], differentiable."""
-        path = self._path_of(segments)
-
-        def objective(potentials: Potentials, gradient: Potentials | None) -> FloatArray:
-            return log_likelihood(potentials, self._sequences, path, gradient, torch.get_num_threads())
-
-        return differentiate(objective, self._tensors, self.scores.shape[2], self._sequences)
+        return self._backend().log_likelihood(self._path_of(segments))
 
     @eager
     def marginals(self) -> Tensor:
@@ -107,7 +98,7 @@ class Lattice:
     @eager
     def best(self) -> list[list[Segment]]:
         """Each item's most probable segmentation. It is an error if an item has no legal one."""
-        path = best_path(self._potentials(), self._sequences, torch.get_num_threads())
+        path = self._backend().best_path()
         return [_segments_of(path[first:last]) for first, last in self._sequences.tolist()]
 
     @eager
@@ -151,6 +142,9 @@ class Lattice:
     @property
     def _tensors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.scores, self.transitions, self.start, self.end
+
+    def _backend(self) -> Backend:
+        return backend_for(self._tensors, self.scores.shape[2], self._sequences)
 
     def _potentials(self) -> Potentials:
         return to_potentials(self._tensors, self.scores.shape[2])

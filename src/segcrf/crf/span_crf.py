@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from segcrf.crf.autograd import eager, padded_sequences, to_potentials
+from segcrf.crf.backends import backend_for
 from segcrf.crf.checks import require_shape
 from segcrf.crf.lattice import Lattice
-from segcrf.crf.loss import span_loss
 from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, suggest
 from segcrf.lattice import LabelCodec
@@ -161,7 +161,8 @@ class SpanCRF(nn.Module):
         ]
         unknown = None if annotated_labels is None else self._unknown(annotated_labels, len(lengths)).repeat(stride, 0)
         gold: IntArray = np.array(packed, np.int64).reshape(-1, 3)
-        return span_loss(self._codec, *output, padded_sequences(np.array(lengths), stride), gold, unknown)
+        sequences = padded_sequences(np.array(lengths), stride)
+        return backend_for(output, self._codec.max_length, sequences).span_loss(self._codec, gold, unknown)
 
     @eager
     def _decode(

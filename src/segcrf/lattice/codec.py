@@ -152,7 +152,7 @@ class LabelCodec:
         sequences: IntArray,
         spans: IntArray,
         unknown: BoolArray | None = None,
-        gradient: Potentials | None = None,
+        counts: Potentials | None = None,
         threads: int = 1,
     ) -> FloatArray:
         """Compute each sequence's negative log-likelihood: float64 [B].
@@ -164,20 +164,20 @@ class LabelCodec:
                 `long_spans`, the rows of one that is too long are unknown for every label.
             unknown: [rows, labels]; true where a label may cover a row that no gold span does. The likelihood is
                 then that of all paths that have the gold spans, and other spans only on such rows.
-            gradient: Counts, to which the loss's gradient is added.
+            counts: The loss's gradient is added to these.
             threads: How many may share the batch.
         """
         self._check(potentials)
-        totals = log_partition(potentials, sequences, gradient, 1.0, threads)
+        totals = log_partition(potentials, sequences, counts, 1.0, threads)
         path = self._path_of(spans, sequences, len(potentials.scores))
         if not self.long_spans and (spans[:, 1] - spans[:, 0] > self.max_length).any():
             unknown = np.zeros((len(path), len(self.labels)), bool) if unknown is None else unknown.copy()
             for start, end, _ in spans[spans[:, 1] - spans[:, 0] > self.max_length]:
                 unknown[start:end], path[start:end] = True, (1, OUTSIDE)
         if unknown is None or not unknown.any():
-            return 0 - log_ratio(path_score(potentials, sequences, path, gradient, -1.0), totals)
+            return 0 - log_ratio(path_score(potentials, sequences, path, counts, -1.0), totals)
         scores = np.where(self._compatible_segments(path, unknown), potentials.scores, -np.inf)
-        compatible = log_partition(potentials._replace(scores=scores), sequences, gradient, -1.0, threads)
+        compatible = log_partition(potentials._replace(scores=scores), sequences, counts, -1.0, threads)
         return 0 - log_ratio(compatible, totals)
 
     def _check(self, potentials: Potentials) -> None:

@@ -6,20 +6,11 @@ import sys
 import numpy as np
 
 from segcrf.lattice import logspace
-from segcrf.lattice.compiling import kernel, subroutine
 from segcrf.lattice.inference import Logs, infer, pending, run_exactly
-from segcrf.lattice.potentials import (
-    WEIGHTS,
-    FloatArray,
-    IntArray,
-    Place,
-    Potentials,
-    Tables,
-    allocate,
-    locate,
-)
+from segcrf.lattice.potentials import WEIGHTS, FloatArray, IntArray, Place, Potentials, Tables, allocate, locate
 from segcrf.lattice.threads import share_out
 from segcrf.lattice.vector import LANES, exp, load, read, repeat, splat, write
+from segcrf.support.jit import kernel, subroutine
 
 # Positions whose transitions are counted together: few enough for their tables to stay in the nearest cache.
 _RUN = 64
@@ -55,11 +46,11 @@ def log_partition(
 
 
 def log_likelihood(
-    potentials: Potentials, sequences: IntArray, path: IntArray, gradient: Potentials | None = None, threads: int = 1
+    potentials: Potentials, sequences: IntArray, path: IntArray, counts: Potentials | None = None, threads: int = 1
 ) -> FloatArray:
     """Compute a path's log probability in each sequence: float64 [B]; -inf if it is illegal."""
-    totals = log_partition(potentials, sequences, gradient, -1.0, threads)
-    return log_ratio(path_score(potentials, sequences, path, gradient), totals)
+    totals = log_partition(potentials, sequences, counts, -1.0, threads)
+    return log_ratio(path_score(potentials, sequences, path, counts), totals)
 
 
 def log_ratio(part: FloatArray, whole: FloatArray) -> FloatArray:

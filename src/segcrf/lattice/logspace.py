@@ -7,11 +7,10 @@ ended[t, c]   = log Σ over d of exp(entered[t - d - 1, c] + scores[t - d - 1, d
 import math
 import sys
 
-from segcrf.lattice.compiling import subroutine
 from segcrf.lattice.potentials import BACKWARD, LOGS, FloatArray, Place, Potentials, Tables, stage
 from segcrf.lattice.vector import LANES, Vector, exp, load, log, maximum, read, repeat, splat, store, where_positive
 from segcrf.lattice.viterbi import best_transit
-from segcrf.support.jit import inlined
+from segcrf.support.jit import inlined, subroutine
 
 # Maxima start here when they are to be subtracted, since -inf minus -inf is NaN.
 _LOWEST = -sys.float_info.max

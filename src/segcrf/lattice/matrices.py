@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from segcrf.lattice.potentials import FloatArray, IntArray, aligned
+from segcrf.lattice.vector import broadcast
 from segcrf.support.jit import compiled
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -88,8 +89,8 @@ def add_row(typing: Any, target: Any, row: Any, source: Any, source_row: Any, sc
         whole = builder.and_(width, _INDEX(-_LANES))
         for lanes, start, stop in (_LANES, _INDEX(0), whole), (1, whole, width):
             with cgutils.for_range_slice(builder, start, stop, _INDEX(lanes)) as (column, _):
-                value = builder.fmul(code.load(lanes, source, source_row, column), code.repeat(lanes, scale))
-                least = code.repeat(lanes, floor)
+                value = builder.fmul(code.load(lanes, source, source_row, column), broadcast(builder, scale, lanes))
+                least = broadcast(builder, floor, lanes)
                 value = builder.select(builder.fcmp_ordered("<", value, least), least, value)
                 code.store(builder.fadd(code.load(lanes, target, row, column), value), target, row, column)
 
@@ -112,7 +113,7 @@ def _multiply_tile(typing: Any, source: Any, window: Any, panels: Any, panel: An
                 depth = builder.add(builder.mul(tap.index, width), column.index)
                 weights = code.load(_TILE_COLUMNS, panels, panel, depth, _INDEX(0))
                 for row, total in zip(rows, sums, strict=True):
-                    item = code.repeat(_TILE_COLUMNS, builder.load(code.address(source, row, column.index)))
+                    item = broadcast(builder, builder.load(code.address(source, row, column.index)), _TILE_COLUMNS)
                     product = builder.fmul(item, weights, flags=["contract"])
                     builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         for place, total in enumerate(sums):
@@ -149,7 +150,3 @@ class _Code(NamedTuple):
     def store(self, vector: Any, array: Any, *indices: Any) -> None:
         pointer = self.builder.bitcast(self.address(array, *indices), vector.type.as_pointer())
         self.builder.store(vector, pointer, align=4)
-
-    def repeat(self, lanes: int, item: Any) -> Any:
-        single = self.builder.insert_element(ir.VectorType(item.type, lanes)(None), item, _INDEX(0))
-        return self.builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))

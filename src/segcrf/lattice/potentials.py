@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.errors import SegcrfError
-from segcrf.lattice.compiling import kernel, subroutine
 from segcrf.lattice.vector import LANES, exp, largest, magnitude, maximum, read, splat, store
+from segcrf.support.jit import kernel, subroutine
 
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.int64]

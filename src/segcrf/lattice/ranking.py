@@ -12,8 +12,8 @@ import numpy as np
 
 from segcrf.errors import SegcrfError
 from segcrf.lattice import viterbi
-from segcrf.lattice.compiling import kernel
 from segcrf.lattice.potentials import FloatArray, IntArray, Potentials, allocate, locate, require_paths
+from segcrf.support.jit import kernel
 
 
 class _Detour(NamedTuple):
@@ -30,12 +30,12 @@ def best_paths(potentials: Potentials, sequences: IntArray, k: int) -> list[tupl
     """Find up to k legal paths through all the sequences together: each with its score, best first."""
     if k < 1:
         raise SegcrfError(f"The number of alternatives must be at least 1, not {k}.")
-    rows, _, states = potentials.scores.shape
+    rows, max_length, states = potentials.scores.shape
     entered, ended = np.empty((rows + 1, states)), np.empty((rows + 1, states))
     path, totals = np.zeros((rows, 2), np.int64), np.zeros(len(sequences))
     tables = allocate(potentials, sequences)
     for item, (first, last) in enumerate(sequences.tolist()):  # Sequences share the tables, so keep a copy of each's.
-        viterbi.decode(potentials, sequences, item, item + 1, tables, path, totals)
+        viterbi.decode(potentials, sequences, item, item + 1, tables, totals, path)
         entered[first:last] = tables.entered[: last - first, :states]
         ended[first + 1 : last + 1] = tables.ended[1 : last - first + 1, :states]
     require_paths(totals)
@@ -45,7 +45,8 @@ def best_paths(potentials: Potentials, sequences: IntArray, k: int) -> list[tupl
     waiting: list[_Detour] = []
     cost, frontier = 0.0, rows
     while (wanted := k - len(found)) > 0:
-        costs = _detour_costs(potentials, sequences, entered, path, frontier)
+        costs = np.full((frontier + 1, max_length, states), np.inf)
+        _price(potentials, sequences, entered, path, costs)
         for end, d, state in zip(*_cheapest(costs, wanted), strict=True):
             heapq.heappush(waiting, _Detour(cost + costs[end, d, state], len(found) - 1, end - d - 1, d + 1, state))
         if not waiting:
@@ -67,15 +68,6 @@ def _cheapest(costs: FloatArray, count: int) -> list[list[int]]:
     return [axis.tolist() for axis in np.unravel_index(places[flat[places] < np.inf], costs.shape)]
 
 
-def _detour_costs(
-    potentials: Potentials, sequences: IntArray, entered: FloatArray, path: IntArray, frontier: int
-) -> FloatArray:
-    """[frontier + 1, L, C]: the score lost by putting this segment in place of the path's one that ends at this row."""
-    costs = np.full((frontier + 1, *potentials.scores.shape[1:]), np.inf)
-    _price(potentials, sequences, entered, path, costs)
-    return costs
-
-
 @kernel
 def _complete(
     potentials: Potentials,
@@ -93,6 +85,7 @@ def _complete(
 
 @kernel
 def _price(potentials: Potentials, sequences: IntArray, entered: FloatArray, path: IntArray, costs: FloatArray) -> None:
+    """Fill `costs` [rows, L, C]: the score lost by putting a segment in place of the path's that ends at that row."""
     scores, transitions, _, closing = potentials
     for item in range(len(sequences)):
         place = locate(potentials, sequences, item)

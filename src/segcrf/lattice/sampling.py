@@ -9,31 +9,16 @@ import math
 import numpy as np
 
 from segcrf.lattice import logspace
-from segcrf.lattice.compiling import kernel, subroutine
-from segcrf.lattice.potentials import (
-    FloatArray,
-    IntArray,
-    Place,
-    Potentials,
-    Tables,
-    allocate,
-    locate,
-    require_paths,
-)
-from segcrf.lattice.threads import part_of, share_out
+from segcrf.lattice.potentials import FloatArray, IntArray, Place, Potentials, Tables, locate
+from segcrf.lattice.threads import run_shared
 from segcrf.lattice.vector import LANES, Vector, load, read, repeat, splat, sum_lanes, where_positive
+from segcrf.support.jit import kernel, subroutine
 
 
 def sample_paths(potentials: Potentials, sequences: IntArray, uniforms: FloatArray, threads: int = 1) -> IntArray:
     """Draw n paths, [n, rows, 2], given float64 numbers of the same shape from [0, 1)."""
-    paths, totals = np.zeros((len(uniforms), len(potentials.scores), 2), np.int64), np.zeros(len(sequences))
-
-    def run(low: int, high: int) -> None:
-        part = part_of(potentials, sequences, low, high)
-        _sample(*part, allocate(*part), uniforms, paths, totals[low:high])
-
-    share_out(run, potentials, sequences, threads)
-    require_paths(totals)
+    paths = np.zeros((len(uniforms), len(potentials.scores), 2), np.int64)
+    run_shared(_sample, potentials, sequences, threads, uniforms, paths)
     return paths
 
 
@@ -42,27 +27,21 @@ def entropy(potentials: Potentials, sequences: IntArray, threads: int = 1) -> Fl
 
     It is summed over the choices. The log-partition less the expected score would cancel to noise for large scores.
     """
-    entropies, totals = np.zeros(len(sequences)), np.zeros(len(sequences))
-
-    def run(low: int, high: int) -> None:
-        part = part_of(potentials, sequences, low, high)
-        _sum_entropies(*part, allocate(*part), entropies[low:high], totals[low:high])
-
-    share_out(run, potentials, sequences, threads)
-    require_paths(totals)
-    return entropies
+    return run_shared(_sum_entropies, potentials, sequences, threads)
 
 
 @kernel
 def _sample(
     potentials: Potentials,
     sequences: IntArray,
+    low: int,
+    high: int,
     tables: Tables,
+    totals: FloatArray,
     uniforms: FloatArray,
     paths: IntArray,
-    totals: FloatArray,
 ) -> None:
-    for item in range(len(sequences)):
+    for item in range(low, high):
         place = locate(potentials, sequences, item)
         if place.length > 0:
             totals[item] = logspace.forward(potentials, place, tables)
@@ -100,15 +79,16 @@ def _draw(
 
 @kernel
 def _sum_entropies(
-    potentials: Potentials, sequences: IntArray, tables: Tables, entropies: FloatArray, totals: FloatArray
+    potentials: Potentials, sequences: IntArray, low: int, high: int, tables: Tables, totals: FloatArray
 ) -> None:
-    for item in range(len(sequences)):
+    """Write each sequence's entropy, or its log-partition if that is not finite."""
+    for item in range(low, high):
         place = locate(potentials, sequences, item)
         if place.length > 0:
             totals[item] = logspace.forward(potentials, place, tables)
             if math.isfinite(totals[item]):
                 logspace.backward(potentials, place, tables, totals[item])
-                entropies[item] = _entropy(potentials, place, tables, totals[item])
+                totals[item] = _entropy(potentials, place, tables, totals[item])
 
 
 @subroutine

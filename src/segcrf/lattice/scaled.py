@@ -13,7 +13,6 @@ import math
 
 import numpy as np
 
-from segcrf.lattice.compiling import subroutine
 from segcrf.lattice.potentials import BACKWARD, WEIGHTS, FloatArray, Place, Potentials, Tables, stage
 from segcrf.lattice.vector import (
     LANES,
@@ -28,7 +27,7 @@ from segcrf.lattice.vector import (
     store,
     where_positive,
 )
-from segcrf.support.jit import inlined
+from segcrf.support.jit import inlined, subroutine
 
 # A float64 spans e^±708. The rest is room for sums over states, lengths and positions.
 _RANGE = 660.0

@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcrf.lattice.compiling import kernel, subroutine
 from segcrf.lattice.inference import Logs, infer
 from segcrf.lattice.potentials import FloatArray, IntArray, Place, Potentials, Tables, add_up, locate
 from segcrf.lattice.viterbi import decode_one
-from segcrf.support.jit import compiled
+from segcrf.support.jit import compiled, kernel, subroutine
 
 OUTSIDE = 0
 SINGLE, END, BEGIN, INSIDE = range(4)

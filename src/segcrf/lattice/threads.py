@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
-from segcrf.lattice.potentials import IntArray, Potentials
+from segcrf.lattice.potentials import FloatArray, IntArray, Potentials, allocate, require_paths
 
 # Multiply-adds that take about as long as starting a thread, several times over.
 _WORK_FOR_A_THREAD = 1_000_000
@@ -28,6 +29,20 @@ def share_out(run: Callable[[int, int], None], potentials: Potentials, sequences
         others = pool.map(run, cuts[:-1], cuts[1:])
         run(0, cuts[0])
         list(others)
+
+
+def run_shared(
+    kernel: Callable[..., None], potentials: Potentials, sequences: IntArray, threads: int, *arguments: Any
+) -> FloatArray:
+    """Share out a kernel that writes a total for each sequence in a range, and refuse a batch that lacks a path."""
+    totals = np.zeros(len(sequences))
+
+    def run(low: int, high: int) -> None:
+        kernel(potentials, sequences, low, high, allocate(potentials, sequences), totals, *arguments)
+
+    share_out(run, potentials, sequences, threads)
+    require_paths(totals)
+    return totals
 
 
 def part_of(potentials: Potentials, sequences: IntArray, low: int, high: int) -> tuple[Potentials, IntArray]:

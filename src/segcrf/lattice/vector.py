@@ -1,12 +1,13 @@
 """A row of float64 lanes as one value inside compiled code.
 
 A lattice has 5 to 50 states. LLVM's own vectoriser spends loops that short on alias checks and scalar remainders, so
-the kernels state their vectors outright. LLVM maps them to whatever the processor has: AVX-512, AVX2 or NEON.
+the kernels write their vector instructions by hand. LLVM maps them to the processor's own: AVX-512, AVX2 or NEON.
 
 Vectors add, subtract and multiply with the usual operators, and a number stands for a vector of copies of itself.
 """
 
 import functools
+import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -15,7 +16,6 @@ from typing import Any, NamedTuple, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 # A vector is three parts of eight lanes. Their sums are independent, which hides the latency of each addition, and
@@ -56,13 +56,12 @@ def _instruction(result: Any) -> Callable[[_Emitter], _Emitter]:
     """
 
     def register(emit: _Emitter) -> _Emitter:
-        class Typing(AbstractTemplate):
-            key = staticmethod(emit)
-
-            def generic(self, arguments: Any, keywords: Any) -> Any:
-                return result(*arguments)
-
-        infer_global(emit, types.Function(Typing))
+        _, *parameters = inspect.signature(emit).parameters.values()
+        if parameters[0].name == "place":
+            parameters.insert(0, parameters[0].replace(name="array"))
+        typer: Any = lambda *_: result  # noqa: E731
+        typer.__signature__ = inspect.Signature(parameters)  # Numba would pack `*_` into one tuple.
+        type_callable(emit)(lambda _: typer)
         lower_builtin(emit, types.VarArg(types.Any))(functools.partial(_lower, emit))
         return emit
 
@@ -88,7 +87,7 @@ def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
     """What each part sees of a vector or a number."""
     if kind == _VECTOR:
         return [builder.extract_value(value, part) for part in range(_PARTS)]
-    return [_broadcast(builder, context.cast(builder, value, kind, types.float64))] * _PARTS
+    return [broadcast(builder, context.cast(builder, value, kind, types.float64))] * _PARTS
 
 
 def _places(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> list[_Place]:
@@ -119,9 +118,10 @@ def _constant(value: float, kind: Any = _DOUBLES) -> Any:
     return ir.Constant(kind, [value] * _WIDTH)
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.Constant(ir.VectorType(value.type, _WIDTH), None), value, _INT32(0))
-    return builder.shuffle_vector(single, single, ir.Constant(_INDICES, None))
+def broadcast(builder: Any, value: Any, lanes: int = _WIDTH) -> Any:
+    """Write the LLVM code that copies a number to every lane."""
+    single = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _INT32(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_INT32, lanes)(None))
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -136,7 +136,7 @@ def _address(builder: Any, place: _Place) -> Any:
 
 def _inside(builder: Any, place: _Place) -> Any:
     lanes = ir.Constant(_INDICES, [place.offset + lane for lane in range(_WIDTH)])
-    return builder.icmp_signed("<", lanes, _broadcast(builder, place.room))
+    return builder.icmp_signed("<", lanes, broadcast(builder, place.room))
 
 
 def _reduce(builder: Any, parts: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
@@ -162,7 +162,7 @@ def load(builder: Any, place: _Place) -> Any:
 @_instruction(_VECTOR)
 def repeat(builder: Any, place: _Place) -> Any:
     """One item of such a table in every lane, without the test for a negative index that `table[index]` makes."""
-    return _broadcast(builder, builder.load(place.first))
+    return broadcast(builder, builder.load(place.first))
 
 
 @_instruction(types.none)

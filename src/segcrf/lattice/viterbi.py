@@ -10,7 +10,6 @@ import math
 
 import numpy as np
 
-from segcrf.lattice.compiling import kernel, subroutine
 from segcrf.lattice.potentials import (
     LOGS,
     FloatArray,
@@ -18,31 +17,24 @@ from segcrf.lattice.potentials import (
     Place,
     Potentials,
     Tables,
-    allocate,
     locate,
-    require_paths,
     stage,
 )
-from segcrf.lattice.threads import share_out
+from segcrf.lattice.threads import run_shared
 from segcrf.lattice.vector import LANES, largest, load, magnitude, maximum, read, repeat, splat, store
-from segcrf.support.jit import inlined
+from segcrf.support.jit import inlined, kernel, subroutine
 
 
 def best_path(potentials: Potentials, sequences: IntArray, threads: int = 1) -> IntArray:
     """Find each sequence's best path. Ties go to the lowest state, then the shortest segment, from the end."""
-    path, totals = np.zeros((len(potentials.scores), 2), np.int64), np.zeros(len(sequences))
-
-    def run(low: int, high: int) -> None:
-        decode(potentials, sequences, low, high, allocate(potentials, sequences), path, totals)
-
-    share_out(run, potentials, sequences, threads)
-    require_paths(totals)
+    path = np.zeros((len(potentials.scores), 2), np.int64)
+    run_shared(decode, potentials, sequences, threads, path)
     return path
 
 
 @kernel
 def decode(
-    potentials: Potentials, sequences: IntArray, low: int, high: int, tables: Tables, path: IntArray, totals: FloatArray
+    potentials: Potentials, sequences: IntArray, low: int, high: int, tables: Tables, totals: FloatArray, path: IntArray
 ) -> None:
     """Write the best paths and scores of a range of the sequences."""
     for item in range(low, high):

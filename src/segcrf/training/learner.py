@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from segcrf.crf.loss import span_loss
+from segcrf.crf.backends import backend_for
 from segcrf.engines.scorer import build_codec, join_passes
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
@@ -65,7 +65,8 @@ class Learner:
     def _tower_loss(self, tower: Tower, passes: list[dict[str, Tensor]], examples: TrainingBatch) -> Tensor:
         def loss_from(embeddings: list[Tensor]) -> Tensor:
             lattice = self._join([tower.score(*each)[0] for each in zip(embeddings, passes, strict=True)])
-            return span_loss(self.codec, *lattice, examples.batch.sentences, examples.spans, examples.unknown).sum()
+            backend = backend_for(lattice, self.codec.max_length, examples.batch.sentences)
+            return backend.span_loss(self.codec, examples.spans, examples.unknown).sum()
 
         embeddings = [tower.embedder(inputs) for inputs in passes]
         if share := self.config.noise.adversarial:

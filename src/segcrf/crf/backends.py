@@ -1,0 +1,54 @@
+"""Which kernels serve a batch of lattices: those registered for its device, or else the CPU's."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from segcrf.crf.autograd import differentiate, to_potentials
+from segcrf.lattice import LabelCodec, counts, viterbi
+from segcrf.lattice.potentials import BoolArray, IntArray
+
+
+class Backend:
+    """What a training or decoding step asks of a batch, on the CPU's kernels. Tensors elsewhere are copied to them.
+
+    Kernels for another device subclass this, override what they can do, and enter `BACKENDS`. Whatever they leave out,
+    or pass to `super()`, still works through a copy. They get the caller's own tensors.
+
+    Attributes:
+        tensors: The scores, transitions, start and end, in any shapes that flatten to those of `Potentials`.
+        max_length: L.
+        sequences: [B, 2], the ranges of rows.
+    """
+
+    def __init__(self, tensors: Sequence[Tensor], max_length: int, sequences: IntArray) -> None:
+        self.tensors, self.max_length, self.sequences = tensors, max_length, sequences
+
+    def log_partition(self) -> Tensor:
+        """[B], differentiable."""
+        return differentiate(counts.log_partition, self.tensors, self.max_length, self.sequences)
+
+    def log_likelihood(self, path: IntArray, divisor: int | None = None) -> Tensor:
+        """The log probability of a path [rows, 2], differentiable: [B] or, given a divisor, their sum over it."""
+        objective = partial(counts.log_likelihood, path=path)
+        return differentiate(objective, self.tensors, self.max_length, self.sequences, divisor)
+
+    def span_loss(self, codec: LabelCodec, spans: IntArray, unknown: BoolArray | None = None) -> Tensor:
+        """`LabelCodec.loss`: [B], differentiable."""
+        objective = partial(codec.loss, spans=spans, unknown=unknown)
+        return differentiate(objective, self.tensors, self.max_length, self.sequences)
+
+    def best_path(self) -> IntArray:
+        """[rows, 2]. It is an error if a sequence has no legal path."""
+        return viterbi.best_path(to_potentials(self.tensors, self.max_length), self.sequences, torch.get_num_threads())
+
+
+BACKENDS: dict[str, type[Backend]] = {"cpu": Backend}
+"""By type of device, such as `cuda`."""
+
+
+def backend_for(tensors: Sequence[Tensor], max_length: int, sequences: IntArray) -> Backend:
+    """Choose by the device of the scores."""
+    return BACKENDS.get(tensors[0].device.type, Backend)(tensors, max_length, sequences)
