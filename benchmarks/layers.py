@@ -1,7 +1,7 @@
 """The PyTorch layers against pytorch-crf and torch-struct, on one thread in float32, and their growth with length."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.metadata import version
 from statistics import geometric_mean, median
 from typing import Any
@@ -11,19 +11,9 @@ import torch
 import torch_struct
 import torchcrf
 
-from benchmarks.harness import (
-    Benchmark,
-    Record,
-    Results,
-    Runner,
-    Timing,
-    by_processor,
-    in_new_process,
-    peak_megabytes,
-    table,
-)
-from benchmarks.harness.pages import HEADLINE_PROCESSOR
-from benchmarks.harness.processes import MEGABYTE
+from benchmarks.harness import Benchmark, Record, Results, Timing, table_of
+from benchmarks.harness.pages import HEADLINE_PROCESSOR, by_processor
+from benchmarks.harness.processes import MEGABYTE, in_new_process, in_turns, peak_megabytes
 from segcrf.compat import CRF
 from segcrf.crf import Lattice
 
@@ -44,11 +34,10 @@ def seconds_a_call(work: Callable[[], object]) -> float:
 
 
 def race(work: str, shape: tuple[int, ...], peer: str, theirs: Callable[[], Any], ours: Callable[[], Any]) -> Record:
-    """Check that the two agree, then time them in alternate rounds, so that a busy machine slows both alike."""
+    """Check that the two agree, then time them."""
     torch.testing.assert_close(ours(), theirs(), rtol=1e-4, atol=1e-3)
-    rounds = [(seconds_a_call(theirs), seconds_a_call(ours)) for _ in range(ROUNDS)]
-    peer_ms, segcrf_ms = (1000 * median(column) for column in zip(*rounds, strict=True))
-    return {"work": work, "shape": shape, "peer": peer, "peer_ms": peer_ms, "ms": segcrf_ms}
+    peer_time, our_time = in_turns(ROUNDS, median, lambda: seconds_a_call(theirs), lambda: seconds_a_call(ours))
+    return {"work": work, "shape": shape, "peer": peer, "peer_ms": 1000 * peer_time, "ms": 1000 * our_time}
 
 
 def race_chain(shape: tuple[int, int, int], work: str, banned: float | None = None) -> Record:
@@ -126,45 +115,33 @@ def measure() -> Record:
     }
 
 
-def runs(runner: Runner) -> Iterator[Timing]:
-    yield Timing("layers", measure)
-
-
 def loss_ratios(record: Record) -> list[float]:
     return [race["peer_ms"] / race["ms"] for race in record["races"] if race["work"] == LOSS]
 
 
+def draw(record: Record) -> str:
+    races = [race | {"shape": tuple(race["shape"]), "ratio": race["peer_ms"] / race["ms"]} for race in record["races"]]
+    speed = {"Peer": "{peer}", "Peer, ms": "{peer_ms:.1f}", "segcrf, ms": "{ms:.2f}", "Ratio": "{ratio:,.0f}×"}
+    growth = [each | {"shape": tuple(each["shape"])} for each in record["growth"]]
+    memory = {"Peak extra memory, MB": "{megabytes:.0f}", "Over the scores' size": "{times_scores:.1f}×"}
+    parts = (
+        table_of(races, {"Work": "{work}", "Shape": "{shape}"} | speed),
+        f"The geometric mean for loss and backward is {geometric_mean(loss_ratios(record)):.0f}×.",
+        table_of(growth, {"Shape": "{shape}", "Partition and backward, ms": "{ms:.0f}"} | memory),
+        f"The versions were {record['versions']}.",
+    )
+    return "\n\n".join(parts)
+
+
 def tables(results: Results) -> dict[str, str]:
-    def rows(records: list[Record], *cells: str) -> list[list[str]]:
-        return [[cell.format_map(each | {"shape": tuple(each["shape"])}) for cell in cells] for each in records]
-
-    def draw(record: Record) -> str:
-        races = [race | {"ratio": race["peer_ms"] / race["ms"]} for race in record["races"]]
-        parts = (
-            table(
-                ["Work", "Shape", "Peer", "Peer, ms", "segcrf, ms", "Ratio"],
-                rows(races, "{work}", "{shape}", "{peer}", "{peer_ms:.1f}", "{ms:.2f}", "{ratio:,.0f}×"),
-            ),
-            f"The geometric mean for loss and backward is {geometric_mean(loss_ratios(record)):.0f}×.",
-            table(
-                ["Shape", "Partition and backward, ms", "Peak extra memory, MB", "Over the scores' size"],
-                rows(record["growth"], "{shape}", "{ms:.0f}", "{megabytes:.0f}", "{times_scores:.1f}×"),
-            ),
-            f"The versions were {record['versions']}.",
-        )
-        return "\n\n".join(parts)
-
     timings, headline = results.timings("layers"), ""
-    if record := timings.get(HEADLINE_PROCESSOR):
-        ratios = loss_ratios(record)
-        headline = (
-            f"As a PyTorch layer on the same processor, the loss and its backward pass are {min(ratios):.0f} to "
-            f"{max(ratios):.0f} times as fast as pytorch-crf's."
-        )
+    if ratios := HEADLINE_PROCESSOR in timings and loss_ratios(timings[HEADLINE_PROCESSOR]):
+        gain = f"{min(ratios):.0f} to {max(ratios):.0f} times as fast as pytorch-crf's"
+        headline = f"As a PyTorch layer on the same processor, the loss and its backward pass are {gain}."
     return {"layers": by_processor(timings, draw), "headline-layers": headline}
 
 
-BENCHMARK = Benchmark(__doc__, runs, tables)
+BENCHMARK = Benchmark(__doc__, lambda runner: [Timing("layers", measure)], tables)
 
 if __name__ == "__main__":
     BENCHMARK.main()

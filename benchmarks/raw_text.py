@@ -49,8 +49,7 @@ def trained_on_columns(options: Namespace, seed: int) -> tuple[float, float]:
 def trained_on_text(options: Namespace, seed: int) -> tuple[float, ...]:
     """Train and score on NCBI's column files, and then on their text."""
     columns = list(map(CORPORA["ncbi-disease"].read, ("train", "dev", options.split)))
-    texts = map(Spacer(columns[0]).texts, columns)
-    forms = columns, texts
+    forms = columns, map(Spacer(columns[0]).texts, columns)
     return tuple(f1(product.train(*data, preset=options.preset, seed=seed), scored) for *data, scored in forms)
 
 
@@ -59,11 +58,10 @@ def measure(options: Namespace) -> Record:
         return dict(zip(("columns_f1", "text_f1"), zip(*scores, strict=True), strict=True))
 
     seeds = range(1, options.seeds + 1)
+    conll_seeds = seeds[:1] if options.conll_model else seeds
     return {
         "recovered": {name: recovery(corpus, options.split) for name, corpus in CORPORA.items() if corpus.dev},
-        "conll2003": by_form(
-            [trained_on_columns(options, seed) for seed in seeds[: 1 if options.conll_model else None]]
-        ),
+        "conll2003": by_form([trained_on_columns(options, seed) for seed in conll_seeds]),
         "ncbi-disease": by_form([trained_on_text(options, seed) for seed in seeds]),
     }
 
@@ -86,9 +84,8 @@ def tables(results: Results) -> dict[str, str]:
     scores = []
     for name, title in _TITLES.items():
         columns, text = mean(record[name]["columns_f1"]), mean(record[name]["text_f1"])
-        scores.append(
-            [title, str(len(record[name]["text_f1"])), *(f"{each:.2f}" for each in (columns, text, columns - text))]
-        )
+        figures = (f"{each:.2f}" for each in (columns, text, columns - text))
+        scores.append([title, str(len(record[name]["text_f1"])), *figures])
     split, preset = record["split"], record["preset"]
     parts = (
         f"The percentage of {split} tokens that `words` cuts exactly, and of gold spans whose edges are token edges:",

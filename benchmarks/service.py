@@ -9,16 +9,15 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from statistics import quantiles
 
 import psutil
 
 import segcrf
-from benchmarks.harness import Benchmark, Record, Results, Runner, Timing, by_processor, table
-from benchmarks.harness.processes import MEGABYTE
-from benchmarks.harness.product import MODEL_FLAG, same_spans
+from benchmarks.harness import Benchmark, Record, table
+from benchmarks.harness.processes import MEGABYTE, seconds
+from benchmarks.harness.product import MODEL_FLAG, same_spans, tag_all
 from benchmarks.harness.text import new_word, news
 from segcrf import SegcrfError, Tagger
 
@@ -82,12 +81,9 @@ def texts_of(number: int, sentences: list[str]) -> list[str]:
 def run_round(port: int, tagger: Tagger, requests: list[list[str]], clients: int) -> Record:
     """Time the library and then the service on the same texts. Answers are checked once the clock has stopped."""
     texts, encoded = [text for request in requests for text in request], list(map(encode, requests))
-    start = time.perf_counter()
-    for _ in tagger.tag_many(texts):  # Keeping the results would charge the library for the cycle collector.
-        pass
-    middle = time.perf_counter()
+    library, start = seconds(tag_all, tagger, texts), time.perf_counter()
     answers = asyncio.run(send_all(port, encoded, clients))
-    end = time.perf_counter()
+    served = time.perf_counter() - start
     wrong = tokens = 0
     for index, (body, _) in answers.items():
         records = json.loads(body)["results"]
@@ -95,13 +91,8 @@ def run_round(port: int, tagger: Tagger, requests: list[list[str]], clients: int
         wrong += [record["text"] for record in records] != requests[index] or not all(
             map(same_spans, (record["spans"] for record in records), tagger.tag_many(requests[index]))
         )
-    return {
-        "library": middle - start,
-        "service": end - middle,
-        "tokens": tokens,
-        "wrong": wrong,
-        "latencies": [seconds for _, seconds in answers.values()],
-    }
+    latencies = [latency for _, latency in answers.values()]
+    return {"library": library, "service": served, "tokens": tokens, "wrong": wrong, "latencies": latencies}
 
 
 async def probe_health(port: int, text: str) -> tuple[float, float]:
@@ -126,7 +117,7 @@ def measure(model: Path, count: int, clients: int, threads: int) -> Record:
             memory.append(round(process.memory_info().rss / MEGABYTE, 1))
         long_text, health = asyncio.run(probe_health(port, " ".join(sentences * 20)[: 3 * MEGABYTE]))
     total = {name: sum(each[name] for each in rounds) for name in ("library", "service", "tokens", "wrong")}
-    latencies = [seconds for each in rounds for seconds in each["latencies"]]
+    latencies = [latency for each in rounds for latency in each["latencies"]]
     if (lost := count - len(latencies)) or total["wrong"]:
         raise SegcrfError(f"{lost} answers were lost, and {total['wrong']} were wrong.")
     percentiles = quantiles(latencies, n=100, method="inclusive")
@@ -148,11 +139,6 @@ def measure(model: Path, count: int, clients: int, threads: int) -> Record:
     }
 
 
-def runs(runner: Runner) -> Iterator[Timing]:
-    options = runner.options
-    yield Timing("service", partial(measure, options.model, options.requests, options.clients, options.threads))
-
-
 def draw(record: Record) -> str:
     rows = [
         ("Requests sent, by {clients} clients", "{requests:,}"),
@@ -168,16 +154,12 @@ def draw(record: Record) -> str:
     return table(["Measure", "Result"], ([cell.format_map(values) for cell in row] for row in rows))
 
 
-def tables(results: Results) -> dict[str, str]:
-    return {"service": by_processor(results.timings("service"), draw)}
-
-
 FLAGS = {
     "--requests": {"type": int, "default": 20_000},
     "--clients": {"type": int, "default": 64},
     "--threads": {"type": int, "default": 1, "help": "the service's; the library always has one"},
 }
-BENCHMARK = Benchmark(__doc__, runs, tables, MODEL_FLAG | FLAGS)
+BENCHMARK = Benchmark.timing(__doc__, "service", measure, draw, MODEL_FLAG | FLAGS)
 
 if __name__ == "__main__":
     BENCHMARK.main()

@@ -1,8 +1,6 @@
 """`tag_column` on one and on two workers of a local cluster, and what a billion documents would cost."""
 
 import time
-from collections.abc import Iterator
-from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean
@@ -13,8 +11,9 @@ from pyarrow import parquet
 from pyspark.sql import SparkSession
 
 import segcrf
-from benchmarks.harness import Benchmark, Record, Results, Runner, Timing, by_processor, table
-from benchmarks.harness.product import MODEL_FLAG, same_spans, tokens_of
+from benchmarks.harness import Benchmark, Record, table
+from benchmarks.harness.processes import seconds
+from benchmarks.harness.product import MODEL_FLAG, same_spans, tag_all, tokens_of
 from benchmarks.harness.text import news
 from benchmarks.local_spark import local_cluster
 from segcrf import SegcrfError, Span, Tagger
@@ -41,10 +40,10 @@ def job_seconds(spark: SparkSession, tagger: Tagger, source: Path, target: Path,
     start = time.perf_counter()
     frame = spark.read.parquet(str(source)).coalesce(workers)
     tag_column(frame, tagger).write.mode("overwrite").parquet(str(target))
-    seconds = time.perf_counter() - start
+    elapsed = time.perf_counter() - start
     if len(list(target.glob("*.parquet"))) != workers:
         raise SegcrfError(f"The job did not run as {workers} tasks.")
-    return seconds
+    return elapsed
 
 
 def count_faults(target: Path, expected: list[list[Span]], count: int) -> int:
@@ -59,26 +58,19 @@ def count_faults(target: Path, expected: list[list[Span]], count: int) -> int:
     return max(count, rows) - len(right)
 
 
-def library_seconds(tagger: Tagger, texts: list[str], count: int) -> float:
-    start = time.perf_counter()
-    for _ in tagger.tag_many(islice(cycle(texts), count)):
-        pass
-    return time.perf_counter() - start
-
-
 def measure(model: Path, count: int) -> Record:
     texts, tagger = news(by_sentence=False), segcrf.load(model)
     expected = list(tagger.tag_many(texts))
     tokens = mean(map(len, tokens_of(model, texts)))
 
-    def speed(seconds: float, cores: int) -> dict[str, float]:
+    def speed(elapsed: float, cores: int) -> dict[str, float]:
         return {
-            "documents_a_second": round(count / seconds),
-            "tokens_a_second": round(tokens * count / seconds),
-            "core_hours_a_billion": round(BILLION_HOURS * cores * seconds / count),
+            "documents_a_second": round(count / elapsed),
+            "tokens_a_second": round(tokens * count / elapsed),
+            "core_hours_a_billion": round(BILLION_HOURS * cores * elapsed / count),
         }
 
-    speeds = {"`tag_many`, one thread": speed(library_seconds(tagger, texts, count), 1)}
+    speeds = {"`tag_many`, one thread": speed(seconds(tag_all, tagger, islice(cycle(texts), count)), 1)}
     with TemporaryDirectory() as folder, local_cluster() as spark:
         source, target = write_table(Path(folder, "in"), texts, count), Path(folder, "out")
         # Starts the Python workers and lets the JVMs compile, which a long job does only once.
@@ -90,20 +82,14 @@ def measure(model: Path, count: int) -> Record:
     return {"model": model.name, "documents": count, "tokens_a_document": round(tokens), "runs": speeds}
 
 
-def runs(runner: Runner) -> Iterator[Timing]:
-    yield Timing("spark", partial(measure, runner.options.model, runner.options.documents))
+def draw(record: Record) -> str:
+    title = f"Documents of {record['tokens_a_document']} tokens"
+    rows = ([name, *(f"{value:,}" for value in speed.values())] for name, speed in record["runs"].items())
+    return table([title, "Documents a second", "Tokens a second", "Core-hours for a billion"], rows)
 
 
-def tables(results: Results) -> dict[str, str]:
-    def draw(record: Record) -> str:
-        title = f"Documents of {record['tokens_a_document']} tokens"
-        rows = ([name, *(f"{value:,}" for value in speed.values())] for name, speed in record["runs"].items())
-        return table([title, "Documents a second", "Tokens a second", "Core-hours for a billion"], rows)
-
-    return {"spark": by_processor(results.timings("spark"), draw)}
-
-
-BENCHMARK = Benchmark(__doc__, runs, tables, MODEL_FLAG | {"--documents": {"type": int, "default": 40_000}})
+FLAGS = {"--documents": {"type": int, "default": 40_000}}
+BENCHMARK = Benchmark.timing(__doc__, "spark", measure, draw, MODEL_FLAG | FLAGS)
 
 if __name__ == "__main__":
     BENCHMARK.main()

@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 from benchmarks.command import command_seconds
-from benchmarks.harness import Benchmark, Record, Results, Runner, Timing, by_processor, product, table
-from benchmarks.harness.processes import MEGABYTE
+from benchmarks.harness import Benchmark, Record, product, table
+from benchmarks.harness.processes import MEGABYTE, in_turns
 from benchmarks.harness.text import news, with_new_words
 from segcrf import SegcrfError
 
@@ -16,7 +16,7 @@ _REPEATS = 3
 # The command itself, which reports its peak as it exits.
 _MEASURED = """
 import atexit, sys
-from benchmarks.harness import peak_megabytes
+from benchmarks.harness.processes import peak_megabytes
 from segcrf.cli import main
 atexit.register(lambda: print(peak_megabytes(), file=sys.stderr))
 main()
@@ -35,39 +35,31 @@ def peak_on(model: Path, lines: Iterable[str]) -> float:
 
 def measure(model: Path, scale: float) -> Record:
     sentences, lines, files = news(by_sentence=True), [0.5, 5], [100 * scale, 1000 * scale]
-    texts = (" ".join(with_new_words(sentences, size * MEGABYTE)) for size in lines)
-    short = min(command_seconds(model, sentences[0]) for _ in range(_REPEATS))
-    seconds = [min(command_seconds(model, text) for _ in range(_REPEATS)) - short for text in texts]
+    texts = sentences[0], *(" ".join(with_new_words(sentences, size * MEGABYTE)) for size in lines)
+    loading, *seconds = in_turns(_REPEATS, min, *(partial(command_seconds, model, text) for text in texts))
     peaks = [peak_on(model, with_new_words(sentences, size * MEGABYTE)) for size in files]
     return {
         "model": model.name,
-        "one_line": {"input_megabytes": lines, "seconds": seconds},
+        "one_line": {"input_megabytes": lines, "seconds": [each - loading for each in seconds]},
         "many_lines": {"input_megabytes": files, "peak_megabytes": peaks},
     }
 
 
-def runs(runner: Runner) -> Iterator[Timing]:
-    yield Timing("streaming", partial(measure, runner.options.model, runner.options.scale))
-
-
-def tables(results: Results) -> dict[str, str]:
+def draw(record: Record) -> str:
     def row(title: str, sizes: list[float], values: list[float], style: str) -> list[str]:
         cells = (f"{style.format(value)} on {size:,g} MB" for size, value in zip(sizes, values, strict=True))
         return [title, *cells, f"{values[1] / values[0]:.2f}"]
 
-    def draw(record: Record) -> str:
-        many, one = record["many_lines"], record["one_line"]
-        rows = [
-            row("Peak memory, for many lines", many["input_megabytes"], many["peak_megabytes"], "{:.0f} MB"),
-            row("Processor time, for one line", one["input_megabytes"], one["seconds"], "{:.2f} s"),
-        ]
-        return table(["", "Smaller input", "Larger input", "Ratio"], rows)
-
-    return {"streaming": by_processor(results.timings("streaming"), draw)}
+    many, one = record["many_lines"], record["one_line"]
+    rows = [
+        row("Peak memory, for many lines", many["input_megabytes"], many["peak_megabytes"], "{:.0f} MB"),
+        row("Processor time, for one line", one["input_megabytes"], one["seconds"], "{:.2f} s"),
+    ]
+    return table(["", "Smaller input", "Larger input", "Ratio"], rows)
 
 
 FLAGS = {"--scale": {"type": float, "default": 1.0, "help": "multiplies the 100 MB and 1 GB of lines"}}
-BENCHMARK = Benchmark(__doc__, runs, tables, product.MODEL_FLAG | FLAGS)
+BENCHMARK = Benchmark.timing(__doc__, "streaming", measure, draw, product.MODEL_FLAG | FLAGS)
 
 if __name__ == "__main__":
     BENCHMARK.main()

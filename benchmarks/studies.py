@@ -1,17 +1,18 @@
 """What little data, the head and outside knowledge do, and how true probabilities are."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
-from benchmarks.harness import Benchmark, Results, Run, Runner, names_from, table
+from benchmarks.harness import Benchmark, Results, Run, Runner, table
 from benchmarks.harness.data import CONLL_2003, CORPORA
 from benchmarks.harness.product import calibration_error, f1, train, with_dev
+from benchmarks.harness.runner import names_from
 from benchmarks.papers import resources
 from benchmarks.peers import crfsuite, measure
 from benchmarks.peers.systems import CRFSUITE, DEFAULT, FAST, System
@@ -19,75 +20,40 @@ from segcrf import Document
 
 Cells = dict[str, float]
 
+STUDIES = ("little-data", "calibration", "heads", "knowledge")
 _FEW_SENTENCES = 200
 _SUBWORDS = "google-bert/bert-base-cased"
 
 
-class Trial(NamedTuple):
-    """One training, which gives some cells of one row of a study's table.
-
-    Attributes:
-        name: Unique in its row.
-        system: The preset or peer that it trains.
-    """
-
-    row: str
-    name: str
-    system: System
-    cells: Callable[[], Cells]
+def little_data(system: System, seed: int, **options: Any) -> Cells:
+    few = _first_sentences(CONLL_2003.read("train"), _FEW_SENTENCES)
+    with TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        if system == CRFSUITE:
+            crfsuite.fit(few, model)
+        else:
+            train(few, output=model, preset=system.preset, seed=seed, **options)
+        return {"Test F1": measure.accuracy(system, CONLL_2003, model)["f1"]}
 
 
-def little_data(seed: int, cache: Path) -> Iterator[Trial]:
-    def cells(system: System, **options: Any) -> Cells:
-        few = _first_sentences(CONLL_2003.read("train"), _FEW_SENTENCES)
-        with TemporaryDirectory() as folder:
-            model = Path(folder, "model")
-            if system == CRFSUITE:
-                crfsuite.fit(few, model)
-            else:
-                train(few, output=model, preset=system.preset, seed=seed, **options)
-            return {"Test F1": measure.accuracy(system, CONLL_2003, model)["f1"]}
-
-    if not seed:
-        yield Trial("CRFsuite", "", CRFSUITE, partial(cells, CRFSUITE))
-    yield Trial("`default`", "", DEFAULT, partial(cells, DEFAULT))
-    yield Trial(f"`default`, `--vectors {_SUBWORDS}`", "", DEFAULT, partial(cells, DEFAULT, vectors=_SUBWORDS))
+def calibration(system: System, seed: int) -> Cells:
+    splits = CONLL_2003.splits()
+    tagger = train(splits.train, splits.dev[::2], preset=system.preset, seed=seed)
+    scored = {"Dev, left out of the fit": splits.dev[1::2], "Test": splits.test}
+    return {title: calibration_error(gold, tagger.tag_many(gold)) for title, gold in scored.items()}
 
 
-def calibration(seed: int, cache: Path) -> Iterator[Trial]:
-    def cells(preset: str) -> Cells:
-        splits = CONLL_2003.splits()
-        tagger = train(splits.train, splits.dev[::2], preset=preset, seed=seed)
-        scored = {"Dev, left out of the fit": splits.dev[1::2], "Test": splits.test}
-        return {title: calibration_error(gold, tagger.tag_many(gold)) for title, gold in scored.items()}
-
-    for system in FAST, DEFAULT:
-        yield Trial(system.title, "", system, partial(cells, system.preset))
+def heads(head: str, corpus: str, system: System, seed: int) -> Cells:
+    splits = with_dev(CORPORA[corpus].splits())
+    tagger = train(splits.train, splits.dev, preset=system.preset, config={"head": {"kind": head}}, seed=seed)
+    return {CORPORA[corpus].title: f1(tagger, splits.dev)}
 
 
-def heads(seed: int, cache: Path) -> Iterator[Trial]:
-    def cells(head: str, corpus: str) -> Cells:
-        splits = with_dev(CORPORA[corpus].splits())
-        tagger = train(splits.train, splits.dev, preset="fast", config={"head": {"kind": head}}, seed=seed)
-        return {CORPORA[corpus].title: f1(tagger, splits.dev)}
-
-    for corpus in "conll2003", "conll2000":
-        for head in "low-rank", "full-rank", "pyramid":
-            yield Trial(f"`{head}`", corpus, FAST, partial(cells, head, corpus))
-
-
-def knowledge(seed: int, cache: Path) -> Iterator[Trial]:
-    def cells(corpus: str, title: str, **reading: str) -> Cells:
-        options = resources.knowledge(("emb", "rcv1", "gaz"), cache)
-        splits = with_dev(CORPORA[corpus].splits(**reading))
-        return {title: f1(train(splits.train, splits.dev, seed=seed, **options), splits.test)}
-
-    for corpus, title, reading in (
-        ("conll2003", "CoNLL-2003", {}),
-        ("conll2000", "CoNLL-2000, with POS", {"columns": "token,pos,tag"}),
-        ("wnut17", "WNUT-17", {}),
-    ):
-        yield Trial("`default` with all three", corpus, DEFAULT, partial(cells, corpus, title, **reading))
+def knowledge(corpus: str, cache: Path, system: System, seed: int) -> Cells:
+    options, pos = resources.knowledge(("emb", "rcv1", "gaz"), cache), corpus == "conll2000"
+    splits = with_dev(CORPORA[corpus].splits(**{"columns": "token,pos,tag"} if pos else {}))
+    tagger = train(splits.train, splits.dev, preset=system.preset, seed=seed, **options)
+    return {"CoNLL-2000, with POS" if pos else CORPORA[corpus].title: f1(tagger, splits.test)}
 
 
 def _first_sentences(documents: list[Document], count: int) -> Iterator[Document]:
@@ -101,15 +67,22 @@ def _first_sentences(documents: list[Document], count: int) -> Iterator[Document
             return
 
 
-STUDIES = {"little-data": little_data, "calibration": calibration, "heads": heads, "knowledge": knowledge}
-
-
 def runs(runner: Runner) -> Iterator[Run]:
-    for seed in range(runner.options.seeds):
-        for study in runner.options.studies:
-            for row, name, system, cells in STUDIES[study](seed, runner.cache):
-                key = {"study": study, "row": row, "name": name, "seed": seed}
-                yield Run("studies", key, lambda cells=cells: {"cells": cells()}, system.fingerprint)
+    # A study, a row of its table, a name that is unique in that row, what is trained, and what gives the cells.
+    trials = [
+        *(("little-data", system.title, "", system, little_data) for system in (CRFSUITE, DEFAULT)),
+        ("little-data", f"`default`, `--vectors {_SUBWORDS}`", "", DEFAULT, partial(little_data, vectors=_SUBWORDS)),
+        *(("calibration", system.title, "", system, calibration) for system in (FAST, DEFAULT)),
+    ]
+    for corpus, head in product(("conll2003", "conll2000"), ("low-rank", "full-rank", "pyramid")):
+        trials.append(("heads", f"`{head}`", corpus, FAST, partial(heads, head, corpus)))
+    for corpus in "conll2003", "conll2000", "wnut17":
+        cells = partial(knowledge, corpus, runner.cache)
+        trials.append(("knowledge", "`default` with all three", corpus, DEFAULT, cells))
+    for seed, (study, row, name, system, cells) in product(range(runner.options.seeds), trials):
+        if study in runner.options.studies and (system.preset or not seed):
+            key, work = {"study": study, "row": row, "name": name, "seed": seed}, partial(cells, system, seed)
+            yield Run("studies", key, lambda work=work: {"cells": work()}, system.fingerprint)
 
 
 def tables(results: Results) -> dict[str, str]:

@@ -12,8 +12,6 @@ from benchmarks.harness.results import Record, Results
 from segcrf import SegcrfError
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from benchmarks.harness.runner import Benchmark
 
 # The README shows the timings of this processor alone. It is the one on which every system was timed.
@@ -26,6 +24,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Write a table in Markdown, or nothing if it has no rows."""
     lines = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
     return "\n".join(lines) if lines[2:] else ""
+
+
+def table_of(records: Iterable[Record], columns: Mapping[str, str]) -> str:
+    """Write a row for each record. A column is a title, and a template over the record's fields."""
+    return table(list(columns), ([cell.format_map(record) for cell in columns.values()] for record in records))
 
 
 def times(ratio: float) -> str:
@@ -63,18 +66,13 @@ def drawn_pages(results: Results, root: Path = ROOT) -> dict[Path, str]:
     return {page: _PLACE.sub(fill, text) for page, text in pages.items()}
 
 
-def redraw(results: Results | None = None, root: Path = ROOT) -> None:
-    results = results or Results()
-    for page, text in drawn_pages(results, root).items():
-        page.write_text(text, encoding="utf-8")
-    for benchmark in benchmarks():
-        for name, figure in benchmark.charts(results).items() if benchmark.charts else ():
-            _save(figure, root / "docs" / "images" / f"{name}.svg")
-
-
-def _save(figure: "Figure", path: Path) -> None:
-    """With no date and fixed ids, the file changes only when the results do."""
+def redraw(results: Results, root: Path = ROOT) -> None:
     import matplotlib as mpl
 
+    for page, text in drawn_pages(results, root).items():
+        page.write_text(text, encoding="utf-8")
+    # With no date and fixed ids, a chart's file changes only when the results do.
     with mpl.rc_context({"svg.hashsalt": "segcrf", "svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+        for benchmark in benchmarks():
+            for name, figure in benchmark.charts(results).items() if benchmark.charts else ():
+                figure.savefig(root / "docs" / "images" / f"{name}.svg", metadata={"Date": None, "Creator": None})

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -30,6 +30,11 @@ def seconds(
     started = clock()
     _kept = function(*arguments)  # Freeing the result is not part of the work.
     return clock() - started
+
+
+def in_turns(rounds: int, summary: Callable[[Sequence[float]], float], *measures: Callable[[], float]) -> list[float]:
+    """Summarise each measure over rounds in which all take a turn, so that a drift in speed reaches them alike."""
+    return list(map(summary, zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)))
 
 
 def peak_megabytes() -> float:

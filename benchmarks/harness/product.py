@@ -52,6 +52,12 @@ def f1(tagger: "segcrf.Tagger", documents: list[Document]) -> float:
     return segcrf.evaluate(documents, tagger.tag_many(documents)).f1
 
 
+def tag_all(tagger: "segcrf.Tagger", texts: Iterable[str | Document]) -> None:
+    """For timing. Keeping the results would charge the library for Python's cycle collector."""
+    for _ in tagger.tag_many(texts):
+        pass
+
+
 def tokens_of(model: Path, texts: Sequence[str]) -> list[list[str]]:
     """Cut raw texts as the model does."""
     with TemporaryDirectory() as folder:

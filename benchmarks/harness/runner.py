@@ -7,14 +7,18 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeAlias
 
-from benchmarks.harness.pages import redraw
+from benchmarks.harness.pages import by_processor, redraw
 from benchmarks.harness.processes import commit, processor
 from benchmarks.harness.results import Record, Results
 from segcrf import SegcrfError
+
+Flags: TypeAlias = Mapping[str, Mapping[str, Any]]
+Draw: TypeAlias = Callable[[Record], str]
 
 
 class Run(NamedTuple):
@@ -99,9 +103,19 @@ class Benchmark:
     description: str
     runs: Callable[[Runner], Iterable[Run | Timing]]
     tables: Callable[[Results], Mapping[str, str]]
-    flags: Mapping[str, Mapping[str, Any]] | None = None
+    flags: Flags | None = None
     charts: Callable[[Results], Mapping[str, Any]] | None = None
     cache: Path | None = None
+
+    @classmethod
+    def timing(cls, description: str, name: str, measure: Callable[..., Record], draw: Draw, flags: Flags) -> Self:
+        """Make one of a single timing, and a table of the same name. `measure` takes the flags' values, in order."""
+
+        def runs(runner: Runner) -> list[Timing]:
+            values = (getattr(runner.options, flag.lstrip("-").replace("-", "_")) for flag in flags)
+            return [Timing(name, partial(measure, *values))]
+
+        return cls(description, runs, lambda results: {name: by_processor(results.timings(name), draw)}, flags)
 
     def main(self, arguments: list[str] | None = None) -> None:
         parser = self._parser()
@@ -118,10 +132,16 @@ class Benchmark:
             if options.list:
                 print("\n".join(f"{'done' if runner.is_done(run) else 'to do':6}{run}" for run in runs))
                 return
-            failed = sum(not _succeeds(runner, run) for run in runs)
+            failed = 0
+            for run in runs:
+                try:
+                    runner.finish(run, options.again)
+                except SegcrfError as error:  # Such as a missing input, which hours of other runs may not need.
+                    print(f"{run} failed: {error}", file=sys.stderr)
+                    failed += 1
         print(*filter(None, self.tables(results).values()), sep="\n\n")
         if results.folder.resolve() == Results().folder.resolve():
-            redraw()
+            redraw(results)
         if failed:
             raise SegcrfError(f"{failed} of {len(runs)} runs failed. Mend the causes above, and start again.")
 
@@ -135,16 +155,6 @@ class Benchmark:
         add("--results", type=Path, default=Results().folder, help="another folder, which leaves the manual alone")
         add("--cache", "--models", type=Path, default=self.cache, help="a folder to keep models in (%(default)s)")
         return parser
-
-
-def _succeeds(runner: Runner, run: Run | Timing) -> bool:
-    """Go on past a run that lacks an input: hours of others may not need it."""
-    try:
-        runner.finish(run, runner.options.again)
-    except SegcrfError as error:
-        print(f"{run} failed: {error}", file=sys.stderr)
-        return False
-    return True
 
 
 def names_from(known: Collection[str]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from benchmarks.harness import Record, Results, product
 from benchmarks.papers import published
@@ -36,21 +36,14 @@ class Corpus:
     """How a run reads its task.
 
     Attributes:
-        pos: Whether the part-of-speech column is a feature.
+        name: A key of `CORPORA`.
+        columns: As `--columns` takes them. The part of speech is a feature if it is named.
         hold_out: Whether the end of the training file is dev data. CoNLL-2000 has no other.
     """
 
-    task: Literal["chunking", "ner"]
-    pos: bool
+    name: str
+    columns: str
     hold_out: bool
-
-    @property
-    def name(self) -> str:
-        return "conll2003" if self.task == "ner" else "conll2000"
-
-    @property
-    def columns(self) -> str:
-        return f"token,{'pos' if self.pos else '_'},{'_,' * (self.task == 'ner')}tag"
 
 
 @dataclass(frozen=True)
@@ -106,10 +99,10 @@ def training(experiment: str, seed: int = 1) -> Training:
     preset, settings = _MODELS[model]
     second_paper = "-rank" in model
     if task == "chunking":
-        corpus = Corpus("chunking", pos=True, hold_out=second_paper)
+        corpus = Corpus("conll2000", "token,pos,tag", hold_out=second_paper)
         settings = settings | ({"training": {"epochs": 15}} if preset == "grsemi-crf" else {})
     else:
-        corpus = Corpus("ner", pos=not second_paper, hold_out=False)
+        corpus = Corpus("conll2003", "token,_,_,tag" if second_paper else "token,pos,_,tag", hold_out=False)
     resources = () if knowledge == "none" else tuple(knowledge.split("+"))
     return Training(f"{experiment}/{seed}", corpus, preset, settings, resources, seed)
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import zip_longest
 from statistics import fmean, stdev
 
@@ -17,6 +18,7 @@ from benchmarks.papers.plan import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, Records,
 NOT_RUN = "not run"
 
 _TASKS = {"chunking": "CoNLL-2000", "ner": "CoNLL-2003"}
+_STATISTICS = {"Mean F1": fmean, "Minimum": min, "Maximum": max, "Standard deviation": stdev}
 _ROWS = {knowledge: row for row, knowledge, *_ in published.TABLE_3}
 
 
@@ -74,13 +76,10 @@ def ranks(records: Records) -> str:
     def row(title: str, cell: Callable[[str], str]) -> list[str]:
         return [title, *map(cell, published.NEUROCRF)]
 
-    def beside(place: int, statistic: Callable[[list[float]], float], least: int = 1) -> Callable[[str], str]:
-        def cell(name: str) -> str:
-            runs = scores(records, name)
-            ours = f"{statistic(runs):.2f}" if len(runs) >= least else NOT_RUN
-            return f"{ours} ({published.NEUROCRF[name][place]:.2f})"
-
-        return cell
+    def beside(place: int, statistic: Callable[[list[float]], float], name: str) -> str:
+        runs = scores(records, name)
+        ours = f"{statistic(runs):.2f}" if len(runs) >= (2 if statistic is stdev else 1) else NOT_RUN
+        return f"{ours} ({published.NEUROCRF[name][place]:.2f})"
 
     def without_dropout(name: str) -> str:
         name = name.replace("-rank", "-rank-no-dropout")
@@ -88,10 +87,7 @@ def ranks(records: Records) -> str:
 
     rows = [
         row("Runs", lambda name: f"{len(scores(records, name))} (10)"),
-        row("Mean F1", beside(0, fmean)),
-        row("Minimum", beside(1, min)),
-        row("Maximum", beside(2, max)),
-        row("Standard deviation", beside(3, stdev, least=2)),
+        *(row(title, partial(beside, place, each)) for place, (title, each) in enumerate(_STATISTICS.items())),
         row("Mean precision", lambda name: _mean(scores(records, name, "precision"))),
         row("Mean recall", lambda name: _mean(scores(records, name, "recall"))),
         row("F1 without dropout", without_dropout),
@@ -115,12 +111,8 @@ def claims(records: Records) -> str:
         for comparison, (verdict, difference, evidence) in zip(comparisons, judgements, strict=True):
             ours = "" if difference is None else f"{difference:+.2f}"
             details.append([_describe(comparison), _published_difference(comparison), ours, evidence, verdict])
-    return "\n\n".join(
-        [
-            table(["Claim", "Comparisons", "Here"], summary),
-            table(["Comparison", "Published difference", "Ours", "Evidence", "Claim"], details),
-        ]
-    )
+    header = ["Comparison", "Published difference", "Ours", "Evidence", "Claim"]
+    return f"{table(['Claim', 'Comparisons', 'Here'], summary)}\n\n{table(header, details)}"
 
 
 def tables(results: Results) -> dict[str, str]:
@@ -152,11 +144,9 @@ def _published_difference(comparison: Comparison) -> str:
     return f"{published.F1[comparison.first] - published.F1[comparison.second]:+.2f}" if known else ""
 
 
-def _pairs(records: Records, experiments: Iterable[str]) -> list[str]:
+def _pairs(records: Records, names: Iterable[str]) -> list[str]:
     """Give the published figure and that of our first seed, for each experiment that the paper has."""
-    pairs = (
-        (_figure(name), _score(records, f"{name}/1")) if name in published.F1 else ("", "") for name in experiments
-    )
+    pairs = ([_figure(name), _score(records, f"{name}/1")] if name in published.F1 else ["", ""] for name in names)
     return [cell for pair in pairs for cell in pair]
 
 

@@ -1,7 +1,8 @@
 """Train, score and time segcrf's presets beside their peers. Only the stage `accuracy` suits a busy machine."""
 
-from benchmarks.harness import Benchmark, names_from
+from benchmarks.harness import Benchmark
 from benchmarks.harness.data import CORPORA
+from benchmarks.harness.runner import names_from
 from benchmarks.peers.stages import Stages
 from benchmarks.peers.systems import SYSTEMS
 from benchmarks.peers.tables import charts, tables

@@ -4,11 +4,11 @@ import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import segcrf
-from benchmarks.harness import Record, peak_megabytes, product, seconds
+from benchmarks.harness import Record, product
 from benchmarks.harness.data import Corpus
+from benchmarks.harness.processes import peak_megabytes, seconds
 from benchmarks.peers.systems import System
 from segcrf import Document
 
@@ -36,14 +36,16 @@ def tag(system: System, corpus: Corpus, model: Path) -> Record:
     sentences = _sentences(documents)
     if system.preset:
         tagger = segcrf.load(model, threads=1)
-        tagger.tag(_WARM_UP)
-        elapsed = _timed_pass(lambda: list(tagger.tag_many(documents)))
-        times = [seconds(tagger.tag, sentence) for sentence in _spread(sentences)]
+        tag_one, tag_all = tagger.tag, lambda texts: list(tagger.tag_many(texts))
+        warm_up, everything, singles = _WARM_UP, documents, sentences
     else:
-        tag_all, inputs = system.peer.load(model), [sentence.tokens for sentence in sentences]
-        tag_all([_WARM_UP.tokens])
-        elapsed = _timed_pass(lambda: tag_all(inputs))
-        times = [seconds(tag_all, [tokens]) for tokens in _spread(inputs)]
+        tag_one = tag_all = system.peer.load(model)
+        everything = [sentence.tokens for sentence in sentences]
+        warm_up, singles = [_WARM_UP.tokens], [[tokens] for tokens in everything]
+    tag_one(warm_up)
+    gc.collect()  # Imports and the corpus leave one full collection due, which must not fall in the pass by chance.
+    elapsed = seconds(tag_all, everything)
+    times = [seconds(tag_one, single) for single in singles[:: max(1, len(singles) // _LATENCY_SENTENCES)]]
     files = model.rglob("*") if model.is_dir() else [model]
     return {
         "tokens_per_second": sum(map(len, documents)) / elapsed,
@@ -74,15 +76,5 @@ def _f1_of_tags(tag_all: Callable[..., list[list[str]]], sentences: list[Documen
     return segcrf.evaluate(sentences, found).f1
 
 
-def _timed_pass(function: Callable[[], Any]) -> float:
-    """Imports and the corpus leave Python due for one full collection, which must not fall in the pass by chance."""
-    gc.collect()
-    return seconds(function)
-
-
 def _sentences(documents: Sequence[Document]) -> list[Document]:
     return [sentence for document in documents for sentence in document.sentences()]
-
-
-def _spread(items: Sequence[Any]) -> Sequence[Any]:
-    return items[:: max(1, len(items) // _LATENCY_SENTENCES)]

@@ -6,8 +6,9 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import Record, Run, Runner, Timing, in_new_process
+from benchmarks.harness import Record, Run, Runner, Timing
 from benchmarks.harness.data import CORPORA
+from benchmarks.harness.processes import in_new_process
 from benchmarks.peers import measure
 from benchmarks.peers.systems import CRFSUITE, SYSTEMS, TIMED_CORPUS, System
 

@@ -49,15 +49,8 @@ class System:
 
 
 def _student_options() -> list[str | Path]:
-    return [
-        *(
-            "--unlabelled",
-            data_path("unlabelled/bbc2005.txt.gz"),
-            "--unlabelled",
-            data_path("unlabelled/ag2004.txt.gz"),
-        ),
-        *("--vectors", glove_path(), "--clusters", data_path("clusters/rcv1-3200.paths.gz")),
-    ]
+    texts = (f"--unlabelled={data_path(f'unlabelled/{name}.txt.gz')}" for name in ("bbc2005", "ag2004"))
+    return [*texts, "--vectors", glove_path(), "--clusters", data_path("clusters/rcv1-3200.paths.gz")]
 
 
 CRFSUITE = System("crfsuite", "CRFsuite", corpora=tuple(CORPORA), times_training=True)

@@ -5,9 +5,9 @@ from statistics import mean
 
 from matplotlib.figure import Figure
 
-from benchmarks.harness import Record, Results, by_processor, table, times
+from benchmarks.harness import Record, Results, table, times
 from benchmarks.harness.data import CORPORA
-from benchmarks.harness.pages import HEADLINE_PROCESSOR, processor_title
+from benchmarks.harness.pages import HEADLINE_PROCESSOR, by_processor, processor_title
 from benchmarks.peers.systems import CRFSUITE, SYSTEMS, TIMED_CORPUS, System
 
 _CORPORA = {name: corpus.title for name, corpus in CORPORA.items()}
@@ -19,6 +19,7 @@ _TIMINGS = {
     "tagging_megabytes": "Peak MB",
     "file_megabytes": "Model file, MB",
 }
+_HEADLINE = {"tokens_per_second": "Tagging speed, in batches", "sentence_microseconds": "Time for one sentence"}
 _ROBUSTNESS = {"f1": "By document", "sentence_f1": "Sentence by sentence", "lower_case_f1": "Lower-cased"}
 
 
@@ -82,10 +83,7 @@ def _headline(results: Results) -> str:
         [f"{title} test F1{note}", *(_mean(_scores(results, system, corpus)) for system in timed)]
         for corpus, title, note in (("conll2003", "CoNLL-2003", ""), ("conll2000", "CoNLL-2000", ", words only"))
     ]
-    for name, title in (
-        ("tokens_per_second", "Tagging speed, in batches"),
-        ("sentence_microseconds", "Time for one sentence"),
-    ):
+    for name, title in _HEADLINE.items():
         rows.append([title, *(times(figures[name] / timed[CRFSUITE][name]) for figures in timed.values())])
     return table([f"One thread of {processor_title(HEADLINE_PROCESSOR)}", *(system.title for system in timed)], rows)
 

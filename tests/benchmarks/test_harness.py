@@ -3,24 +3,16 @@ import re
 import shutil
 import sys
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
 
 import segcrf
 from benchmarks import partial_labels, raw_text, studies
-from benchmarks.harness import (
-    Benchmark,
-    Results,
-    Run,
-    Runner,
-    Timing,
-    by_processor,
-    in_new_process,
-    peak_megabytes,
-    product,
-)
+from benchmarks.harness import Benchmark, Results, Run, Runner, product
 from benchmarks.harness.pages import drawn_pages
+from benchmarks.harness.processes import in_new_process, peak_megabytes
 from segcrf import SegcrfError
 from tests.corpora import people_and_places
 from tests.manual import ROOT, examples
@@ -76,11 +68,11 @@ def test_a_run_is_repeated_only_for_new_settings_or_on_request(launch, results, 
 
 
 def test_each_processor_keeps_its_last_timing(launch, results, monkeypatch):
+    race = Benchmark.timing("", "race", lambda speed: {"speed": speed}, itemgetter("speed"), {"--top-speed": {}})
     for processor, speed in ("znver5", 1), ("apple-m1", 2), ("apple-m1", 3):
         monkeypatch.setattr("benchmarks.harness.runner.processor", lambda name=processor: name)
-        launch(offering(Timing("race", lambda speed=speed: {"speed": speed})))
-    drawn = by_processor(results.timings("race"), lambda record: str(record["speed"]))
-    assert drawn.split("\n\n") == ["On AMD Zen 5:", "1", "On apple-m1:", "3"]
+        launch(race, "--top-speed", speed)
+    assert race.tables(results)["race"].split("\n\n") == ["On AMD Zen 5:", "1", "On apple-m1:", "3"]
 
 
 def test_a_run_that_another_runner_holds_is_left_to_it(launch, results, tmp_path):
