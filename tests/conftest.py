@@ -51,6 +51,15 @@ def unsure_tagger(tiny_model):
 
 
 @pytest.fixture
+def own_kinds(monkeypatch):
+    """Forget, after the test, any encoder or head that it defines."""
+    from segcrf.network.config import FAMILIES
+
+    for family in FAMILIES.values():
+        monkeypatch.setattr(family, "kinds", dict(family.kinds))
+
+
+@pytest.fixture
 def ctrl_c_raises():
     """Python's usual handler of SIGINT, which a background job starts without."""
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -41,6 +41,15 @@ def people_and_places(count=120, seed=0):
     return [marked(re.sub("PER|LOC", fill, _FRAMES[index % len(_FRAMES)])) for index in range(count)]
 
 
+def described(document):
+    """Add token features. Saved models were trained with exactly these."""
+    features = [
+        {"first": token[0], "title": token.istitle(), "length": len(token)} | ({"end": "."} if token == "." else {})
+        for token in document.tokens
+    ]
+    return Document(document.tokens, document.ranges, features=features)
+
+
 def ranges(spans):
     return [(*span.token_span, span.label) for span in spans]
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from segcrf.model.config import resolve_config
 from segcrf.service.limits import Limits
+from segcrf.training.config import resolve_config
 from tests.corpora import people_and_places, write_columns
 from tests.manual import ROOT, examples
 
@@ -59,12 +59,12 @@ def run_pipeline(cli, line):
             assert status == 0, f"{command}\n{messages}"
 
 
-@pytest.mark.usefixtures("folder")
+@pytest.mark.usefixtures("folder", "own_kinds")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "segcrf" in str(examples(page))], ids=lambda page: page.name
 )
 def test_the_examples_run(cli, page):
-    names = {}
+    names = {"__name__": "example"}
     for kind, code in examples(page):
         if kind == "python" and not ELSEWHERE.search(code):
             exec(code, names)
@@ -89,7 +89,7 @@ def test_the_table_of_settings_is_the_default_preset():
     page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8").partition("## Settings")[2]
     rows = re.findall(r"^\| `([\w.]+)` \| `(.+?)` \|", page, re.MULTILINE)
     listed = tomllib.loads("\n".join(f"{name} = {value}" for name, value in rows))
-    assert listed == resolve_config("default", None).model_dump(mode="json", exclude={"preset"})
+    assert listed | {"preset": "default"} == resolve_config("default", None).every_setting()
 
 
 @pytest.mark.parametrize(

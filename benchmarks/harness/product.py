@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from hashlib import sha256
 from pathlib import Path
@@ -18,6 +18,12 @@ MODEL_FLAG = {"model": {"type": Path, "help": "a model that needs no extra colum
 _INTERRUPTED = 130
 # The order of a sum, and so its last bits, may depend on the size of the batch.
 _TOLERANCE = 1e-4
+# The order in which settings are hashed. Any other follows these, in the order of its section.
+_LAYOUT = (
+    *("preset", "tokenizer", "towers", "features", "embedder", "encoder", "head"),
+    *("kind", "name", "width", "feature_width", "radius", "dilations", "document_context", "dropout"),
+    *("max_length", "long_spans", "window", "gates", "boundaries"),
+)
 
 
 def command(*arguments: object) -> str:
@@ -77,11 +83,25 @@ def same_spans(found: Sequence[Mapping[str, Any]], expected: Sequence[Span]) -> 
 # These import segcrf's internals only when called, so that a benchmark without them also runs on an older release.
 
 
-def preset_toml(preset: str, changes: Mapping[str, Any] | None = None) -> str:
-    """Give every setting, as `inspect --config` would for a model that is not yet trained."""
-    from segcrf.model.config import resolve_config
+def preset_settings(preset: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Give the settings that `inspect --config` would, for a model that is not yet trained."""
+    from segcrf.training.config import resolve_config
 
-    return resolve_config(preset, changes).to_toml()
+    return resolve_config(preset, changes).model_dump(mode="json")
+
+
+def preset_toml(preset: str, changes: Mapping[str, Any] | None = None) -> str:
+    """Give every setting, even of parts not in use, in the one layout that the recorded fingerprints hash."""
+    from segcrf.training.config import resolve_config
+
+    def lines(settings: Mapping[str, Any]) -> Iterator[str]:
+        for name in sorted(settings, key=lambda name: _LAYOUT.index(name) if name in _LAYOUT else len(_LAYOUT)):
+            if isinstance(value := settings[name], dict):
+                yield from ["", f"[{name}]", *lines(value)]
+            else:
+                yield f"{name} = {json.dumps(value, ensure_ascii=False)}"
+
+    return "\n".join(lines(resolve_config(preset, changes).every_setting())) + "\n"
 
 
 def fingerprint(preset: str, *others: object) -> str:

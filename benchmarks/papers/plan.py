@@ -1,6 +1,5 @@
 """Every step, the most telling first. An experiment is named `model/task/knowledge`, and a step adds its seed."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -59,7 +58,7 @@ class Training:
 
     def has_settings(self, recorded: Mapping[str, Any]) -> bool:
         """Whether a recorded config is the one that this step would have now, in every setting that both name."""
-        now, then = _flat(tomllib.loads(product.preset_toml(self.preset, self.settings))), _flat(recorded)
+        now, then = _flat(product.preset_settings(self.preset, self.settings)), _flat(recorded)
         unused = {
             "head.max_length": now.get("head.max_length") == "auto",
             "features.vector_deviation": "emb" not in self.knowledge,

@@ -2,6 +2,10 @@
 
 import lazy_loader
 
+from segcrf.support import moved as _moved
+
+_moved.register()
+
 # Names are imported on first use, so that tagging never pays for torch, nor `--help` for Numba. Type checkers read them
 # in __init__.pyi. `attach_stub` would too, but not from a zip file, which is how Spark ships a package to its workers.
 __getattr__, __dir__, __all__ = lazy_loader.attach(

@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
+import torch
 
 import segcrf
 from segcrf import Document
-from segcrf.engines.scorer import Scorer, build_codec
+from segcrf.engines import open_engine
+from segcrf.engines.compiled import CompiledEngine
+from segcrf.engines.engine import build_codec
 from segcrf.features.batch import Batch
 from segcrf.features.knowledge.clusters import Clusters
 from segcrf.tagging import runtime_of
-from tests.corpora import people_and_places
+from segcrf.training.config import config_of
+from segcrf.training.learner import Learner, weights_of
+from tests.corpora import described, people_and_places
 
 
 @pytest.mark.parametrize(
@@ -15,7 +20,7 @@ from tests.corpora import people_and_places
     [(64, {}), (5, {"radius": 2, "dilations": [3, 1]}), (37, {"radius": 0}), (16, {"document_context": False})],
 )
 @pytest.mark.parametrize("preset", ["fast", "default"])
-def test_it_gives_the_scores_of_the_graph(preset, width, encoder):
+def test_it_gives_the_scores_of_pytorch(preset, width, encoder):
     documents = people_and_places(20)
     config = {"embedder": {"width": width}, "encoder": encoder}
     tagger = segcrf.train(documents, dev="none", preset=preset, config=config, epochs=2, threads=1)
@@ -36,6 +41,16 @@ def test_it_does_with_outside_knowledge_too(tmp_path, gazetteer):
     )
 
 
+@pytest.mark.parametrize("gazetteer", [False, True])
+@pytest.mark.parametrize("preset", ["fast", "default"])
+def test_it_does_with_token_features_too(tmp_path, preset, gazetteer):
+    documents = list(map(described, people_and_places(20)))
+    (tmp_path / "names").write_text("\n".join(span.text for span in documents[0].spans))
+    gazetteers = {"names": tmp_path / "names"} if gazetteer else None
+    tagger = segcrf.train(documents, dev="none", preset=preset, epochs=2, threads=1, gazetteers=gazetteers)
+    assert_same_scores(runtime_of(tagger).model, documents)
+
+
 @pytest.mark.parametrize("clusters", [[0, 1], [0, 1, 3], [0, -1, 1]])
 def test_a_lexicon_that_would_be_read_out_of_bounds_is_refused(clusters):
     arrays = Clusters.build({"mira": "0", "tarn": "1"}, [1]).arrays
@@ -45,9 +60,13 @@ def test_a_lexicon_that_would_be_read_out_of_bounds_is_refused(clusters):
 
 def assert_same_scores(model, documents):
     (member,) = model.members
-    codec = build_codec(model.labels, member.config)
+    engine = open_engine(member, build_codec(model.labels, member.signature.lattice))
+    assert isinstance(engine, CompiledEngine)
+    learner = Learner(engine.featurizer, model.labels, config_of(member), torch.device("cpu"))
+    learner.network.load_state_dict(weights_of(model))
     # The last is read in overlapping windows, over more passes than share their words.
-    batch = Batch.of([Document(["Mira"]), Document([]), *documents, Document(documents[0].tokens * 2000)])
-    compiled, graph = (Scorer(member, codec, use_graph).score(batch) for use_graph in (False, True))
-    for ours, expected in zip(compiled, graph, strict=True):
+    edges = [Document(["Mira"]), Document([]), Document(documents[0].tokens * 2000)]
+    edges = edges if member.feature_names is None else list(map(described, edges))
+    batch = Batch.of([*edges[:2], *documents, edges[2]])
+    for ours, expected in zip(engine.score(batch), learner.score(batch), strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-4)

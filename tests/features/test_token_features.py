@@ -7,7 +7,7 @@ import segcrf
 from segcrf import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.model.config import resolve_config
+from segcrf.training.config import resolve_config
 
 
 def changes(count, seed):
@@ -30,7 +30,7 @@ def test_only_pairs_let_a_linear_network_compare_two_tokens(pairs):
 def test_pairs_ignore_the_order_of_a_dict_and_optional_features_and_stop_at_a_sentence():
     plain = [{"colour": "red", "lit": True}] * 3
     mixed = [{"lit": True, "colour": "red"}, {"extra": "x", "colour": "red", "lit": True}, plain[0]]
-    featurizer = Featurizer(resolve_config("default", None), ("colour", "lit"))
+    featurizer = Featurizer(resolve_config("default", None).signature, ("colour", "lit"))
     featurizer = featurizer.fitted([Batch.of([Document(["a"] * 3, features=plain)])])
 
     def known_rows(features):
@@ -44,5 +44,5 @@ def test_pairs_ignore_the_order_of_a_dict_and_optional_features_and_stop_at_a_se
 
 def test_numbers_are_not_paired():
     batch = Batch.of([Document(["a"] * 3, features=[{"colour": "red", "count": 1000}] * 3)])
-    (inputs,) = Featurizer(resolve_config("default", None), ("colour", "count")).fitted([batch]).passes(batch)
+    (inputs,) = Featurizer(resolve_config("default", None).signature, ("colour", "count")).fitted([batch]).passes(batch)
     assert inputs["token_weights"][inputs["kept"][1]] == pytest.approx([1, math.log2(1001), 1, 0])

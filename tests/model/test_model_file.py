@@ -1,7 +1,10 @@
 import json
 import os
+import subprocess
+import sys
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,9 +14,11 @@ from hypothesis import strategies as st
 
 import segcrf
 from segcrf import SegcrfError
+from segcrf.model.contents import Graph
+from segcrf.model.signature import Reach
 from segcrf.model.storage import write_model
 from segcrf.tagging import runtime_of
-from tests.corpora import people_and_places
+from tests.corpora import assert_same_spans, people_and_places
 
 TEXT = "Mira Voss flew to Lisbon."
 
@@ -21,10 +26,7 @@ TEXT = "Mira Voss flew to Lisbon."
 @pytest.fixture(scope="module")
 def graph_model():
     """A model that ONNX Runtime runs."""
-    config = {"head": {"kind": "full-rank"}}
-    return runtime_of(
-        segcrf.train(people_and_places(10), dev="none", preset="fast", config=config, epochs=1, threads=1)
-    ).model
+    return runtime_of(segcrf.load(Path(__file__).parent / "formats" / "2-graph.segcrf")).model
 
 
 def repacked(source, target, change=lambda name, content: content, compression=zipfile.ZIP_STORED):
@@ -84,7 +86,7 @@ def test_a_flipped_bit_is_refused_or_harmless(tiny_model, tmp_path, place, bit):
     [
         lambda name, content: content.replace(b'"LOC"', b'"GPE"'),
         lambda name, content: content[:-4] + b"\1\2\3\4" if name.endswith("safetensors") else content,
-        lambda name, content: None if name.endswith("onnx") else content,
+        lambda name, content: None if name.endswith("safetensors") else content,
     ],
     ids=["manifest", "weights", "missing part"],
 )
@@ -121,11 +123,11 @@ def test_nothing_is_unpacked(tiny_model, tmp_path):
 def test_a_graph_cannot_take_weights_from_another_file(graph_model, tmp_path, monkeypatch, location):
     member = graph_model.members[0]
     np.ones(1, np.float32).tofile(tmp_path / "secret.bin")
-    graph = onnx.load_from_string(member.graph)
+    graph = onnx.load_from_string(member.engine.onnx)
     (tensor,) = (tensor for tensor in graph.graph.initializer if tensor.name == "temperature")
     tensor.external_data[0].value = location.format(folder=tmp_path)
-    supplied = tuple(name for name in member.graph_weights if name != "temperature")
-    member = replace(member, graph=graph.SerializeToString(), graph_weights=supplied)
+    supplied = tuple(name for name in member.engine.weights if name != "temperature")
+    member = replace(member, engine=Graph(graph.SerializeToString(), supplied))
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SegcrfError, match="refers to another file"):
         segcrf.load(forged(replace(graph_model, members=(member,)), tmp_path / "forged"))
@@ -144,6 +146,41 @@ def test_no_weight_of_the_wrong_shape_reaches_the_compiled_network(tiny_model, t
         shortened = replace(member, weights=member.weights | {name: weight[:-1]})
         with pytest.raises(SegcrfError, match="has been altered"):
             segcrf.load(forged(replace(model, members=(shortened,)), tmp_path / "forged"))
+
+
+def test_a_signature_that_would_read_out_of_bounds_never_reaches_the_compiled_network(tiny_model, tmp_path):
+    model = runtime_of(segcrf.load(tiny_model)).model
+    (member,) = model.members
+    lattice = replace(member.signature.lattice, segment_length=2)
+    for change in {"reach": Reach(1, 4)}, {"reach": Reach(2, -1)}, {"lattice": lattice}, {"inputs": ("unheard of",)}:
+        changed = replace(member, signature=replace(member.signature, **change))
+        with pytest.raises(SegcrfError, match="has been altered"):
+            segcrf.load(forged(replace(model, members=(changed,)), tmp_path / "forged"))
+
+
+def test_a_recipe_may_gain_and_lose_settings(cli, tiny_model, tmp_path):
+    model = runtime_of(segcrf.load(tiny_model)).model
+    (member,) = model.members
+    settings = member.recipe["settings"] | {"dropped": {"long": "ago"}, "training": {"momentum": 0.9}}
+    for recipe in {}, {"settings": settings, "notes": [1]}:
+        path = forged(replace(model, members=(replace(member, recipe=recipe),)), tmp_path / "model")
+        assert_same_spans(segcrf.load(path).tag(TEXT), segcrf.load(tiny_model).tag(TEXT))
+        assert cli("inspect", path).status == 0
+    assert "momentum = 0.9" in cli("inspect", path, "--config").out
+    assert segcrf.train(people_and_places(5), dev="none", init=path, epochs=1).labels == ["LOC", "PER"]
+
+
+def test_a_compiled_model_tags_and_prints_its_settings_without_a_graph_or_the_training_code(tiny_model):
+    assert not any(name.endswith("onnx") for name in zipfile.ZipFile(tiny_model).namelist())
+    program = """
+import atexit, sys, segcrf.cli
+atexit.register(lambda: print({"torch", "onnxruntime", "segcrf.network", "segcrf.training"} & {*sys.modules}))
+segcrf.load(sys.argv[1]).tag("Mira")
+segcrf.cli.main(["inspect", sys.argv[1], "--config"])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program, tiny_model], text=True)
+    assert 'preset = "fast"' in printed
+    assert "set()" in printed
 
 
 def test_a_crash_while_saving_leaves_the_earlier_model(tiny_model, tmp_path, monkeypatch):

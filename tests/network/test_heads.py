@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from segcrf.crf.backends import backend_for
 from segcrf.lattice import LabelCodec, Potentials
-from segcrf.network.heads import FullRankHead, LowRankHead, PyramidHead
+from segcrf.network.heads.full_rank import FullRankHead
+from segcrf.network.heads.low_rank import LowRankHead
+from segcrf.network.heads.pyramid import PyramidHead
 
 WIDTH = 4
 HEADS = {
@@ -102,7 +104,7 @@ def test_the_pyramid_follows_the_papers_equations(gates):
     codec = LabelCodec(["A", "B"], levels, long_spans=False)
     head = randomised(PyramidHead(WIDTH, codec, window=window, gates=gates, boundaries=False, segment_width=lists))
     # Another sentence follows after the gap, and must have no effect.
-    mask = torch.tensor([1.0] * tokens + [0] * head.gap + [1] * 3, dtype=torch.float64)
+    mask = torch.tensor([1.0] * tokens + [0] * window + [1] * 3, dtype=torch.float64)
     states = torch.randn(len(mask), WIDTH, dtype=torch.float64)
     matches = torch.randn(levels, len(mask), lists, dtype=torch.float64)
     scores = head.score(states, mask, matches)[0].scores.numpy()

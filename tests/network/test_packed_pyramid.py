@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from segcrf.lattice import LabelCodec
-from segcrf.network.heads import PyramidHead
+from segcrf.network.heads.pyramid import PyramidHead
 from segcrf.network.packed_pyramid import can_pack
 
 STATES = 9

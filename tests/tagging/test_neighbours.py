@@ -22,13 +22,13 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_neighbours_are_the_nearest_of_all_segments(cli, files, metric):
     model, corpus = files
-    scorer, vectors = runtime_of(segcrf.load(model)).scorers[0], {}
+    engine, vectors = runtime_of(segcrf.load(model)).engines[0], {}
     # This preset has no token encoder, so a segment alone has the vector that it has in its sentence.
     for document in segcrf.read(corpus, columns="token,pos,tag"):
         for length in 1, 2, 3:
             for start in range(len(document) - length + 1):
                 part = Document(document.tokens[start : start + length], features=document.features[start:][:length])
-                vectors[part.text] = scorer.nodes(Batch.of([part]))[length - 1, 0]
+                vectors[part.text] = engine.nodes(Batch.of([part]))[length - 1, 0]
     query = vectors.pop("Mira Voss")
     distances = {
         text: np.linalg.norm(vector - query)

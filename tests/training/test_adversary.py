@@ -4,8 +4,8 @@ import torch
 
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.model.config import resolve_config
 from segcrf.training.adversary import push
+from segcrf.training.config import resolve_config
 from segcrf.training.examples import Examples
 from segcrf.training.learner import Learner
 from tests.corpora import people_and_places
@@ -38,7 +38,7 @@ def test_a_longer_push_raises_the_loss_of_every_tower(head):
 
     def losses(share):
         config = resolve_config("default", {"head": {"kind": head}, "noise": {"adversarial": share}})
-        featurizer = Featurizer(config).fitted([Batch.of(documents)])
+        featurizer = Featurizer(config.signature).fitted([Batch.of(documents)])
         torch.manual_seed(0)
         learner, random = Learner(featurizer, labels, config, torch.device("cpu")), np.random.default_rng(0)
         learner.network.eval()

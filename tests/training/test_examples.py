@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from segcrf import Document
 from segcrf.features.featurizer import Featurizer
-from segcrf.model.config import resolve_config
+from segcrf.training.config import resolve_config
+from segcrf.training.data import fit_length
 from segcrf.training.examples import Examples, cut_down, hold_out
 from tests.corpora import people_and_places
 
@@ -45,7 +46,7 @@ def test_no_label_is_held_out_whole():
 
 def test_a_teachers_examples_are_rationed_and_left_out_at_the_end():
     config = resolve_config("fast", None)
-    examples = Examples(people_and_places(50), ["LOC", "PER"], Featurizer(config), config)
+    examples = Examples(people_and_places(50), ["LOC", "PER"], Featurizer(config.signature), config)
     random = np.random.default_rng(0)
     examples.taught = [each for batch in examples.shuffled(0, random) for each in batch] * 100
     early, late = (sum(map(len, examples.shuffled(progress, random))) for progress in (0.6, 0.7))
@@ -63,7 +64,7 @@ def test_a_share_of_one_long_document_is_held_out():
 def test_an_epoch_has_each_example_once_in_batches_of_the_given_size():
     corpus = people_and_places(95)
     config = resolve_config("grsemi-crf", None)
-    examples = Examples(corpus, ["LOC", "PER"], Featurizer(config), config)
+    examples = Examples(corpus, ["LOC", "PER"], Featurizer(fit_length(config, corpus).signature), config)
     batches = examples.shuffled(0, np.random.default_rng(0))
     assert list(map(len, batches)) == [10] * 9 + [5]
     assert sorted(id(each.document) for batch in batches for each in batch) == sorted(map(id, corpus))

@@ -1,4 +1,4 @@
-"""Every kind of network, from training to a reloaded file."""
+"""Parts in combination, and the presets. tests/network/test_parts.py has the contract of each part."""
 
 import itertools
 
@@ -19,19 +19,6 @@ def train(documents, epochs=10, preset="fast", **config):
 
 def assert_learnt(tagger, documents):
     assert [ranges(spans) for spans in tagger.tag_many(documents)] == [each.ranges for each in documents]
-
-
-@pytest.mark.parametrize("head", HEADS)
-def test_each_head_overfits_and_gives_the_same_spans_reloaded_batched_or_alone(head, tmp_path):
-    documents = people_and_places(60) + [LONG_NAME] * 4
-    trained = train(documents, epochs=14, head={"kind": head, "max_length": 3})
-    trained.save(tmp_path / "model")
-    loaded = segcrf.load(tmp_path / "model")
-    assert_learnt(loaded, documents)
-    # Long enough for several passes of the network.
-    documents += [Document(LONG_NAME.tokens * 400)]
-    for document, batched in zip(documents, loaded.tag_many(documents), strict=True):
-        assert_same_spans(batched, trained.tag(document))
 
 
 @pytest.mark.parametrize(("encoder", "head"), list(itertools.product(ENCODERS, HEADS)))

@@ -4,15 +4,15 @@ import torch
 
 from segcrf.features.featurizer import InputSizes
 from segcrf.lattice import LabelCodec
-from segcrf.model.config import resolve_config
 from segcrf.network.network import Network
+from segcrf.training.config import resolve_config
 from segcrf.training.optimizer import Optimizer
 
 
 def test_tables_follow_torchs_adagrad_except_that_the_unknown_row_stays_zero():
     torch.manual_seed(0)
     config = resolve_config("neurocrf-low-rank", {"training": {"decay": False}})
-    network = Network(config, InputSizes(9, 9, 1, False, False, 0, 0, 0), LabelCodec(["A"]))
+    network = Network(config, InputSizes(9, 9, 1, False, False, 0, 0, 0, None), LabelCodec(["A"]))
     tables = torch.nn.ModuleList([network.towers[0].embedder.words, network.towers[0].embedder.features])
     copies, training = copy.deepcopy(tables), config.training
     optimizer = Optimizer(network, training)

@@ -1,4 +1,4 @@
-"""Hugging Face models, on tiny random ones that are built here, so that no test needs the network."""
+"""Hugging Face models, on tiny random ones."""
 
 import itertools
 import shutil
@@ -10,7 +10,6 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 import segcrf
 from segcrf import Document, SegcrfError
@@ -18,42 +17,16 @@ from segcrf.features.batch import Batch
 from segcrf.features.characters import pack_strings
 from segcrf.features.layout import lay_out
 from segcrf.features.words import describe_words
-from segcrf.network import transformer
+from segcrf.network.encoders import transformer
 from segcrf.tagging import runtime_of
 from segcrf.training import pretrained
 from segcrf.training.distillation import teach
 from segcrf.training.loop import Trainer
 from segcrf.training.teachers import open_teacher
 from tests.corpora import assert_same_spans, people_and_places, ranges, write_columns
+from tests.pretrained import QUICK, SPECIAL, build
 
 CORPUS = people_and_places(40)
-SPECIAL = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
-QUICK = {"training": {"pretrained_learning_rate": 0.005, "learning_rate": 0.01}}
-
-
-def build(folder, family, **settings):
-    """Save a model with windows of 32 subwords: a WordPiece BERT, or a byte-level RoBERTa."""
-    options = {"vocab_size": 120, "special_tokens": list(SPECIAL.values()), "show_progress": False}
-    if family == "bert":
-        tokenizer, trainer = Tokenizer(models.WordPiece(unk_token="[UNK]")), trainers.WordPieceTrainer(**options)
-        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
-        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.BertPreTokenizer(), decoders.WordPiece()
-    else:
-        tokenizer, trainer = Tokenizer(models.BPE()), trainers.BpeTrainer(**options)
-        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
-    tokenizer.train_from_iterator([*(document.text for document in CORPUS), "a A"], trainer)
-    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", None, [("[CLS]", 2), ("[SEP]", 3)])
-    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIAL).save_pretrained(folder)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
-    config = transformers.AutoConfig.for_model(
-        family, vocab_size=120, max_position_embeddings=34, pad_token_id=0, **sizes, **settings
-    )
-    torch.manual_seed(0)
-    network = transformers.AutoModel.from_config(config)
-    # Training leaves these alone, so they must tell subwords apart from the start, as pretrained ones do.
-    torch.nn.init.normal_(network.get_input_embeddings().weight)
-    network.save_pretrained(folder)
-    return folder
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta"])
@@ -222,7 +195,7 @@ def test_subword_vectors_travel_in_the_model(encoder, tmp_path):
 
 def test_a_transformer_pads_little_however_the_lengths_are_mixed(model):
     batch = Batch.of([Document(["Okafor"] * length) for length in (2, 3, 60, 2, 2, 2, 2, 60, 61, 1)])
-    featurizer = runtime_of(segcrf.load(model)).scorers[0].featurizer
+    featurizer = runtime_of(segcrf.load(model)).engines[0].featurizer
     layouts = list(lay_out(batch, 1, 0, featurizer.subwords.counts(batch)))
     assert [token for layout in layouts for token in layout.tokens[layout.kept]] == list(range(len(batch.ranges)))
     assert [len(layout.pieces) for layout in layouts] == [2, 1, 4, 2, 1]

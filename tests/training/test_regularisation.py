@@ -7,9 +7,9 @@ from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.knowledge.gazetteers import Gazetteers
 from segcrf.features.knowledge.vectors import Vectors
-from segcrf.model.config import resolve_config
 from segcrf.tagging import runtime_of
 from segcrf.training.adaptation import adapt
+from segcrf.training.config import config_of, resolve_config
 from segcrf.training.noise import Noise
 from segcrf.training.validation import Validator
 from tests.corpora import marked, people_and_places
@@ -21,7 +21,7 @@ DEFAULT = resolve_config("default", None)
 def test_a_recased_document_is_seen_as_if_it_were_typed_so(setting, change):
     tokens = ["Zoë", "McAdam", "saw", "3", "ÉLANS", "in", "東京", "."]
     config = DEFAULT.override({"noise": {"lower_case": 0.0, "upper_case": 0.0, setting: 0.999}})
-    noise = Noise(config.noise, Featurizer(config, None))
+    noise = Noise(config.noise, Featurizer(config.signature, None))
     recased = noise.recase(Batch.of([Document(tokens)]), np.random.default_rng(0))
     assert recased.characters.tolist() == Batch.of([Document(map(change, tokens))]).characters.tolist()
 
@@ -44,7 +44,7 @@ def adapted(tokens, new=0, config=DEFAULT, vectors=None):
     """The settings for so many tokens with a hundred names, of which `new` occur once."""
     names = [f"Name{number}" for number in range(new)] + ["Mira", "MIRA"] * ((100 - new) // 2)
     documents = [marked(f"[PER {name}]") for name in names] + [Document(["ran"] * (tokens - 100))]
-    return adapt(Featurizer(config, vectors=vectors), documents)
+    return adapt(config, Featurizer(config.signature, vectors=vectors), documents)
 
 
 def test_span_words_are_hidden_less_where_few_of_them_are_new():
@@ -67,7 +67,7 @@ def test_rare_features_take_smaller_steps_only_on_scarce_data_or_among_many_new_
 
 def test_a_name_that_recurs_through_one_long_document_is_not_new():
     book = Document(["Mira", "ran"] * 25_000, [(start, start + 1, "PER") for start in range(0, 50_000, 2)])
-    assert adapt(Featurizer(DEFAULT), [book]).training == DEFAULT.training
+    assert adapt(DEFAULT, Featurizer(DEFAULT.signature), [book]).training == DEFAULT.training
 
 
 def test_words_own_rows_learn_slowly_only_where_vectors_can_stand_in_for_new_ones():
@@ -79,7 +79,7 @@ def test_words_own_rows_learn_slowly_only_where_vectors_can_stand_in_for_new_one
 
 def test_a_pair_never_gives_away_a_hidden_word():
     batch = Batch.of([marked("we met [PER Mira] in May")] * 200)
-    featurizer = Featurizer(DEFAULT).fitted([batch])
+    featurizer = Featurizer(DEFAULT.signature).fitted([batch])
     (inputs,) = featurizer.passes(batch, by_passage=True)
     noisy = Noise(DEFAULT.noise, featurizer).drop_features(inputs, inputs["kept"][2::5], np.random.default_rng(0))
     words, pairs = (rows[inputs["kept"]] for rows in (noisy["word_rows"][inputs["words"]], noisy["pair_rows"]))
@@ -94,7 +94,7 @@ def test_a_pair_never_gives_away_a_hidden_word():
 def test_outside_knowledge_is_hidden_a_whole_word_or_token_at_a_time():
     batch = Batch.of([marked("we met [PER Mira] in May")] * 200)
     featurizer = Featurizer(
-        DEFAULT,
+        DEFAULT.signature,
         vectors=Vectors.build(["we", "met", "mira", "in", "may"], np.ones((5, 4), np.float32), 1),
         gazetteers=Gazetteers.build([["we", "met", "Mira", "in", "May"]] * 2),
     ).fitted([batch])
@@ -124,7 +124,7 @@ def test_no_dropout_stays_none_and_adapting_can_be_turned_off():
 
 def test_a_model_keeps_the_settings_that_it_was_given():
     tagger = segcrf.train(people_and_places(10), "none", preset="fast", epochs=1, threads=1)
-    assert runtime_of(tagger).config == resolve_config("fast", {"training": {"epochs": 1}})
+    assert config_of(runtime_of(tagger).model.members[0]) == resolve_config("fast", {"training": {"epochs": 1}})
 
 
 @pytest.mark.parametrize(

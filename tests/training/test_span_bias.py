@@ -6,8 +6,8 @@ import segcrf
 from segcrf import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.model.config import resolve_config
 from segcrf.tagging import runtime_of
+from segcrf.training.config import resolve_config
 from segcrf.training.learner import Learner
 from tests.corpora import marked
 
@@ -17,7 +17,7 @@ def test_a_bias_multiplies_a_readings_odds_once_for_each_of_its_spans(head):
     documents = [marked("[A x y z] [B w]")]
     batch = Batch.of(documents)
     config = resolve_config("default", {"head": {"kind": head} | ({"max_length": 2} if head == "pyramid" else {})})
-    learner = Learner(Featurizer(config).fitted([batch]), ["A", "B"], config, torch.device("cpu"))
+    learner = Learner(Featurizer(config.signature).fitted([batch]), ["A", "B"], config, torch.device("cpu"))
 
     def log_odds():
         readings = learner.codec.alternatives(learner.score(batch), batch.sentences, 1000)

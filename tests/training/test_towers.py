@@ -7,9 +7,9 @@ import segcrf
 from segcrf import Document, SegcrfError, Tagger
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.model.config import resolve_config
 from segcrf.tagging import runtime_of
 from segcrf.tagging.ensemble import combine
+from segcrf.training.config import resolve_config
 from tests.corpora import assert_same_spans, people_and_places
 
 CORPUS = people_and_places(40)
@@ -20,7 +20,7 @@ def one_tower(tagger, number):
     prefix = f"towers.{number}."
     weights = {name.replace(prefix, "towers.0."): each for name, each in member.weights.items() if prefix in name}
     weights["temperature"] = member.weights["temperature"]
-    member = replace(member, config=member.config.override({"towers": 1}), weights=weights)
+    member = replace(member, engine=replace(member.engine, towers=1), weights=weights)
     return Tagger(replace(runtime_of(tagger).model, members=(member,)))
 
 
@@ -40,6 +40,6 @@ def test_a_transformer_has_one_tower():
 
 def test_a_pair_has_a_row_if_it_occurred_twice_within_sentences():
     documents = [Document(["a", "b", "c"]), Document(["d", "A", "B", "c"], sentence_starts=[3])]
-    featurizer = Featurizer(resolve_config("default", None)).fitted([Batch.of(documents)])
+    featurizer = Featurizer(resolve_config("default", None).signature).fitted([Batch.of(documents)])
     (inputs,) = featurizer.passes(Batch.of([Document(["b", "a", "b", "c"])]))
     assert np.flatnonzero(inputs["pair_rows"]).tolist() == [2]

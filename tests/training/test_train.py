@@ -10,9 +10,9 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
-from segcrf.model.config import resolve_config
 from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
+from segcrf.training.config import resolve_config
 from segcrf.training.data import Data
 from segcrf.training.environment import Environment
 from segcrf.training.fitting import fit
@@ -81,7 +81,7 @@ def test_one_plan_can_be_fitted_with_several_seeds():
     expected = [train(seed=seed) for seed in (0, 1)]
     data = Data(CORPUS, [], runtime_of(expected[0]).tokenizer, ("LOC", "PER"))
     config = resolve_config("fast", {"training": {"epochs": 2}})
-    plan = prepare(data, start_featurizer(config, data, None), Environment())
+    plan = prepare(data, config, start_featurizer(config, data, None), Environment())
     for seed, tagger in enumerate(expected):
         assert same_weights(segcrf.Tagger(fit(plan, Environment(seed, threads=1))), tagger)
 

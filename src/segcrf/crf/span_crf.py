@@ -18,14 +18,7 @@ from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, suggest
 from segcrf.lattice import LabelCodec
 from segcrf.lattice.potentials import BoolArray, IntArray
-from segcrf.network.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
-
-_HEADS: dict[str, type[LowRankHead | FullRankHead | PyramidHead]] = {
-    "low-rank": LowRankHead,
-    "full-rank": FullRankHead,
-    "pyramid": PyramidHead,
-}
-_PYRAMID_LENGTH = 4
+from segcrf.network.heads import HeadConfig, HeadOutput
 
 _AnnotatedLabels: TypeAlias = Collection[str] | Sequence[Collection[str] | None] | None
 
@@ -44,28 +37,30 @@ class SpanCRF(nn.Module):
         max_length: The pyramid's L, by default 4. A longer span is scored in pieces, so this is no limit on spans.
     """
 
+    _gap = 1  # The masked rows after each item. A layer pickled by 0.1 has no value of its own.
+
     def __init__(
         self,
         hidden_size: int,
         labels: Sequence[str],
-        head: Literal["low-rank", "full-rank", "pyramid"] = "low-rank",
+        head: str = "low-rank",
         max_length: int | None = None,
     ) -> None:
         super().__init__()
         _check_labels(labels)
-        if head not in _HEADS:
-            raise SegcrfError(f"There is no head {head!r}. {suggest(head, _HEADS)}")
-        if max_length is None:
-            max_length = _PYRAMID_LENGTH if head == "pyramid" else 1
-        if head != "pyramid" and max_length != 1:
+        if head not in HeadConfig.kinds:
+            raise SegcrfError(f"There is no head {head!r}. {suggest(head, HeadConfig.kinds)}")
+        config: HeadConfig = HeadConfig.kinds[head]()
+        if config.is_chain() and max_length not in (None, 1):
             raise SegcrfError(
                 f"max_length={max_length} needs head='pyramid'; a chain already finds spans of any length."
             )
-        self._codec = LabelCodec(labels, max_length)
+        self._codec = LabelCodec(labels, config.segment_length if max_length is None else max_length)
+        self._gap = max(1, config.reach.gap)
         self._label_indices = {label: number for number, label in enumerate(labels)}
         self.hidden_size = hidden_size
         self.labels = self._codec.labels
-        self.head: Head = _HEADS[head](hidden_size, self._codec)
+        self.head = config.build(hidden_size, self._codec, 0)
 
     def extra_repr(self) -> str:
         return f"hidden_size={self.hidden_size}, labels={list(self.labels)}, max_length={self._codec.max_length}"
@@ -79,7 +74,7 @@ class SpanCRF(nn.Module):
         def padded(packed: Tensor) -> Tensor:
             return torch.unflatten(packed, 0, (batch, self._stride(words)))[:, :tokens]
 
-        transitions = padded(transitions) if isinstance(self.head, FullRankHead) else transitions[0]
+        transitions = padded(transitions) if len(transitions) == len(scores) else transitions[0]
         return Lattice(padded(scores), transitions, lengths, start=start[0], end=end[0])
 
     def loss(
@@ -119,7 +114,7 @@ class SpanCRF(nn.Module):
 
     def _stride(self, words: Tensor) -> int:
         """The packed rows of an item: its words, then at least one masked row and as many as the head needs."""
-        return words.shape[1] + max(self.head.gap, 1)
+        return words.shape[1] + self._gap
 
     def _score(self, words: Tensor, mask: Tensor | None) -> HeadOutput:
         gap = self._stride(words) - words.shape[1]

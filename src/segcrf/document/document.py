@@ -33,6 +33,7 @@ class Document:
         annotated_labels: The labels that were looked for, if not all: any other is unknown here, not absent.
     """
 
+    __module__ = "segcrf"  # So that pickles name its public place.
     # A corpus is held as one string and one array a document. Tokens and `Span`s are made when first asked for.
     __slots__ = ("_features", "_labels", "_marks", "_offsets", "_spans", "_starts", "_text", "_tokens")
     _text: str

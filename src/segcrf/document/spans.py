@@ -27,3 +27,6 @@ class Span(NamedTuple):
     text: str
     token_span: tuple[int, int]
     probability: float = 1.0
+
+
+Span.__module__ = "segcrf"  # So that pickles name its public place.

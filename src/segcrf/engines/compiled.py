@@ -5,12 +5,12 @@ Its layers are so small that ONNX Runtime spends longer between them than in the
 always zero, which is all the masking that they need.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segcrf.engines.engine import Engine
 from segcrf.engines.packing import PackedTower, pack_network
 from segcrf.features.batch import Batch
 from segcrf.features.characters import Characters
@@ -24,12 +24,13 @@ from segcrf.features.layout import cut_pieces, group_passes, place_rows, tokens_
 from segcrf.features.words import Words, affix_lengths, describe, number_spellings, pair_keys
 from segcrf.lattice import LabelCodec, Potentials
 from segcrf.lattice.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all
-from segcrf.model.config import Config
-from segcrf.model.contents import Arrays
+from segcrf.model.contents import Loops, Member
 from segcrf.support.jit import compiled
 
 # So many passes share the work on their distinct words. More would not stay in the processor's cache.
 _SHARED_PASSES = 8
+# The rows and weights of users' features, and gazetteers' flags, where there are none. With None, loops compile twice.
+_NO_ROWS = np.empty((0, 0), np.int64), np.empty((0, 0), np.float32), np.empty((0, 0), np.float32)
 
 
 class _Lookups(NamedTuple):
@@ -46,57 +47,34 @@ class _Lookups(NamedTuple):
     feature_keys: Keys
 
 
-class CompiledNetwork:
+class CompiledEngine(Engine):
     """Towers of summed embeddings, residual convolutions, document context and a low-rank chain."""
 
-    def __init__(self, weights: Arrays, featurizer: Featurizer, codec: LabelCodec) -> None:
-        self._towers, self._constants = pack_network(weights, featurizer, codec)
-        self._featurizer, self._state_count = featurizer, codec.state_count
-        self._lookups = _lookups_of(featurizer) if featurizer.needs_only_words else None
+    def __init__(self, member: Member, loops: Loops, codec: LabelCodec) -> None:
+        super().__init__(member)
+        featurizer, self._state_count = self.featurizer, codec.state_count
+        towers, self._constants = pack_network(member.weights, loops, featurizer, codec)
         knowledge = featurizer.clusters, featurizer.vectors, featurizer.subword_vectors
-        self._tables: Any = [each and each.table for each in knowledge]
+        self._model: Any = towers, _lookups_of(featurizer), *(each and each.table for each in knowledge)
+        self._has_row_inputs = featurizer.feature_names is not None or featurizer.gazetteers is not None
 
-    @staticmethod
-    def can_run(config: Config) -> bool:
-        return (config.embedder.kind, config.encoder.kind, config.head.kind) == ("sum", "convolutional", "low-rank")
+    def score(self, batch: Batch) -> Potentials:
+        scores = np.zeros((len(batch.ranges), 1, self._state_count), np.float32)
+        text = batch.characters, batch.ranges, batch.sentence_bounds, batch.document_bounds
+        _score_batch(scores, *text, *(self._row_inputs(batch) if self._has_row_inputs else _NO_ROWS), *self._model)
+        return Potentials(scores, *self._constants)
 
-    def lattices(self, batch: Batch) -> Iterator[Potentials]:
-        """Yield the lattice over a batch's tokens, in parts."""
-        if self._lookups:
-            scores = np.zeros((len(batch.ranges), 1, self._state_count), np.float32)
-            bounds = batch.sentence_bounds, batch.document_bounds
-            _score_batch(scores, batch.characters, batch.ranges, *bounds, self._towers, self._lookups, *self._tables)
-            yield Potentials(scores, *self._constants)
-        else:
-            for inputs in self._featurizer.passes(batch):
-                scores = np.zeros((len(inputs["kept"]), 1, self._state_count), np.float32)
-                for tower in self._towers:
-                    _add_scores(scores, _encode(tower, inputs), inputs["kept"], tower.head)
-                yield Potentials(scores, *self._constants)
-
-
-def _encode(tower: PackedTower, inputs: Arrays) -> Floats:
-    """Return the states, [rows, width]."""
-    words = np.zeros((len(inputs["word_rows"]), tower.words.shape[1]), np.float32)
-    _add_features(words, tower.words, inputs["word_rows"][None])
-    _add_features(words, tower.features, inputs["feature_rows"])
-    if "vectors" in inputs:
-        _add_product(words, inputs["vectors"], tower.vectors[0])
-    states, tokens = _place_words(words, inputs["words"], inputs["mask"])
-    if "pair_rows" in inputs:
-        _add_pairs(states, tokens, tower.features, inputs["pair_rows"])
-    if "token_rows" in inputs:
-        states += np.einsum("rf,rfw->rw", inputs["token_weights"], tower.features[inputs["token_rows"]])
-    if "flags" in inputs:
-        _add_product(states, inputs["flags"], tower.flags[0])
-    _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
-    if len(tower.context):
-        _add_context(states, tokens, MentionGroups(*map(inputs.__getitem__, MentionGroups._fields)), tower.context)
-    return states
+    def _row_inputs(self, batch: Batch) -> tuple[Any, ...]:
+        """`Featurizer.row_inputs`, for the rows of all the passes, end to end."""
+        featurizer = self.featurizer
+        pieces = cut_pieces(batch.sentence_bounds, batch.document_bounds, featurizer.overlap)
+        layout = place_rows(pieces, batch.ranges, featurizer.gap)
+        inputs = featurizer.row_inputs(batch, layout, featurizer.token_features(batch))
+        return tuple(map(inputs.get, ("token_rows", "token_weights", "flags"), _NO_ROWS))
 
 
 def _lookups_of(featurizer: Featurizer) -> _Lookups:
-    wanted, words, features = featurizer.config.features, featurizer.words.index, featurizer.features.index
+    wanted, words, features = featurizer.signature.features, featurizer.words.index, featurizer.features.index
     spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters", wanted.pairs
     return _Lookups(
         featurizer.gap, featurizer.overlap, *spelling, words.slots, words.keys, features.slots, features.keys
@@ -110,15 +88,18 @@ def _score_batch(
     ranges: Indices,
     sentence_bounds: Indices,
     document_bounds: Indices,
+    token_rows: Indices,
+    token_weights: Floats,
+    flags: Floats,
     towers: tuple[PackedTower, ...],
     lookups: _Lookups,
     clusters: ClusterTable | None,
     vectors: VectorTable | None,
     subwords: PieceTable | None,
 ) -> None:
-    """`Featurizer.passes`, `_encode` and `_add_scores` in one call. On a sentence, many cost more than their work."""
+    """`Featurizer.passes` and `Network` in one call, since on a sentence many calls would cost more than their work."""
     pieces = cut_pieces(sentence_bounds, document_bounds, lookups.overlap)
-    bounds, scored = group_passes(pieces), 0
+    bounds, scored, placed = group_passes(pieces), 0, 0
     for first in range(0, len(bounds) - 1, _SHARED_PASSES):
         last = min(first + _SHARED_PASSES, len(bounds) - 1)
         start, end = tokens_read(pieces[bounds[first] : bounds[last]])
@@ -134,18 +115,19 @@ def _score_batch(
             pairs = pair_keys(words.identities, in_rows, layout.pieces) if lookups.pairs else words.identities[:0]
             pair_rows = find_keys(lookups.feature_slots, lookups.feature_keys, pairs)
             groups = group_mentions(layout.tokens, layout.passages, in_rows, words.folded)
+            rows = slice(placed, placed + len(in_rows))
             for number, tower in enumerate(towers):
                 states, tokens = _place_words(embeddings[number], in_rows, layout.mask)
-                if lookups.pairs:
-                    _add_pairs(states, tokens, tower.features, pair_rows)
-                    _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
-                else:
+                if len(tower.taps):
                     _add_taps(states, tokens, in_rows, layout.mask, taps[number], tower)
                     _add_convolutions(states, tokens, tower.convolutions[1:], tower.dilations[1:])
+                else:
+                    _add_rows(states, tokens, tower, pair_rows, token_rows[rows], token_weights[rows], flags[rows])
+                    _add_convolutions(states, tokens, tower.convolutions, tower.dilations)
                 if len(tower.context):
                     _add_context(states, tokens, groups, tower.context)
                 _add_scores(scores[scored:], states, layout.kept, tower.head)
-            scored += len(layout.kept)
+            scored, placed = scored + len(layout.kept), rows.stop
 
 
 @compiled
@@ -223,9 +205,24 @@ def _place_words(vectors: Floats, words: Indices, mask: Floats) -> tuple[Floats,
 
 
 @compiled
-def _add_pairs(states: Floats, tokens: Indices, features: Floats, pair_rows: Indices) -> None:
+def _add_rows(
+    states: Floats,
+    tokens: Indices,
+    tower: PackedTower,
+    pair_rows: Indices,
+    token_rows: Indices,
+    token_weights: Floats,
+    flags: Floats,
+) -> None:
+    """The rest of `Embedder`: what depends on a token's place. An input that the model lacks is empty."""
+    table = tower.features
     for row in tokens:
-        add_row(states, row, features, pair_rows[row], 1, NO_FLOOR)
+        if len(pair_rows):
+            add_row(states, row, table, pair_rows[row], 1, NO_FLOOR)
+        for slot in range(token_rows.shape[1]):
+            add_row(states, row, table, token_rows[row, slot], token_weights[row, slot], NO_FLOOR)
+    if len(flags):
+        _add_product(states, flags, tower.flags[0])
 
 
 @compiled

@@ -1,47 +1,46 @@
 """Any network, as its graph on ONNX Runtime."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 from onnxruntime import InferenceSession, OrtValue, SessionOptions
 
+from segcrf.engines.engine import Engine, join_passes
 from segcrf.errors import SegcrfError
 from segcrf.features.batch import Batch
-from segcrf.features.featurizer import Featurizer
 from segcrf.lattice import LabelCodec, Potentials
 from segcrf.lattice.potentials import FloatArray
-from segcrf.model.contents import Arrays, Member
+from segcrf.model.contents import Arrays, Graph, Member
 
-NODES = "nodes"
 _MISFIT = "The model has been altered: its network does not fit its {}. Copy it again."
 
 
-class GraphNetwork:
-    def __init__(self, member: Member, featurizer: Featurizer, codec: LabelCodec) -> None:
-        self._featurizer, self._codec = featurizer, codec
-        self._full_rank = member.config.head.kind == "full-rank"
+class GraphEngine(Engine):
+    def __init__(self, member: Member, graph: Graph, codec: LabelCodec) -> None:
+        super().__init__(member)
+        self._codec, self._shape = codec, member.signature.lattice
         # The session may point into these for as long as it lives.
-        self._weights = {name: OrtValue.ortvalue_from_numpy(member.weights[name]) for name in member.graph_weights}
-        self._session = _open_session(member.graph, self._weights)
+        self._weights = {name: OrtValue.ortvalue_from_numpy(member.weights[name]) for name in graph.weights}
+        self._session = _open_session(graph.onnx, self._weights)
         self._input_names = {each.name for each in self._session.get_inputs()}
 
-    def lattices(self, batch: Batch) -> Iterator[Potentials]:
-        """Yield the lattice over a batch's tokens, in parts."""
-        return map(self._score_pass, self._featurizer.passes(batch))
+    def score(self, batch: Batch) -> Potentials:
+        return join_passes(list(map(self._score_pass, self.featurizer.passes(batch))), self._shape, np.concatenate)
+
+    def nodes(self, batch: Batch) -> FloatArray:
+        passes = self.featurizer.passes(batch)
+        return np.concatenate([self._run(["nodes"], inputs)[0][:, inputs["kept"]] for inputs in passes], axis=1)
 
     def _score_pass(self, inputs: Arrays) -> Potentials:
         lattice = Potentials(*self._run(Potentials._fields, inputs))
         # The kernels do not check their indices.
         tokens, (length, states) = len(inputs["kept"]), self._codec.allowed_segments.shape
-        places = tokens if self._full_rank else 1
+        places = tokens if self._shape.varying_transitions else 1
         expected = [(tokens, length, states), (places, states, states), (1, states), (1, states)]
         if [part.shape for part in lattice] != expected:
             raise SegcrfError(_MISFIT.format("labels"))
         return lattice
-
-    def nodes(self, inputs: Arrays) -> FloatArray:
-        """Return a pyramid's nodes, [L, kept rows, width]."""
-        return self._run([NODES], inputs)[0][:, inputs["kept"]]
 
     def _run(self, outputs: Sequence[str], inputs: Arrays) -> list[FloatArray]:
         if not inputs.keys() >= self._input_names:

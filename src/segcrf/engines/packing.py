@@ -1,4 +1,4 @@
-"""Laying out a member's weights for `CompiledNetwork`."""
+"""Laying out a member's weights for `CompiledEngine`."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.lattice import LabelCodec
 from segcrf.lattice.matrices import Floats, pack
-from segcrf.model.contents import Arrays
+from segcrf.model.contents import Arrays, Loops
 
 
 class PackedTower(NamedTuple):
@@ -17,7 +17,7 @@ class PackedTower(NamedTuple):
     Attributes:
         vectors, flags: The projection of that input, in a stack of one, or of none if there is no such input.
         taps: The first convolution, taken apart: from one word to what it adds at each place in the window. It has
-            no panels where there are pairs, since a token's embedding then depends on more than its word.
+            no panels where a token's embedding depends on more than its word.
         convolutions: A stack, with one for each of the `dilations`.
         context: A stack of two, for mentions and passages, or of none.
     """
@@ -63,33 +63,37 @@ class _Weights(NamedTuple):
 
 
 def pack_network(
-    weights: Arrays, featurizer: Featurizer, codec: LabelCodec
+    weights: Arrays, loops: Loops, featurizer: Featurizer, codec: LabelCodec
 ) -> tuple[tuple[PackedTower, ...], list[Floats]]:
     """Return the towers, and the lattice's transitions, start and end. Their mean and the temperature are folded in."""
-    towers = [_Weights(weights, f"towers.{number}.") for number in range(featurizer.config.towers)]
+    if featurizer.gap < loops.radius * max(loops.dilations) or codec.max_length != 1:
+        raise ValueError("the network does not have the reach or the lattice that its signature states")
+    towers = [_Weights(weights, f"towers.{number}.") for number in range(loops.towers)]
     scale = 1 / (_Weights(weights, "").get("temperature", 1).item() * len(towers))
     masks = {"transitions": codec.allowed_transitions, "start": codec.allowed_start, "end": codec.allowed_end}
     constants = [
         np.where(allowed, sum(each.get(f"head.{name}", 1, *allowed.shape) for each in towers) * scale, -np.inf)
         for name, allowed in masks.items()
     ]
-    return tuple(_pack_tower(each, featurizer, codec, scale) for each in towers), constants
+    return tuple(_pack_tower(each, loops, featurizer, codec, scale) for each in towers), constants
 
 
-def _pack_tower(weights: _Weights, featurizer: Featurizer, codec: LabelCodec, scale: float) -> PackedTower:
-    encoder, width, sizes = featurizer.config.encoder, featurizer.config.embedder.width, featurizer.sizes
-    depth, window = len(encoder.dilations), 2 * encoder.radius + 1
+def _pack_tower(
+    weights: _Weights, loops: Loops, featurizer: Featurizer, codec: LabelCodec, scale: float
+) -> PackedTower:
+    width, sizes, has_context = loops.width, featurizer.sizes, "context" in featurizer.signature.inputs
+    depth, window = len(loops.dilations), 2 * loops.radius + 1
     convolutions = [f"encoder.layers.{layer}.convolution" for layer in range(depth)]
-    context = [f"encoder.layers.{depth}.{part}" for part in ("mention", "passage") if encoder.document_context]
+    context = [f"encoder.layers.{depth}.{part}" for part in ("mention", "passage") if has_context]
     taps = weights.taps(convolutions[0], window, width)
     return PackedTower(
         words=weights.get("embedder.words.weight", sizes.words, width),
         features=weights.get("embedder.features.weight", sizes.features, width),
         vectors=weights.linears(["embedder.vectors"] if sizes.vector_width else [], sizes.vector_width, width),
         flags=weights.linears(["embedder.flags"] if sizes.flag_width else [], sizes.flag_width, width),
-        taps=taps[:0] if sizes.pairs else taps,
+        taps=taps[:0] if sizes.pairs or sizes.token_features or sizes.flag_width else taps,
         convolutions=weights.linears(convolutions, window * width, width),
-        dilations=np.array(encoder.dilations, np.int64),
+        dilations=np.array(loops.dilations, np.int64),
         context=weights.linears(context, width, width),
         head=weights.linears(["head.states"], width, codec.state_count, scale)[0],
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +17,11 @@ from segcrf.features.knowledge.subword_vectors import SubwordVectors
 from segcrf.features.knowledge.vectors import Vectors
 from segcrf.features.layout import Layout, lay_out
 from segcrf.features.subwords import Subwords
-from segcrf.features.token_features import encode_features, pair_features
+from segcrf.features.token_features import TokenFeatures, encode_features, pair_features
 from segcrf.features.vocabulary import Vocabulary
 from segcrf.features.words import Words, describe_words, number_spellings, pair_keys
-from segcrf.model.config import Config
 from segcrf.model.contents import Arrays
+from segcrf.model.signature import Signature
 
 VERSION = 1
 
@@ -35,12 +34,14 @@ _TABLES = {
     "gazetteers": Gazetteers,
     "subwords": Subwords,
 }
-# These encoders see without limit, so for them the windows on a long sentence are an approximation.
-_UNLIMITED_OVERLAPS = {"bilstm": 64, "transformer": 32}
 
 
 class InputSizes(NamedTuple):
-    """What a featuriser gives a network. A width is 0 for an input that it does not give."""
+    """What a featuriser gives a network. A width is 0 for an input that it does not give.
+
+    Attributes:
+        architecture: The Hugging Face config, as JSON, of the transformer whose subwords it gives.
+    """
 
     words: int
     features: int
@@ -50,6 +51,7 @@ class InputSizes(NamedTuple):
     vector_width: int
     flag_width: int
     segment_width: int
+    architecture: str | None
 
 
 @dataclass(frozen=True)
@@ -66,18 +68,19 @@ class Featurizer:
     | `pair_rows` | [rows] | Each word with the one before it, in the table of features |
     | `vectors` | [words, width] | Pretrained vectors |
     | `token_rows`, `token_weights` | [rows, features] | Users' features and their pairs, in the table of features |
-    | `flags`, `segment_inputs` | see `Gazetteers` | Gazetteer matches |
-    | `mentions`, `mention_sizes` | [rows], [groups] | For document context: the rows of one word in one passage |
+    | `flags` | see `Gazetteers` | Gazetteer matches |
+    | `segment_inputs` | see `Gazetteers` | For a part that asks for `segments`: the same, by segment |
+    | `mentions`, `mention_sizes` | [rows], [groups] | For `context`: the rows of one word in one passage |
     | `mention_passages`, `passage_sizes` | [groups], [passages] | The passage of each group, and the rows of each |
-    | `forward_rows`, `backward_rows` | [steps, pieces] | For a recurrent encoder: the row to read at each step |
+    | `forward_rows`, `backward_rows` | [steps, pieces] | For `steps`: the row to read at each step |
     | `forward_places`, `backward_places` | [rows] | Where each row is in those, flattened |
-    | `subwords`, `subword_mask`, `subword_places` | see `Subwords` | For a transformer |
+    | `subwords`, `subword_mask`, `subword_places` | see `Subwords` | For `subwords` |
 
     Attributes:
         feature_names: The token features that every token must have; None for a model that takes no token features.
     """
 
-    config: Config
+    signature: Signature
     feature_names: tuple[str, ...] | None = None
     words: Vocabulary = field(default_factory=Vocabulary)
     features: Vocabulary = field(default_factory=Vocabulary)
@@ -89,10 +92,10 @@ class Featurizer:
 
     @classmethod
     def from_tables(
-        cls, config: Config, feature_names: tuple[str, ...] | None, tables: Mapping[str, Arrays]
+        cls, signature: Signature, feature_names: tuple[str, ...] | None, tables: Mapping[str, Arrays]
     ) -> "Featurizer":
         parts: dict[str, Any] = {name: _TABLES[name](arrays) for name, arrays in tables.items()}
-        return cls(config, feature_names, **parts)
+        return cls(signature, feature_names, **parts)
 
     def tables(self) -> dict[str, Arrays]:
         return {name: part.arrays for name in _TABLES if (part := getattr(self, name)) is not None}
@@ -103,10 +106,10 @@ class Featurizer:
         for batch in batches:
             for layout in lay_out(batch, gap=0, overlap=0):
                 numbers, words = self._distinct_words(batch, layout, by_passage=True)
-                if self.config.features.identity:
+                if self.signature.features.identity:
                     identities.append(words.identities)
                 features.append(self._word_features(words))
-                if self.config.features.pairs:
+                if self.signature.features.pairs:
                     pairs.append(pair_keys(words.identities, numbers, layout.pieces))
             if self.feature_names is not None:
                 keys, weights = encode_features(batch.documents, self.feature_names)
@@ -119,7 +122,7 @@ class Featurizer:
 
     def passes(self, batch: Batch, by_passage: bool = False) -> Iterator[Arrays]:
         """Yield the inputs of each call of the network. `by_passage` gives each passage its own copy of a word."""
-        own = None if self.feature_names is None else encode_features(batch.documents, self.feature_names)
+        own, wanted = self.token_features(batch), self.signature.inputs
         for layout in lay_out(batch, self.gap, self.overlap, self.subwords.counts(batch) if self.subwords else None):
             numbers, words = self._distinct_words(batch, layout, by_passage)
             inputs: Arrays = {
@@ -129,31 +132,31 @@ class Featurizer:
                 "word_rows": self.words.rows(words.identities),
                 "feature_rows": self.features.rows(self._word_features(words)),
             }
-            if self.config.features.pairs:
+            if self.signature.features.pairs:
                 inputs["pair_rows"] = self.features.rows(pair_keys(words.identities, numbers, layout.pieces))
             if self.word_vectors:
                 inputs["vectors"] = self.word_vectors.lookup(words)
-            if own:
-                inputs |= self._token_inputs(own[0][layout.tokens], own[1][layout.tokens])
-            if self.gazetteers:
-                inputs |= self._gazetteer_inputs(self.gazetteers, batch, layout)
-            if self.config.encoder.document_context:
+            inputs |= self.row_inputs(batch, layout, own)
+            if "context" in wanted:
                 inputs |= group_mentions(layout.tokens, layout.passages, numbers, words.folded)._asdict()
-            if self.config.encoder.kind == "bilstm":
+            if "steps" in wanted:
                 inputs |= recurrent_inputs(layout)
             if self.subwords:
                 inputs |= self.subwords.inputs(batch, layout)
             yield inputs
 
+    def token_features(self, batch: Batch) -> TokenFeatures | None:
+        return None if self.feature_names is None else encode_features(batch.documents, self.feature_names)
+
+    def row_inputs(self, batch: Batch, layout: Layout, own: TokenFeatures | None) -> Arrays:
+        """Return the inputs that do not follow from a row's word: users' `own` features, and gazetteers' matches."""
+        inputs = self._token_inputs(own[0][layout.tokens], own[1][layout.tokens]) if own else {}
+        return inputs | self._gazetteer_inputs(self.gazetteers, batch, layout) if self.gazetteers else inputs
+
     def knows_features(self, document: Document) -> bool:
         keys, weights = encode_features([document], self.feature_names or ())
         rows = self.features.rows(keys[weights != 0])
         return bool(2 * np.count_nonzero(rows) > len(rows))
-
-    @property
-    def needs_only_words(self) -> bool:
-        """Whether a token's features follow from its word and the one before, without users' own or gazetteers."""
-        return self.feature_names is None and not self.gazetteers
 
     @property
     def word_vectors(self) -> Vectors | SubwordVectors | None:
@@ -166,42 +169,35 @@ class Featurizer:
             words=len(self.words),
             features=len(self.features),
             slots=self.affix_slots.stop + (self.clusters.slots if self.clusters else 0),
-            pairs=self.config.features.pairs,
+            pairs=self.signature.features.pairs,
             token_features=self.feature_names is not None,
             vector_width=self.word_vectors.width if self.word_vectors else 0,
-            flag_width=lists * FLAGS_PER_LIST * self.config.features.gazetteer_flags,
-            segment_width=lists,
+            flag_width=lists * FLAGS_PER_LIST * self.signature.features.gazetteer_flags,
+            segment_width=lists * ("segments" in self.signature.inputs),
+            architecture=self.subwords.architecture if self.subwords else None,
         )
 
     @property
     def affix_slots(self) -> slice:
         """Where a word's affixes are among its features: after its shapes, and before its clusters."""
-        features = self.config.features
+        features = self.signature.features
         shapes = 2 if features.shape == "characters" else 1
         return slice(shapes, shapes + len(features.prefixes) + len(features.suffixes))
 
-    @cached_property
+    @property
     def gap(self) -> int:
-        """Rows between two pieces: as far as any one layer reaches."""
-        return max(1, *self._reaches)
-
-    @cached_property
-    def overlap(self) -> int:
-        """Tokens each side of a window: as far as all the layers reach together."""
-        unlimited = _UNLIMITED_OVERLAPS.get(self.config.encoder.kind, 0)
-        matched = MAX_MATCH_TOKENS if self.gazetteers else 0
-        return sum(self._reaches) + self.config.features.pairs + self.config.segment_length + unlimited + matched
+        """Rows between two pieces."""
+        return self.signature.reach.gap
 
     @property
-    def _reaches(self) -> list[int]:
-        encoder, head = self.config.encoder, self.config.head
-        dilations = {"window": (1,), "convolutional": encoder.dilations}.get(encoder.kind, ())
-        return [*(encoder.radius * dilation for dilation in dilations), head.window if head.kind == "pyramid" else 0]
+    def overlap(self) -> int:
+        """Tokens each side of a window: as far as the features and the network reach together."""
+        return self.signature.reach.overlap + self.signature.features.pairs + MAX_MATCH_TOKENS * bool(self.gazetteers)
 
     @property
     def _paired(self) -> int:
         """How many of users' features are paired: those that every token has, such as a part of speech."""
-        return len(self.feature_names or ()) * self.config.features.pairs
+        return len(self.feature_names or ()) * self.signature.features.pairs
 
     def _token_inputs(self, keys: Keys, weights: NDArray[np.float32]) -> Arrays:
         pairs, pair_weights = pair_features(keys[:, : self._paired], weights[:, : self._paired])
@@ -212,7 +208,7 @@ class Featurizer:
 
     def _distinct_words(self, batch: Batch, layout: Layout, by_passage: bool) -> tuple[Indices, Words]:
         numbers, ranges = number_spellings(batch.characters, layout.ranges, layout.passages * by_passage)
-        wanted = self.config.features
+        wanted = self.signature.features
         return numbers, describe_words(
             batch.characters, ranges, wanted.prefixes, wanted.suffixes, wanted.shape == "characters"
         )
@@ -223,10 +219,10 @@ class Featurizer:
     def _gazetteer_inputs(self, gazetteers: Gazetteers, batch: Batch, layout: Layout) -> Arrays:
         matches, rows = gazetteers.match(batch.characters, layout.ranges), len(layout.tokens)
         inputs: Arrays = {}
-        if self.config.features.gazetteer_flags:
+        if self.signature.features.gazetteer_flags:
             inputs["flags"] = gazetteers.token_flags(matches, rows)
-        if self.config.head.kind == "pyramid":
-            inputs["segment_inputs"] = gazetteers.segment_inputs(matches, rows, self.config.segment_length)
+        if "segments" in self.signature.inputs:
+            inputs["segment_inputs"] = gazetteers.segment_inputs(matches, rows, self.signature.lattice.segment_length)
         return inputs
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, starmap
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.keys import Keys, key_of
+
+TokenFeatures: TypeAlias = tuple[Keys, NDArray[np.float32]]
 
 _ENCODED = np.dtype([("key", np.uint64), ("weight", np.float32)])
 
@@ -27,7 +29,7 @@ def common_names(documents: Sequence[Document]) -> tuple[str, ...] | None:
     return tuple(sorted(frozenset.intersection(*names))) if any(names) else None
 
 
-def encode_features(documents: Sequence[Document], required: tuple[str, ...]) -> tuple[Keys, NDArray[np.float32]]:
+def encode_features(documents: Sequence[Document], required: tuple[str, ...]) -> TokenFeatures:
     """Turn the features of every token into keys and weights.
 
     Returns:
@@ -45,7 +47,7 @@ def encode_features(documents: Sequence[Document], required: tuple[str, ...]) ->
     return keys, weights
 
 
-def pair_features(keys: Keys, weights: NDArray[np.float32]) -> tuple[Keys, NDArray[np.float32]]:
+def pair_features(keys: Keys, weights: NDArray[np.float32]) -> TokenFeatures:
     """Pair the features in each row, [rows, features], with those in the row before.
 
     Only those that weigh 1, as strings and True do, make a pair that counts: two large numbers would drown the rest.

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from segcrf.errors import SegcrfError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MANIFEST = "segcrf.json"
 _MANIFEST_CHECKSUM = "segcrf.json.sha256"
@@ -49,7 +49,7 @@ def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[str, b
             text = _read_entry(archive, archive.getinfo(_MANIFEST), name)
             manifest = json.loads(text)
             # Before anything else, since a newer format may differ in any other way.
-            _check_version(manifest.pop("format_version"), name)
+            _check_version(manifest["format_version"], name)
             if sum(entry.compress_size for entry in archive.infolist()) > size:
                 raise altered(name, "its parts are larger than the file")
             parts = {entry.filename: _read_entry(archive, entry, name) for entry in archive.infolist()[1:]}

@@ -1,36 +1,44 @@
-"""The contents of a trained model."""
+"""The contents of a trained model. The manifest of its file is these same classes, as JSON."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, with_config
 
-from segcrf.model.config import Config
+from segcrf.model.signature import Radius, Signature, Small, Towers, Width
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
-Stop: TypeAlias = Literal["finished", "no improvement", "time limit", "interrupted"]
+
+# In the manifest, bulk is the name of an entry of the file. `storage` gives the context that fetches or stores it.
+_FETCHED = PlainValidator(lambda name, info: info.context(name))
+_STORED = PlainSerializer(lambda content, info: info.context(content))
+_StoredArrays: TypeAlias = Annotated[Arrays, _FETCHED, _STORED]
 
 
-class TrainingSummary(BaseModel):
-    """How a member's training went.
+@dataclass(frozen=True)
+class Loops:
+    """The sizes of a network that tags in compiled loops, from its weights alone."""
+
+    towers: Towers
+    width: Width
+    radius: Radius
+    dilations: Annotated[tuple[Small, ...], Field(min_length=1)]
+    name: Literal["compiled"] = "compiled"
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A network that tags on ONNX Runtime.
 
     Attributes:
-        epochs: Those begun.
-        best_epoch: The one whose weights were kept.
-        dev_f1: Its score in percent, if there was dev data.
-        stopped: Why training ended.
+        onnx: It names its weights, and does not hold them.
+        weights: Those names. It may leave some out, such as the merging weights of a one-level pyramid.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-    seed: int
-    sentences: int
-    tokens: int
-    epochs: int
-    best_epoch: int
-    dev_f1: float | None
-    stopped: Stop
+    onnx: Annotated[bytes, _FETCHED, _STORED]
+    weights: tuple[str, ...]
+    name: Literal["graph"] = "graph"
 
 
 @dataclass(frozen=True)
@@ -38,23 +46,23 @@ class Member:
     """One trained network, with all that it needs to turn tokens into scores.
 
     Attributes:
-        graph: The network in ONNX. It names its weights, and does not hold them.
-        graph_weights: The names of those. It may leave some out, such as the merging weights of a one-level pyramid.
         weights: By their names in PyTorch.
         tables: The featuriser's.
         feature_names: The token features that it needs, or None if it takes none.
+        recipe: How it was trained: its `settings`, the name of its `encoder`, and a `summary`. Tagging never reads
+            this and loading never checks it, so a release may add or drop any of it.
     """
 
-    config: Config
-    graph: bytes
-    graph_weights: tuple[str, ...]
-    weights: Arrays
-    tables: dict[str, Arrays]
+    signature: Signature
+    engine: Annotated[Loops | Graph, Field(discriminator="name")]
+    weights: _StoredArrays
+    tables: dict[str, _StoredArrays]
     featurizer_version: int
     feature_names: tuple[str, ...] | None
-    summary: TrainingSummary
+    recipe: dict[str, Any]
 
 
+@with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Model:
     """One member or an ensemble's several, and what they share.
@@ -68,5 +76,5 @@ class Model:
     labels: tuple[str, ...]
     tokenizer: dict[str, Any]
     columns: str | None
-    mentions: Arrays
-    members: tuple[Member, ...]
+    mentions: _StoredArrays
+    members: Annotated[tuple[Member, ...], Field(min_length=1)]

@@ -6,10 +6,39 @@ import torch
 from torch import Tensor, nn
 
 from segcrf.features.featurizer import InputSizes
-from segcrf.model.config import EmbedderConfig
+from segcrf.model.signature import Width
 from segcrf.network.dropout import Dropout
+from segcrf.network.parts import PartConfig, Share
 
 _INITIAL_DEVIATION = 0.1
+
+
+class EmbedderConfig(PartConfig):
+    """How a token's features become one vector."""
+
+    inputs = ()
+
+    width: Width = 64
+    dropout: Share = 0.3
+
+    @property
+    def part_width(self) -> int | None:
+        """Of each feature's own place in the vector, or None if they are summed."""
+        return None
+
+
+class SumConfig(EmbedderConfig):
+    kind: str = "sum"
+
+
+class ConcatenateConfig(EmbedderConfig):
+    kind: str = "concatenate"
+
+    feature_width: Width = 10
+
+    @property
+    def part_width(self) -> int:
+        return self.feature_width
 
 
 class Embedder(nn.Module):
@@ -24,9 +53,9 @@ class Embedder(nn.Module):
 
     def __init__(self, config: EmbedderConfig, sizes: InputSizes) -> None:
         super().__init__()
-        self.summed = config.kind == "sum"
+        self.summed = config.part_width is None
         word_width = config.width if self.summed else sizes.vector_width or config.width
-        feature_width = config.width if self.summed else config.feature_width
+        feature_width = config.part_width or config.width
         concatenated = (
             word_width + (sizes.slots + sizes.pairs + sizes.token_features) * feature_width + sizes.flag_width
         )

@@ -9,33 +9,28 @@ from torch import Tensor, nn
 
 from segcrf.features.featurizer import InputSizes
 from segcrf.lattice import LabelCodec
-from segcrf.model.config import Config
+from segcrf.network.config import NetworkConfig
 from segcrf.network.embedder import Embedder
-from segcrf.network.encoders import Encoder
-from segcrf.network.heads import FullRankHead, Head, HeadOutput, LowRankHead, PyramidHead
-from segcrf.network.transformer import TransformerLayer
+from segcrf.network.encoders.base import Encoder, PretrainedLayer
+from segcrf.network.heads import HeadOutput
 
 
 class Tower(nn.Module):
     """Maps the inputs of one pass, as `Featurizer` lists them, to a lattice over its tokens."""
 
-    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec, architecture: str | None) -> None:
+    def __init__(self, config: NetworkConfig, sizes: InputSizes, codec: LabelCodec) -> None:
         super().__init__()
         self.embedder = Embedder(config.embedder, sizes)
-        self.encoder = Encoder(config.encoder, self.embedder.width, architecture)
-        self.head = _build_head(config, self.encoder.width, sizes, codec)
+        self.encoder = Encoder(config.encoder, self.embedder.width, sizes)
+        self.head = config.head.build(self.encoder.width, codec, sizes.segment_width)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
-        """Return the lattice over the kept rows and, from a pyramid, the nodes [L, rows, width] over all rows."""
+        """As `Head.over_tokens`."""
         return self.score(self.embedder(inputs), inputs)
 
     def score(self, embeddings: Tensor, inputs: Mapping[str, Tensor]) -> tuple[HeadOutput, Tensor | None]:
         """`forward`, from the embedder's result on."""
-        states, mask, kept = self.encoder(embeddings, inputs), inputs["mask"], inputs["kept"]
-        if not isinstance(self.head, PyramidHead):
-            return self.head(states.index_select(0, kept), mask.index_select(0, kept)), None
-        lattice, nodes = self.head.score(states, mask, inputs.get("segment_inputs"))
-        return lattice._replace(scores=lattice.scores.index_select(0, kept)), nodes
+        return self.head.over_tokens(self.encoder(embeddings, inputs), inputs)
 
 
 class Network(nn.Module):
@@ -47,10 +42,10 @@ class Network(nn.Module):
 
     temperature: Tensor
 
-    def __init__(self, config: Config, sizes: InputSizes, codec: LabelCodec, architecture: str | None = None) -> None:
+    def __init__(self, config: NetworkConfig, sizes: InputSizes, codec: LabelCodec) -> None:
         super().__init__()
         self.towers: Sequence[Tower] = nn.ModuleList(  # type: ignore[assignment]
-            Tower(config, sizes, codec, architecture) for _ in range(config.towers)
+            Tower(config, sizes, codec) for _ in range(config.towers)
         )
         self.register_buffer("temperature", torch.ones(1))
 
@@ -65,12 +60,12 @@ class Network(nn.Module):
     def transformer(self) -> nn.Module | None:
         """The part that was pretrained, if any."""
         layers = self.towers[0].encoder.layers
-        return next((layer.transformer for layer in layers if isinstance(layer, TransformerLayer)), None)
+        return next((layer.transformer for layer in layers if isinstance(layer, PretrainedLayer)), None)
 
     def finish(self) -> Self:
         """Compute from now on as the exported network must: on the CPU, without dropout, and all in float32."""
         for module in self.modules():
-            if isinstance(module, TransformerLayer):
+            if isinstance(module, PretrainedLayer):
                 module.mixed_precision = False
         return self.cpu().eval()
 
@@ -80,17 +75,3 @@ class Network(nn.Module):
         for name, weight in weights.items():
             if name != "temperature":
                 own[name][tuple(map(slice, weight.shape))] = weight
-
-
-def _build_head(config: Config, width: int, sizes: InputSizes, codec: LabelCodec) -> Head:
-    head = config.head
-    if head.kind == "pyramid":
-        return PyramidHead(
-            width,
-            codec,
-            window=head.window,
-            gates=head.gates,
-            boundaries=head.boundaries,
-            segment_width=sizes.segment_width,
-        )
-    return LowRankHead(width, codec) if head.kind == "low-rank" else FullRankHead(width, codec)

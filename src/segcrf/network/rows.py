@@ -1,9 +1,10 @@
-"""Moving and pooling packed rows, in ways that export to ONNX for any number of rows."""
+"""Moving, pooling and convolving packed rows, in ways that export to ONNX for any number of rows."""
 
-from typing import Any
+from collections.abc import Callable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
 
 def shifted(rows: Tensor, offsets: range) -> list[Tensor]:
@@ -28,24 +29,22 @@ def windows(rows: Tensor, radius: int, dilation: int = 1) -> Tensor:
 
 def group_sums(rows: Tensor, groups: Tensor, count: int) -> Tensor:
     """Add up `rows` [rows, width] by their `groups` [rows], to [count, width]."""
-    zeros = rows.new_zeros(count, rows.shape[1])
-    totals: Tensor = _ScatterAdd.apply(zeros, groups, rows)  # type: ignore[no-untyped-call]
-    return totals
+    return rows.new_zeros(count, rows.shape[1]).index_add(0, groups, rows)
 
 
-class _ScatterAdd(torch.autograd.Function):
-    """`index_add`, which torch would export as a slow scatter of single elements that ignores repeats."""
+class Convolution(nn.Linear):
+    """A linear layer over each row and its neighbours."""
 
-    @staticmethod
-    def forward(context: Any, totals: Tensor, index: Tensor, rows: Tensor) -> Tensor:
-        context.save_for_backward(index)
-        return totals.index_add(0, index, rows)
+    def __init__(self, width: int, output_width: int, radius: int, dilation: int = 1) -> None:
+        super().__init__((2 * radius + 1) * width, output_width)
+        self.radius, self.dilation = radius, dilation
 
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
-        return None, None, gradient.index_select(0, *context.saved_tensors)
-
-    @staticmethod
-    def symbolic(graph: Any, totals: Any, index: Any, rows: Any) -> Any:
-        column = graph.op("Unsqueeze", index, graph.op("Constant", value_t=torch.tensor([1])))
-        return graph.op("ScatterND", totals, column, rows, reduction_s="add").setType(totals.type())
+    def activated(self, states: Tensor, mask: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
+        states = states * mask[:, None]
+        # The same sum in two forms: torch trains the first twice as fast, and ONNX Runtime runs the second so.
+        if not torch.onnx.is_in_onnx_export():
+            return activation(self(windows(states, self.radius, self.dilation)))
+        kernel = self.weight.view(self.out_features, 1, 2 * self.radius + 1, -1).permute(0, 3, 1, 2)
+        image = states[None, None].permute(0, 3, 1, 2)
+        image = functional.conv2d(image, kernel, self.bias, 1, (0, self.radius * self.dilation), (1, self.dilation))
+        return activation(image).permute(0, 2, 3, 1).reshape(-1, self.out_features)

@@ -10,6 +10,7 @@ from segcrf.errors import SegcrfError, suggest
 from segcrf.features.batch import Batch
 from segcrf.lattice.potentials import FloatArray
 from segcrf.tagging.batching import group_documents
+from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import Tagger, runtime_of
 
 METRICS = ("euclidean", "cosine")
@@ -28,39 +29,40 @@ def find_neighbours(
     The phrase's vector is that of its first place in the corpus, or else that of the phrase alone. An ensemble's
     members have unrelated spaces, so only the first is used.
     """
-    if runtime_of(tagger).config.head.kind != "pyramid":
+    runtime = runtime_of(tagger)
+    if not runtime.lattice.nodes:
         raise SegcrfError(
-            f"Only a pyramid gives segments vectors, and this model's head is {runtime_of(tagger).config.head.kind}. "
+            f"Only a pyramid gives segments vectors, and this model's head is {runtime.lattice.head}. "
             'Train with --preset grsemi-crf, or set kind = "pyramid" under [head].'
         )
     if metric not in METRICS:
         raise SegcrfError(f"Unknown metric {metric!r}. {suggest(metric, METRICS)}")
     if k < 1:
         raise SegcrfError(f"-k must be at least 1, not {k}.")
-    corpus = [cut for document in documents if len(cut := document.cut(runtime_of(tagger).tokenizer, keep_spans=False))]
-    query = _phrase_vector(tagger, corpus, phrase)
+    corpus = [cut for document in documents if len(cut := document.cut(runtime.tokenizer, keep_spans=False))]
+    query = _phrase_vector(runtime, corpus, phrase)
     nearest: list[Neighbour] = []
     for group in group_documents(corpus):
         batch = Batch.of(group)
-        found = _nearest_first(batch, _distances(runtime_of(tagger).scorers[0].nodes(batch), query, metric))
+        found = _nearest_first(batch, _distances(runtime.engines[0].nodes(batch), query, metric))
         others = (neighbour for neighbour in found if _squeeze(neighbour.text) != _squeeze(phrase))
         nearest = _first_distinct(sorted(nearest + _first_distinct(others, k), key=lambda each: each.distance), k)
     return nearest
 
 
-def _phrase_vector(tagger: Tagger, corpus: Sequence[Document], phrase: str) -> FloatArray:
+def _phrase_vector(runtime: Runtime, corpus: Sequence[Document], phrase: str) -> FloatArray:
     if not phrase.strip():
         raise SegcrfError("The phrase is empty.")
     place = next(_places(corpus, _squeeze(phrase)), None)
     if place is None:
-        if runtime_of(tagger).model.members[0].feature_names is not None:
+        if runtime.model.members[0].feature_names is not None:
             raise SegcrfError(f"The model needs token features, so {phrase!r} must occur in the corpus, and does not.")
-        alone = Document.from_text(phrase).cut(runtime_of(tagger).tokenizer, keep_spans=False)
+        alone = Document.from_text(phrase).cut(runtime.tokenizer, keep_spans=False)
         place = alone, 0, len(alone)
     document, start, end = place
-    if end - start > (longest := runtime_of(tagger).config.segment_length):
+    if end - start > (longest := runtime.lattice.segment_length):
         raise SegcrfError(f"{phrase!r} has {end - start} tokens, and the model's pyramid spans at most {longest}.")
-    vector: FloatArray = runtime_of(tagger).scorers[0].nodes(Batch.of([document]))[end - start - 1, start]
+    vector: FloatArray = runtime.engines[0].nodes(Batch.of([document]))[end - start - 1, start]
     return vector
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from segcrf.document import Document, Tokenizer
 from segcrf.document.spans import Span
-from segcrf.engines.scorer import Scorer, build_codec
+from segcrf.engines import open_engine
+from segcrf.engines.engine import build_codec
 from segcrf.features.batch import Batch
 from segcrf.features.mentions import Mentions
 from segcrf.lattice import Potentials
-from segcrf.model.config import Config
 from segcrf.model.contents import Model
 from segcrf.tagging.batching import group_documents, map_in_order
 from segcrf.tagging.results import spans_by_document
@@ -22,6 +22,7 @@ class Runtime:
 
     Attributes:
         columns: The `--columns` of training, if given.
+        lattice: The shape that its members share.
         feature_names: The token features that every token must have.
         threads: Those over which `tag_many` spreads its batches. It may be changed between calls.
     """
@@ -31,12 +32,14 @@ class Runtime:
         self.labels, self.columns = model.labels, model.columns
         self.feature_names = tuple(sorted({name for member in model.members for name in member.feature_names or ()}))
         self.tokenizer = Tokenizer.from_json(model.tokenizer)
-        self._codec = build_codec(model.labels, self.config)
-        self.scorers = [Scorer(member, self._codec) for member in model.members]
+        self.lattice = model.members[0].signature.lattice
+        self._codec = build_codec(model.labels, self.lattice)
+        self.engines = [open_engine(member, self._codec) for member in model.members]
 
     @property
-    def config(self) -> Config:
-        return self.model.members[0].config
+    def settings(self) -> dict[str, Any]:
+        """Those that its first member was trained with, as `train` takes them."""
+        return dict(self.model.members[0].recipe.get("settings", {}))
 
     def tag_batch(self, documents: list[Document], threshold: float | None = None) -> list[list[Span]]:
         batch = self._prepare(documents)
@@ -62,18 +65,18 @@ class Runtime:
 
     def knows_features(self, document: Document) -> bool:
         """Whether most of its token features occurred in the training data."""
-        return any(scorer.featurizer.knows_features(document) for scorer in self.scorers)
+        return any(engine.featurizer.knows_features(document) for engine in self.engines)
 
     def describe(self) -> dict[str, Any]:
         """What `segcrf inspect` prints."""
         members = self.model.members
-        encoders = (member.config.encoder for member in members)
+        recipes = [member.recipe for member in members]
         tables = {name for member in members for name in member.tables}
         return {
             "labels": list(self.labels),
-            "preset": ", ".join(sorted({member.config.preset for member in members})),
-            "encoder": ", ".join(sorted({each.name if each.kind == "transformer" else each.kind for each in encoders})),
-            "head": self.config.head.kind,
+            "preset": ", ".join(sorted({recipe.get("settings", {}).get("preset", "") for recipe in recipes})),
+            "encoder": ", ".join(sorted({recipe.get("encoder", "") for recipe in recipes})),
+            "head": self.lattice.head,
             "tokenizer": self.tokenizer.name,
             "columns": self.columns,
             "features": list(self.feature_names),
@@ -81,7 +84,7 @@ class Runtime:
             "members": len(members),
             "parameters": sum(weight.size for member in members for weight in member.weights.values()),
             # An ensemble has no score of its own.
-            **(members[0].summary.model_dump() if len(members) == 1 else {"dev_f1": None}),
+            **(recipes[0].get("summary", {}) if len(members) == 1 else {"dev_f1": None}),
         }
 
     def _prepare(self, documents: Iterable[Document]) -> Batch:
@@ -89,10 +92,10 @@ class Runtime:
 
     def _score(self, batch: Batch) -> Potentials:
         """The mean of the members' lattices."""
-        mean = self.scorers[0].score(batch)
-        for scorer in self.scorers[1:]:
-            mean = Potentials(*(total + part for total, part in zip(mean, scorer.score(batch), strict=True)))
-        return mean if len(self.scorers) == 1 else Potentials(*(total / len(self.scorers) for total in mean))
+        mean = self.engines[0].score(batch)
+        for engine in self.engines[1:]:
+            mean = Potentials(*(total + part for total, part in zip(mean, engine.score(batch), strict=True)))
+        return mean if len(self.engines) == 1 else Potentials(*(total / len(self.engines) for total in mean))
 
     @cached_property
     def _mentions(self) -> Mentions:

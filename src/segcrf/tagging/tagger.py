@@ -1,7 +1,7 @@
 """The trained tagger."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,6 +26,8 @@ class Tagger:
 
     A text's result never depends on the others in a call. Threads may share a tagger, and it can be pickled.
     """
+
+    __module__ = "segcrf"  # So that pickles name its public place.
 
     def __init__(self, model: Model, threads: int = 1) -> None:
         if not isinstance(threads, int | np.integer) or threads < 1:
@@ -65,11 +67,14 @@ class Tagger:
         with atomic_write(path) as file:
             write_model(self._runtime.model, file)
 
-    def __reduce__(self) -> tuple[Callable[[bytes, int], "Tagger"], tuple[bytes, int]]:
-        return from_bytes, (to_bytes(self), self._runtime.threads)
+    def __getstate__(self) -> tuple[bytes, int]:
+        return to_bytes(self), self._runtime.threads
+
+    def __setstate__(self, state: tuple[bytes, int]) -> None:
+        self._runtime = runtime_of(from_bytes(*state))
 
     def __repr__(self) -> str:
-        return f"<Tagger {self._runtime.config.preset!r} for {', '.join(self.labels)}>"
+        return f"<Tagger {self._runtime.settings.get('preset')!r} for {', '.join(self.labels)}>"
 
 
 def runtime_of(tagger: Tagger) -> Runtime:
@@ -93,7 +98,7 @@ def to_bytes(tagger: Tagger) -> bytes:
 
 
 def from_bytes(content: bytes, threads: int = 1) -> Tagger:
-    """Pickles name this function, so it keeps its name, place and arguments."""
+    """The pickles of 0.1 name this function, so it keeps its name and arguments."""
     return _open(io.BytesIO(content), "The stored model", threads)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from segcrf.document import Document
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.layout import PASSAGE_TOKENS
-from segcrf.model.config import Config
+from segcrf.training.config import Config
 
 # Between these, the settings move by equal steps with each halving of the data.
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
@@ -23,9 +23,8 @@ _LEAST_ROTE = 0.25
 _SCARCE_ACCUMULATOR, _ACCUMULATOR_FOR_EACH_RARE, _USUALLY_RARE = 1e-3, 5e-4, 0.2
 
 
-def adapt(featurizer: Featurizer, documents: Sequence[Document], taught_tokens: int = 0) -> Config:
+def adapt(config: Config, featurizer: Featurizer, documents: Sequence[Document], taught_tokens: int = 0) -> Config:
     """Return the settings to train with on these documents. The model keeps the given ones, for `--init`."""
-    config = featurizer.config
     if not config.training.adapt:
         return config
     config = _for_scarcity(config, sum(map(len, documents)) + taught_tokens)

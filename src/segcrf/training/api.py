@@ -8,12 +8,12 @@ from typing import Any
 
 from segcrf.corpus.options import ReadOptions
 from segcrf.errors import SegcrfError, suggest
-from segcrf.model.config import Config, Settings, resolve_config
 from segcrf.records.unlabelled import read_documents
 from segcrf.support.files import PathLike, check_writable, is_stream
 from segcrf.tagging import Tagger, runtime_of
 from segcrf.training.checkpoint import Checkpoint, check_resumable, warn_of_unfinished_run
-from segcrf.training.data import GivenData, gather
+from segcrf.training.config import Config, Settings, config_of, resolve_config
+from segcrf.training.data import GivenData, fit_length, gather
 from segcrf.training.environment import Environment
 from segcrf.training.fitting import fit
 from segcrf.training.initial import open_initial
@@ -79,18 +79,19 @@ def train(
     initial = open_initial(init, has_knowledge=bool(encoder or vectors or clusters or gazetteers), output=output)
     settings = _settings(preset, config, epochs, tokenizer, encoder, initial)
     data = gather(train, dev, _read_options(read_options), settings, initial)
+    settings = fit_length(settings, data.train)
     featurizer = start_featurizer(settings, data, initial)
-    featurizer = add_knowledge(featurizer, data.train, vectors, clusters, gazetteers or {})
+    featurizer = add_knowledge(featurizer, settings.features, data.train, vectors, clusters, gazetteers or {})
     texts = [] if unlabelled is None else read_documents(unlabelled, data.tokenizer)
     labeller = None if teacher is None else open_teacher(teacher, threads or 1, environment.device)
-    plan = prepare(data, featurizer, environment, initial, labeller, texts)
+    plan = prepare(data, settings, featurizer, environment, initial, labeller, texts)
     checkpoint = Checkpoint(output, seed, plan.fingerprint()) if output and not is_stream(Path(output)) else None
     model = fit(plan, environment, max_time, checkpoint, resume)
     tagger = Tagger(model)
     if output:
         tagger.save(output)
         logger.info("Saved %s.", output)
-    if checkpoint and model.members[0].summary.stopped != "interrupted":
+    if checkpoint and model.members[0].recipe["summary"]["stopped"] != "interrupted":
         checkpoint.remove()
     return tagger
 
@@ -115,10 +116,10 @@ def _settings(
     initial: Tagger | None,
 ) -> Config:
     if encoder is None:
-        settings = resolve_config(preset, config, _inherited(runtime_of(initial).config) if initial else None)
+        settings = resolve_config(preset, config, _inherited(initial) if initial else None)
     else:
         settings = resolve_config(preset, config, resolve_config("transformer", None))
-        if settings.encoder.kind != "transformer":
+        if not settings.encoder.pretrained:
             raise SegcrfError(f"--encoder needs --preset transformer, not {settings.preset}.")
         settings = settings.override({"encoder": {"name": str(encoder)}})
     if epochs is not None:
@@ -126,8 +127,9 @@ def _settings(
     return settings if tokenizer is None else settings.override({"tokenizer": tokenizer}, "the options")
 
 
-def _inherited(config: Config) -> Config:
+def _inherited(initial: Tagger) -> Config:
     """An initial model's settings, but for its number of epochs, which suited other data."""
+    config = config_of(runtime_of(initial).model.members[0])
     return config.override({"training": {"epochs": resolve_config(config.preset, None).training.epochs}})
 
 

@@ -12,9 +12,9 @@ from segcrf.corpus.options import ReadOptions, split_names
 from segcrf.corpus.reader import read
 from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
-from segcrf.model.config import Config
 from segcrf.support.files import PathLike
 from segcrf.tagging import Tagger, runtime_of
+from segcrf.training.config import Config
 from segcrf.training.examples import hold_out
 from segcrf.training.initial import mark_old_labels
 
@@ -24,7 +24,6 @@ GivenData: TypeAlias = PathLike | Iterable[PathLike] | Iterable[Document]
 
 # The lattice's cost grows with the square of this. More usually means that the wrong column was read as tags.
 MAX_LABELS = 500
-_LONGEST_SEGMENT = 64
 # Separate sets share some short sentences by chance.
 _MOST_REPEATED = 0.2
 
@@ -74,17 +73,14 @@ def gather(
 
 def fit_length(config: Config, documents: Sequence[Document]) -> Config:
     """Settle L where it is to be the longest span, and warn of spans that a hard limit rules out."""
-    if config.head.kind != "pyramid":
-        return config
     lengths = Counter(end - start for document in documents for start, end, _ in document.ranges)
-    if config.head.max_length == "auto":
-        config = config.override({"head": {"max_length": min(max(lengths), _LONGEST_SEGMENT)}})
-    too_long = sum(count for length, count in lengths.items() if length > config.segment_length)
+    config = config.model_copy(update={"head": config.head.fitted(max(lengths))})
+    too_long = sum(count for length, count in lengths.items() if length > config.head.segment_length)
     if too_long and not config.head.long_spans:
         logger.warning(
             "%d of %d training spans are longer than %d tokens, and this model can neither learn nor find them. "
             "Set head.long_spans = true to lift the limit.",
-            *(too_long, lengths.total(), config.segment_length),
+            *(too_long, lengths.total(), config.head.segment_length),
         )
     return config
 

@@ -16,7 +16,7 @@ from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.features.layout import PASSAGE_TOKENS
-from segcrf.model.config import Config
+from segcrf.training.config import Config
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class Examples:
         self.sentences = sum(len(document.sentence_starts) for document in documents)
         total = self.tokens if by_tokens else self.sentences
         self.batch_size = math.isqrt(total) if training.batch_size == "auto" else training.batch_size
-        if not (by_tokens and config.reads_documents):
+        if not (by_tokens and config.encoder.reads_documents):
             documents = [sentence for document in documents for sentence in document.sentences()]
         self.limit = min(max(self.batch_size, _SHORTEST_LIMIT), PASSAGE_TOKENS) if by_tokens else PASSAGE_TOKENS
         numbers = {label: number for number, label in enumerate(labels)}
@@ -86,7 +86,7 @@ class Examples:
         self._label_count = len(labels)
         batch_count = min(math.ceil(total / self.batch_size), len(self._examples))
         most = min(max(_FEWEST_STEPS // batch_count, _AMPLE_EPOCHS), _MOST_EPOCHS)
-        fewest = _FEWEST_PRETRAINED_EPOCHS if featurizer.subwords else _FEWEST_EPOCHS
+        fewest = _FEWEST_PRETRAINED_EPOCHS if config.encoder.pretrained else _FEWEST_EPOCHS
         automatic = min(max(round(training.steps / batch_count), fewest), most)
         self.epochs = automatic if training.epochs == "auto" else training.epochs
 

@@ -1,130 +1,108 @@
-"""From the trained PyTorch network to a member of a model. All use of the ONNX exporter is here."""
+"""From a PyTorch network to a member of a model. All use of the ONNX exporter is here."""
 
 import io
+import logging
 import warnings
 from collections.abc import Iterator
-from itertools import product
+from contextlib import contextmanager, redirect_stderr
+from typing import Any
 
 import numpy as np
-import onnx
 import torch
-from torch import Tensor, nn
 
 from segcrf.document import Document
-from segcrf.engines.compiled import CompiledNetwork
-from segcrf.engines.graph import NODES
-from segcrf.engines.scorer import Scorer
+from segcrf.engines import open_engine
 from segcrf.errors import SegcrfError
 from segcrf.features import featurizer
 from segcrf.features.batch import Batch
 from segcrf.lattice import Potentials
-from segcrf.model.contents import Arrays, Member, TrainingSummary
-from segcrf.network.network import Network
+from segcrf.model.contents import Graph, Loops, Member
 from segcrf.training.learner import Learner
 
 OPSET = 18
-_PREFIX = "network."
 
 
-def export(learner: Learner, sample: Document, summary: TrainingSummary) -> Member:
-    """Export the network, and check it against PyTorch on documents made from the tokens of `sample`."""
-    network = learner.network.finish()
-    weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
-    probes = list(_probes(sample, learner.codec.max_length))
-    graph = _trace(network, next(learner.featurizer.passes(probes[0])))
-    _declare_weights(graph.graph, weights)
+def export(learner: Learner, engine: Loops | Graph, sample: Document, recipe: dict[str, Any]) -> Member:
+    """Make the member, and check its engine against PyTorch on documents made from the tokens of `sample`."""
     member = Member(
-        config=learner.featurizer.config,
-        graph=graph.SerializeToString(),
-        graph_weights=tuple(tensor.name for tensor in graph.graph.initializer),
-        weights=weights,
+        signature=learner.featurizer.signature,
+        engine=engine,
+        weights={name: weight.numpy() for name, weight in learner.network.finish().state_dict().items()},
         tables=learner.featurizer.tables(),
         featurizer_version=featurizer.VERSION,
         feature_names=learner.featurizer.feature_names,
-        summary=summary,
+        recipe=recipe,
     )
-    scorers = [Scorer(member, learner.codec)]
-    if CompiledNetwork.can_run(member.config):
-        scorers.append(Scorer(member, learner.codec, use_graph=True))
-    for scorer, batch in product(scorers, probes):
-        for exported, expected in zip(scorer.score(batch), learner.score(batch), strict=True):
+    score, longest = open_engine(member, learner.codec).score, learner.codec.max_length
+    # The shapes that a traced graph is most likely to get wrong.
+    for lengths in (longest + 9, 2, 2 * longest + 1), (1,), (max(2, longest - 1),), (100,):
+        batch = _probe(sample, lengths)
+        for exported, expected in zip(score(batch), learner.score(batch), strict=True):
             tolerance = 1e-4 * (1 + np.abs(expected[np.isfinite(expected)]).max())
             np.testing.assert_allclose(exported, expected, 0, tolerance, err_msg="The export differs from PyTorch")
     return member
 
 
-def check_exportable(learner: Learner, sample: Document) -> None:
-    """Export an untrained transformer, so that one which cannot be saved is refused before hours of training."""
-    blank = TrainingSummary(seed=0, sentences=0, tokens=0, epochs=0, best_epoch=0, dev_f1=None, stopped="finished")
+def trace(learner: Learner, sample: Document) -> Graph:
+    """Make and check a network's graph. That holds no weights, so one that cannot be saved is refused untrained."""
     try:
-        export(learner, sample, blank)
-    except Exception as error:  # The encoder's code, the exporter and ONNX Runtime share no narrower kind.
+        with _quiet():
+            graph = _trace(learner, sample)
+        export(learner, graph, sample, {})
+    except Exception as error:  # A part's code, the exporter and ONNX Runtime share no narrower kind.
+        name = learner.config.encoder.pretrained
+        remedy = " Choose another encoder, such as FacebookAI/roberta-base." if name else ""
         raise SegcrfError(
-            f"{learner.config.encoder.name} does not export to ONNX ({type(error).__name__}), which tagging needs. "
-            "Choose another encoder, such as FacebookAI/roberta-base."
+            f"{name or 'The network'} does not export to ONNX ({type(error).__name__}), which tagging needs.{remedy}"
         ) from error
+    return graph
 
 
-def _probes(sample: Document, max_length: int) -> Iterator[Batch]:
-    """Yield batches of the shapes that a traced graph is most likely to get wrong, the most general first."""
+def _trace(learner: Learner, sample: Document) -> Graph:
+    from onnx_ir import ExternalTensor, to_proto  # Only now, since most networks need no graph.
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
-    def document(length: int, sentence_starts: tuple[int, ...] = ()) -> Document:
+    network = learner.network.finish()
+    inputs = next(learner.featurizer.passes(_probe(sample, (7, 7))))
+    program = torch.onnx.export(
+        network,
+        kwargs={"inputs": {name: torch.from_numpy(array) for name, array in inputs.items()}},
+        input_names=list(inputs),
+        output_names=[*Potentials._fields, *["nodes"] * learner.config.head.nodes],
+        dynamic_shapes={"inputs": {name: [torch.export.Dim.AUTO] * array.ndim for name, array in inputs.items()}},
+        opset_version=OPSET,
+        dynamo=True,
+        optimize=False,  # It would fold weights into constants. ONNX Runtime does as much when it opens the graph.
+        verbose=False,
+    )
+    assert program is not None
+    model = ClearMetadataAndDocStringPass()(program.model).model  # They hold source paths and stack traces.
+    weights = sorted(network.state_dict().keys() & model.graph.initializers.keys())
+    for name in weights:  # The runtime supplies them, so that the file holds each only once.
+        value: Any = model.graph.initializers[name]
+        value.const_value = ExternalTensor("weights", None, None, value.dtype, shape=value.shape, name=name)
+    return Graph(to_proto(model).SerializeToString(), tuple(weights))
+
+
+def _probe(sample: Document, lengths: tuple[int, ...]) -> Batch:
+    """Make documents of these lengths. The exporter fixes any axis of size 1, so each token gets spare features."""
+    documents = []
+    for length in lengths:
         places = [place % len(sample) for place in range(length)]
-        features = sample.features and [sample.features[place] for place in places]
-        return Document([sample.tokens[place] for place in places], (), sentence_starts, features)
-
-    yield Batch.of([document(max_length + 9, (3, 4)), document(2), document(2 * max_length + 1)])
-    for length in 1, max(2, max_length - 1), 100:
-        yield Batch.of([document(length)])
-
-
-class _Positional(nn.Module):
-    """The network, with the flat tuples of tensors that the exporter needs."""
-
-    def __init__(self, network: Network, names: list[str]) -> None:
-        super().__init__()
-        self.network, self.names = network, names
-
-    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        lattice, nodes = self.network(dict(zip(self.names, tensors, strict=True)))
-        return tuple(lattice) if nodes is None else (*lattice, nodes)
-
-
-def _trace(network: Network, inputs: Arrays) -> onnx.ModelProto:
-    outputs = [*Potentials._fields, *([NODES] if hasattr(network.towers[0].head, "pyramid") else [])]
-    # The rank is all that is fixed, apart from the widths that later shapes are worked out from.
-    fixed = {"vectors": 1, "flags": 1, "feature_rows": 0}
-    axes = {
-        name: {axis: f"{name}_{axis}" for axis in range(array.ndim) if axis != fixed.get(name)}
-        for name, array in inputs.items()
-    }
-    file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        # The TorchScript exporter is deprecated, but its successor takes twenty times as long and embeds source paths.
-        torch.onnx.export(
-            _Positional(network, list(inputs)).eval(),
-            tuple(map(torch.from_numpy, inputs.values())),
-            file,  # type: ignore[arg-type]
-            input_names=list(inputs),
-            output_names=outputs,
-            dynamic_axes=axes,
-            opset_version=OPSET,
-            export_params=False,
-            do_constant_folding=False,
-            dynamo=False,
+        features = sample.features and [{"1": True, "2": True, **sample.features[place]} for place in places]
+        documents.append(
+            Document([sample.tokens[place] for place in places], (), (3, 4) if length > 4 else (), features)
         )
-    return onnx.load_from_string(file.getvalue())
+    return Batch.of(documents)
 
 
-def _declare_weights(graph: onnx.GraphProto, weights: Arrays) -> None:
-    """Turn the weights from inputs into constants that the runtime supplies, so the file holds each only once."""
-    inputs = [each for each in graph.input if each.name.removeprefix(_PREFIX) not in weights]
-    del graph.input[:]
-    graph.input.extend(inputs)
-    for node in graph.node:
-        node.input[:] = [name.removeprefix(_PREFIX) for name in node.input]
-    for name in sorted(weights.keys() & {name for node in graph.node for name in node.input}):
-        kind = onnx.helper.np_dtype_to_tensor_dtype(weights[name].dtype)
-        tensor = graph.initializer.add(name=name, dims=weights[name].shape, data_type=kind)
-        tensor.data_location = onnx.TensorProto.EXTERNAL
-        tensor.external_data.add(key="location", value="weights")
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter reports on its own workings, through warnings, logs and print."""
+    disabled = logging.root.manager.disable
+    logging.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(disabled)

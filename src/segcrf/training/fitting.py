@@ -2,11 +2,13 @@
 
 import math
 
+import torch
+
 from segcrf.features.mentions import Mentions
 from segcrf.model.contents import Model
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.environment import Environment
-from segcrf.training.export import check_exportable, export
+from segcrf.training.export import export, trace
 from segcrf.training.learner import Learner
 from segcrf.training.loop import Trainer
 from segcrf.training.preparation import Plan
@@ -22,19 +24,24 @@ def fit(
     resume: bool = False,
 ) -> Model:
     """Train a network and export it. It reads no corpus, and writes nothing but the checkpoint."""
-    data = plan.data
-    if plan.featurizer.subwords and not plan.initial:
-        with environment.borrow_torch():
-            check_exportable(Learner(plan.featurizer, data.labels, plan.config, environment.device), data.train[0])
+    data, encoder = plan.data, plan.config.encoder
+    with environment.borrow_torch():
+        cpu = torch.device("cpu")
+        engine = plan.config.loops or trace(Learner(plan.featurizer, data.labels, plan.config, cpu), data.train[0])
     with environment.borrow_torch():
         learner = Learner(plan.featurizer, data.labels, plan.config, environment.device)
         if plan.initial:
             learner.adopt(plan.initial)
-        elif transformer := learner.network.transformer:
-            transformer.load_state_dict(load_weights(plan.config.encoder.name))
+        elif encoder.pretrained and (transformer := learner.network.transformer):
+            transformer.load_state_dict(load_weights(encoder.pretrained))
         validator = Validator(data.dev, data.tokenizer) if data.dev else None
         trainer = Trainer(learner, plan.examples, validator, checkpoint, environment.seed, max_time or math.inf)
-        member = export(learner, data.train[0], trainer.run(resume))
+        recipe = {
+            "settings": plan.settings.model_dump(mode="json"),
+            "encoder": encoder.pretrained or encoder.kind,
+            "summary": trainer.run(resume)._asdict(),
+        }
+        member = export(learner, engine, data.train[0], recipe)
     mentions = Mentions.of(span.text for document in data.train for span in document.spans)
     if plan.initial:
         mentions = mentions.union(Mentions(plan.initial.mentions))

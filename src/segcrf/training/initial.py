@@ -8,9 +8,9 @@ from segcrf.document import Document
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
-from segcrf.model.config import Config
 from segcrf.support.files import PathLike
 from segcrf.tagging import Tagger, load, runtime_of
+from segcrf.training.config import Config, config_of
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +30,11 @@ def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: 
     return tagger
 
 
-def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
+def inherit_featurizer(plain: Featurizer, config: Config, initial: Tagger) -> Featurizer:
     """Give a new featuriser the initial model's tables, once it is clear that the two networks have one shape."""
     member = runtime_of(initial).model.members[0]
-    before, after = _architecture(member.config), _architecture(plain.config)
+    earlier_config = config_of(member)
+    before, after = _architecture(earlier_config), _architecture(config)
     for name in before:
         if before[name] != after[name]:
             raise SegcrfError(
@@ -48,10 +49,10 @@ def inherit_featurizer(plain: Featurizer, initial: Tagger) -> Featurizer:
         )
     if lost := sorted(set(member.feature_names or ()).difference(plain.feature_names or ())):
         logger.warning("The initial model relies on %s, which the new data lacks. Check --columns.", ", ".join(lost))
-    old, new = member.config.tokenizer, plain.config.tokenizer
+    old, new = earlier_config.tokenizer, config.tokenizer
     if (old == "chars") != (new == "chars"):
         logger.warning("The tokeniser changes from %s to %s, so little that the model learnt may carry over.", old, new)
-    return Featurizer.from_tables(plain.config, plain.feature_names, member.tables)
+    return Featurizer.from_tables(plain.signature, plain.feature_names, member.tables)
 
 
 def mark_old_labels(

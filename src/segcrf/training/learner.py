@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 
 from segcrf.crf.backends import backend_for
-from segcrf.engines.scorer import build_codec, join_passes
+from segcrf.engines.engine import build_codec, join_passes
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.lattice import Potentials
-from segcrf.model.config import Config
 from segcrf.model.contents import Arrays, Model
 from segcrf.network.heads import HeadOutput
 from segcrf.network.network import Network, Tower
 from segcrf.training.adversary import push
+from segcrf.training.config import Config
 from segcrf.training.examples import TrainingBatch
 from segcrf.training.noise import Noise
 
@@ -25,15 +25,14 @@ class Learner:
     """Gives the loss of a training batch, and the lattice of any other.
 
     Attributes:
-        config: The featuriser's, adapted to the training documents.
+        config: The settings, adapted to the training documents.
     """
 
     def __init__(self, featurizer: Featurizer, labels: Sequence[str], config: Config, device: torch.device) -> None:
         self.config = config
         self.featurizer = featurizer
-        self.codec = build_codec(labels, self.config)
-        architecture = featurizer.subwords.architecture if featurizer.subwords else None
-        self.network = Network(self.config, featurizer.sizes, self.codec, architecture).to(device)
+        self.codec = build_codec(labels, featurizer.signature.lattice)
+        self.network = Network(self.config, featurizer.sizes, self.codec).to(device)
         self._noise = Noise(self.config.noise, featurizer)
 
     def adopt(self, model: Model) -> None:
@@ -78,7 +77,7 @@ class Learner:
         return {name: torch.from_numpy(each).to(self.network.temperature.device) for name, each in inputs.items()}
 
     def _join(self, lattices: list[HeadOutput]) -> HeadOutput:
-        return join_passes(lattices, self.config, torch.cat)
+        return join_passes(lattices, self.featurizer.signature.lattice, torch.cat)
 
 
 def weights_of(model: Model) -> dict[str, Tensor]:

@@ -5,14 +5,13 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from segcrf.errors import SegcrfError
-from segcrf.model.contents import Stop, TrainingSummary
 from segcrf.support.interrupts import deferred_interrupt
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.examples import Examples
@@ -23,7 +22,28 @@ from segcrf.training.validation import Validator
 
 logger = logging.getLogger(__name__)
 
+Stop: TypeAlias = Literal["finished", "no improvement", "time limit", "interrupted"]
+
 _LEAST_PATIENCE = 4
+
+
+class TrainingSummary(NamedTuple):
+    """How training went.
+
+    Attributes:
+        epochs: Those begun.
+        best_epoch: The one whose weights were kept.
+        dev_f1: Its score in percent, if there was dev data.
+        stopped: Why training ended.
+    """
+
+    seed: int
+    sentences: int
+    tokens: int
+    epochs: int
+    best_epoch: int
+    dev_f1: float | None
+    stopped: Stop
 
 
 class _Best(NamedTuple):

@@ -8,8 +8,8 @@ from segcrf.features.batch import Batch
 from segcrf.features.characters import KIND_MASK, LOWER, UPPER
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
-from segcrf.model.config import NoiseConfig
 from segcrf.model.contents import Arrays
+from segcrf.training.config import NoiseConfig
 
 # Of a joined batch's sentence starts, those that stay, so that its runs have many lengths.
 _KEPT_BOUNDS = 0.15

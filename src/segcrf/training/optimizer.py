@@ -7,9 +7,9 @@ import torch
 
 from segcrf.features.keys import SEED, Indices, extend, number_keys
 from segcrf.lattice.matrices import NO_FLOOR, Floats, add_row
-from segcrf.model.config import TrainingConfig
 from segcrf.network.network import Network
 from segcrf.support.jit import compiled
+from segcrf.training.config import TrainingConfig
 
 _WARM_UP_SHARE = 0.02
 # Longer, so that an untrained head does not undo the pretraining.
@@ -59,6 +59,7 @@ class Optimizer:
         for table, squares in zip(self._tables, self._squares, strict=True):
             assert table.grad is not None
             gradient, table.grad = table.grad.cpu(), None
+            # The way that torch documents to read a sparse tensor uncoalesced. `indices()` would need it sorted first.
             changes = _adagrad(
                 gradient._indices()[0].numpy(), gradient._values().contiguous().numpy(), squares.numpy(), rate
             )

@@ -9,13 +9,13 @@ from segcrf.errors import SegcrfError
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.token_features import check_features, common_names
-from segcrf.model.config import Config
 from segcrf.model.contents import Model
 from segcrf.tagging import Tagger, runtime_of
 from segcrf.tagging.batching import group_documents
 from segcrf.training.adaptation import adapt
 from segcrf.training.checkpoint import weight_bytes
-from segcrf.training.data import Data, fit_length
+from segcrf.training.config import Config
+from segcrf.training.data import Data
 from segcrf.training.distillation import teach
 from segcrf.training.environment import Environment
 from segcrf.training.examples import Examples
@@ -31,12 +31,14 @@ class Plan:
     """All that `fit` learns from. Fitting changes none of it, so one plan serves any number of runs.
 
     Attributes:
-        config: The featuriser's settings, adapted to the data.
+        settings: As given, which is how the model keeps them.
+        config: The same, adapted to the data.
         initial: The model to go on from.
     """
 
     data: Data
     featurizer: Featurizer
+    settings: Config
     config: Config
     examples: Examples
     initial: Model | None
@@ -44,7 +46,7 @@ class Plan:
 
     def fingerprint(self) -> Iterator[bytes]:
         """Tell it from a plan with other settings, data, initial model or teacher."""
-        yield self.featurizer.config.to_toml().encode()
+        yield self.settings.model_dump_json().encode()
         for table in self.featurizer.tables().values():
             yield from (table[name].tobytes() for name in sorted(table))
         for document in *self.data.train, *(example.document for example in self.examples.taught), *self.data.dev:
@@ -63,16 +65,15 @@ def start_featurizer(config: Config, data: Data, initial: Tagger | None) -> Feat
         logger.warning("The paper behind %s also used %s. Name it in --columns.", config.preset, ", ".join(missing))
     if names is not None:
         check_features(data.dev, names)
-    plain = Featurizer(fit_length(config, data.train), names)
+    plain = Featurizer(config.signature, names)
     if initial:
-        return inherit_featurizer(plain, initial)
-    return (
-        replace(plain, subwords=load_subwords(config.encoder.name)) if config.encoder.kind == "transformer" else plain
-    )
+        return inherit_featurizer(plain, config, initial)
+    return replace(plain, subwords=load_subwords(name)) if (name := config.encoder.pretrained) else plain
 
 
 def prepare(
     data: Data,
+    settings: Config,
     featurizer: Featurizer,
     environment: Environment,
     initial: Tagger | None = None,
@@ -83,7 +84,7 @@ def prepare(
 
     Its arguments are left as they were, so each fold of a corpus can be prepared from one featuriser.
     """
-    config = adapt(featurizer, data.train, sum(map(len, unlabelled)))
+    config = adapt(settings, featurizer, data.train, sum(map(len, unlabelled)))
     examples = Examples(data.train, data.labels, featurizer, config)
     if teacher:
         if featurizer.feature_names is not None:
@@ -93,4 +94,4 @@ def prepare(
             examples.taught = teach(teacher, unlabelled, data.labels, examples.limit)
     documents = data.train + [example.document for example in examples.taught]
     fitted = featurizer.fitted(map(Batch.of, group_documents(documents)))
-    return Plan(data, fitted, config, examples, runtime_of(initial).model if initial else None, teacher)
+    return Plan(data, fitted, settings, config, examples, runtime_of(initial).model if initial else None, teacher)

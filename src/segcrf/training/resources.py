@@ -14,6 +14,7 @@ from segcrf.features.knowledge.subword_vectors import SubwordVectors
 from segcrf.features.knowledge.vector_files import read_vectors
 from segcrf.features.knowledge.vectors import Vectors
 from segcrf.features.words import describe_words
+from segcrf.network.config import FeatureConfig
 from segcrf.support.files import PathLike
 from segcrf.tagging.batching import group_documents
 from segcrf.training.pretrained import load_subword_vectors
@@ -26,13 +27,13 @@ _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".zip")
 
 def add_knowledge(
     featurizer: Featurizer,
+    settings: FeatureConfig,
     documents: Sequence[Document],
     vectors: PathLike | None,
     clusters: PathLike | None,
     gazetteers: Mapping[str, PathLike],
 ) -> Featurizer:
     """Read the files that are given, and report how much of the training data each covers."""
-    settings = featurizer.config.features
     if vectors is not None and _names_a_model(vectors):
         pieces = load_subword_vectors(str(vectors), settings.vector_deviation)
         _report_coverage(vectors, pieces, documents)

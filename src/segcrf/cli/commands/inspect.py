@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import tomli_w
 import typer
 
 from segcrf.cli.reading import with_read_options
@@ -42,7 +43,7 @@ def command(
     if config:
         if as_json or not is_model:
             raise SegcrfError("--config prints the settings of one model file as TOML. Give a model, and no --json.")
-        _print(_open(files[0]).config.to_toml().removesuffix("\n"))
+        _print(tomli_w.dumps(_open(files[0]).settings).removesuffix("\n"))
         return
     if is_model:
         facts = _open(files[0]).describe()

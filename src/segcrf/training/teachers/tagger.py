@@ -8,11 +8,11 @@ from segcrf.document import Document, Tokenizer
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.features.batch import Batch
-from segcrf.features.featurizer import Featurizer
 from segcrf.tagging import Tagger, runtime_of
 from segcrf.tagging.batching import group_documents
 from segcrf.tagging.results import spans_by_document
 from segcrf.training.checkpoint import weight_bytes
+from segcrf.training.config import config_of
 from segcrf.training.learner import Learner, weights_of
 
 
@@ -40,11 +40,10 @@ class TaggerTeacher:
     def spans(self, documents: Sequence[Document], threshold: float) -> Iterator[list[Span]]:
         """Run a transformer in torch, which unlike tagging can use a GPU or bfloat16."""
         member, *others = self._runtime.model.members
-        if others or member.config.encoder.kind != "transformer":
+        if others or "subwords" not in member.signature.inputs:
             yield from self._runtime.tag_many(documents, threshold)
             return
-        featurizer = Featurizer.from_tables(member.config, member.feature_names, member.tables)
-        learner = Learner(featurizer, self.labels, member.config, self._device)
+        learner = Learner(self._runtime.engines[0].featurizer, self.labels, config_of(member), self._device)
         learner.network.load_state_dict(weights_of(self._runtime.model))
         for batch in map(Batch.of, group_documents(documents)):
             found = learner.codec.decode(learner.score(batch), batch.sentences, threshold)

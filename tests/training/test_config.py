@@ -1,13 +1,16 @@
+from pathlib import Path
+
 import pytest
+import tomli_w
 
 from segcrf import SegcrfError
-from segcrf.model.config import preset_names, resolve_config
+from segcrf.training.config import preset_names, resolve_config
 
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_printed_settings_read_back_the_same(preset, tmp_path):
     config = resolve_config(preset, {"embedder": {"dropout": 0.45}})
-    (tmp_path / "config.toml").write_text(config.to_toml())
+    (tmp_path / "config.toml").write_text(tomli_w.dumps(config.model_dump()))
     assert resolve_config(None, tmp_path / "config.toml") == config
 
 
@@ -15,7 +18,7 @@ def test_a_file_changes_only_what_it_names_even_as_notepad_saves_it(tmp_path):
     (tmp_path / "config.toml").write_bytes(b'\xef\xbb\xbf[head]\r\nkind = "pyramid"\r\n')
     config, fast = resolve_config("fast", tmp_path / "config.toml"), resolve_config("fast", None)
     assert config.head.kind == "pyramid"
-    assert (config.head.max_length, config.embedder) == (fast.head.max_length, fast.embedder)
+    assert (config.head.max_length, config.embedder) == (4, fast.embedder)
 
 
 @pytest.mark.parametrize(
@@ -25,10 +28,13 @@ def test_a_file_changes_only_what_it_names_even_as_notepad_saves_it(tmp_path):
         (None, {"training": {"epoch": 3}}, "Unknown setting 'training.epoch'.*Did you mean 'training.epochs'"),
         (None, {"epochs": 3}, "Did you mean 'training.epochs'"),
         (None, {"encodr": {}}, "Did you mean 'encoder'"),
-        (None, {"head": {"kind": "pyramids"}}, "head.kind = 'pyramids'.*'low-rank', 'full-rank' or 'pyramid'"),
+        (None, {"head": {"kind": "pyramids"}}, "head.kind = 'pyramids'.*'full-rank', 'low-rank' or 'pyramid'"),
         (None, {"embedder": {"dropout": 1.5}}, "embedder.dropout = 1.5.*less than 1"),
         (None, {"embedder": {"width": 10**9}}, "embedder.width"),
         (None, {"training": {"epochs": True}}, "training.epochs = True"),
+        (None, {"head": {"kind": ["pyramid"]}}, r"head.kind = \['pyramid'\]"),
+        (None, {"encoder": {"kind": "window", "radius": 17}}, "encoder.radius = 17.*16"),
+        (None, {"head": {"max_lenght": 3}}, "Did you mean 'head.max_length'"),
         (None, {"head": "pyramid"}, "head = 'pyramid'"),
         ("grsemi-crf", {"head": {"kind": "low-rank"}}, "long_spans"),
         ("transformer", {"noise": {"adversarial": 0.03}}, "noise.adversarial.*set it to 0"),
@@ -50,3 +56,16 @@ def test_a_setting_that_does_nothing_is_a_warning(caplog):
     assert not caplog.text
     resolve_config("fast", {"encoder": {"width": 512}})
     assert "encoder.width has no effect" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("section", "name", "value"), [("embedder", "feature_width", 5), ("encoder", "name", "x"), ("head", "window", 1)]
+)
+def test_each_part_warns_of_the_settings_of_the_others(caplog, section, name, value):
+    assert resolve_config("fast", {section: {name: value}}) == resolve_config("fast", None)
+    assert f"{section}.{name} has no effect" in caplog.text
+
+
+def test_the_settings_that_the_first_release_printed_are_accepted_in_silence(caplog):
+    config = resolve_config(None, Path(__file__).parents[1] / "model" / "formats" / "1-recurrent.toml")
+    assert (config.encoder.kind, config.head.kind, caplog.text) == ("bilstm", "full-rank", "")

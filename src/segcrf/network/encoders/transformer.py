@@ -5,18 +5,45 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
+from segcrf.features.featurizer import InputSizes
+from segcrf.model.signature import Reach
+from segcrf.network.encoders.base import EncoderConfig, PretrainedLayer
 from segcrf.support.extras import require
 
 
-class TransformerLayer(nn.Module):
+class TransformerConfig(EncoderConfig):
+    kind: str = "transformer"
+    inputs = ("subwords",)
+
+    name: str = "FacebookAI/roberta-base"
+
+    @property
+    def reach(self) -> Reach:
+        """It sees without limit, so the windows on a long sentence are an approximation."""
+        return Reach(0, 32)
+
+    def build(self, width: int, sizes: InputSizes) -> tuple[list[nn.Module], int]:
+        assert sizes.architecture is not None
+        layer = TransformerLayer(sizes.architecture)
+        return [layer], layer.width + width
+
+    @property
+    def reads_documents(self) -> bool:
+        return True
+
+    @property
+    def pretrained(self) -> str:
+        return self.name
+
+
+class TransformerLayer(PretrainedLayer):
     """Puts the transformer's state for each word's first subword beside the word's own features.
 
     Attributes:
-        transformer: Random until training loads the pretrained weights into it.
         width: What it adds to each row.
-        mixed_precision: Whether to multiply in bfloat16 on a device that has it, which is about four times as fast.
     """
 
     def __init__(self, architecture: str) -> None:
@@ -24,11 +51,10 @@ class TransformerLayer(nn.Module):
         transformers = require("transformers", "transformer")
         config = transformers.AutoConfig.for_model(**json.loads(architecture))
         # The fused kinds of attention choose their path by looking at the mask, which a traced graph cannot do.
-        self.transformer = transformers.AutoModel.from_config(config, attn_implementation="eager", dtype=torch.float32)
+        transformer = transformers.AutoModel.from_config(config, attn_implementation="eager", dtype=torch.float32)
         # These are a third of the weights or more. Tuning them would also part the subwords in the data from the rest.
-        self.transformer.get_input_embeddings().requires_grad_(False)
-        self.width = config.hidden_size
-        self.mixed_precision = True
+        transformer.get_input_embeddings().requires_grad_(False)
+        self.transformer, self.width = transformer, config.hidden_size
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
         mixed = self.mixed_precision and _has_bfloat16(states.device)
@@ -38,7 +64,7 @@ class TransformerLayer(nn.Module):
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than float32."""
+    """In hardware, where it is about four times as fast as float32. Emulated, it is slower."""
     if device.type == "cpu":
-        return torch.cpu._is_avx512_bf16_supported()  # The public `get_capabilities` is only in the newest versions.
+        return bool(get_host_cpu_features().get("avx512bf16"))
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

@@ -1,0 +1,57 @@
+"""Bringing the manifest of an earlier format up to date. A step describes a past release, so it never changes."""
+
+from typing import Any, TypeAlias
+
+Manifest: TypeAlias = dict[str, Any]
+
+
+def migrate(manifest: Manifest) -> Manifest:
+    """Return the manifest in the newest format, without its `format_version`."""
+    if manifest.pop("format_version") == 1:
+        manifest["members"] = list(map(_member_from_format_1, manifest["members"]))
+    return manifest
+
+
+def _member_from_format_1(member: Manifest) -> Manifest:
+    """Format 1 had only the training settings, from which tagging worked out the rest, and always had a graph."""
+    config = member["config"]
+    embedder, encoder = config["embedder"], config["encoder"]
+    engine = {"name": "graph", "onnx": member["graph"], "weights": member["graph_weights"]}
+    if (embedder["kind"], encoder["kind"], config["head"]["kind"]) == ("sum", "convolutional", "low-rank"):
+        convolutions = {"radius": encoder["radius"], "dilations": encoder["dilations"]}
+        engine = {"name": "compiled", "towers": config["towers"], "width": embedder["width"], **convolutions}
+    name = encoder["name" if encoder["kind"] == "transformer" else "kind"]
+    return {
+        "signature": _signature_from_format_1(config["features"], encoder, config["head"]),
+        "engine": engine,
+        **{key: member[key] for key in ("weights", "tables", "featurizer_version", "feature_names")},
+        "recipe": {"settings": config, "encoder": name, "summary": member["summary"]},
+    }
+
+
+def _signature_from_format_1(features: Manifest, encoder: Manifest, head: Manifest) -> Manifest:
+    kind, pyramid = encoder["kind"], head["kind"] == "pyramid"
+    length, window = (head["max_length"], head["window"]) if pyramid else (1, 0)
+    dilations = {"window": [1], "convolutional": encoder["dilations"]}.get(kind, [])
+    reaches = [*(encoder["radius"] * dilation for dilation in dilations), window]
+    unlimited = {"bilstm": 64, "transformer": 32}.get(kind, 0)
+    inputs = {
+        "context": encoder["document_context"],
+        "segments": pyramid,
+        "steps": kind == "bilstm",
+        "subwords": kind == "transformer",
+    }
+    return {
+        "features": {
+            name: features[name] for name in ("identity", "pairs", "shape", "prefixes", "suffixes", "gazetteer_flags")
+        },
+        "inputs": [name for name, wanted in inputs.items() if wanted],
+        "reach": {"gap": max(1, *reaches), "overlap": sum(reaches) + length + unlimited},
+        "lattice": {
+            "head": head["kind"],
+            "segment_length": length,
+            "long_spans": head["long_spans"],
+            "varying_transitions": head["kind"] == "full-rank",
+            "nodes": pyramid,
+        },
+    }

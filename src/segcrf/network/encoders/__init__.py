@@ -1,0 +1,11 @@
+"""Token encoders, one to a file. Every file here is imported, which is all that registers its kind."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from segcrf.network.encoders.base import Encoder, EncoderConfig
+
+__all__ = ["Encoder", "EncoderConfig"]
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

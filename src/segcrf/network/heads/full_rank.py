@@ -1,0 +1,63 @@
+"""A chain whose transitions are computed at each token, as in Rondeau and Su (2015)."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from segcrf.lattice import LabelCodec
+from segcrf.model.signature import Reach
+from segcrf.network.heads.base import Head, HeadConfig, HeadOutput
+
+
+class FullRankConfig(HeadConfig):
+    kind: str = "full-rank"
+    inputs = ()
+    varying_transitions = True
+
+    @property
+    def reach(self) -> Reach:
+        return Reach(0, 0)
+
+    @property
+    def segment_length(self) -> int:
+        return 1
+
+    def build(self, width: int, codec: LabelCodec, segment_width: int) -> Head:
+        return FullRankHead(width, codec)
+
+
+class FullRankHead(Head):
+    """A chain with one output for each legal pair of states: F(y) = Σ G[y_t-1, y_t](x_t).
+
+    A sequence's first token counts as following `O`.
+
+    Attributes:
+        outputs: [C, C]; the output for each pair, or one past the last for an illegal pair.
+    """
+
+    row_by_row = True
+
+    def __init__(self, width: int, codec: LabelCodec) -> None:
+        super().__init__(codec)
+        legal = sorted(np.argwhere(codec.allowed_transitions).tolist(), key=max)
+        self.pairs = nn.Linear(width, len(legal))
+        outputs = np.full(codec.allowed_transitions.shape, len(legal))
+        outputs[tuple(np.transpose(legal))] = np.arange(len(legal))
+        self.outputs = torch.from_numpy(outputs)
+        # The lattice has no transition into a first token, so G[O, j] becomes state j's score at every position,
+        # and the transitions give the difference from it. A state that cannot follow O takes any legal pair.
+        first_legal = outputs[codec.allowed_transitions.argmax(axis=0), np.arange(codec.state_count)]
+        self.baselines = torch.from_numpy(first_legal)
+        self.second_states = [second for _, second in legal]
+        self.pair_baselines = torch.from_numpy(first_legal[self.second_states])
+
+    def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
+        pairs = self.pairs(states)
+        scores = pairs.index_select(1, self.baselines.to(pairs.device))[:, None]
+        differences = pairs - pairs.index_select(1, self.pair_baselines.to(pairs.device))
+        padded = torch.cat([differences, torch.full_like(pairs[:, :1], -torch.inf)], dim=1)
+        transitions = padded.index_select(1, self.outputs.flatten().to(pairs.device)).view(-1, *self.outputs.shape)
+        return self.output(scores, transitions)
+
+    def shift(self, amounts: Tensor) -> None:
+        self.pairs.bias.data += amounts[self.second_states]

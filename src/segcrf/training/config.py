@@ -1,0 +1,166 @@
+"""Every setting of a model and its training. A preset is a TOML file of overrides, as a user's config is."""
+
+import logging
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import Field, ValidationError, model_validator
+from pydantic_core import to_jsonable_python
+
+from segcrf.errors import SegcrfError, suggest
+from segcrf.model.contents import Member
+from segcrf.network.config import FAMILIES, NetworkConfig
+from segcrf.network.parts import Rate, Section, Share
+from segcrf.support.files import PathLike
+
+Settings: TypeAlias = Mapping[str, Any]
+Auto: TypeAlias = Literal["auto"]
+Count: TypeAlias = Annotated[int, Field(strict=True, ge=1)]
+
+logger = logging.getLogger(__name__)
+
+_PRESETS = files(__package__) / "presets"
+
+
+class NoiseConfig(Section):
+    """How training makes its text look like text that the model has not seen."""
+
+    feature_dropout: Share = 0.05
+    rare_dropout: Annotated[float, Field(strict=True, ge=0, le=100)] = 1.0
+    span_word_dropout: Share = 0.25
+    knowledge_dropout: Share = 0.0
+    adversarial: Share = 0.0
+    lone_sentences: Share = 0.2
+    joined_sentences: Share = 0.1
+    lower_case: Share = 0.04
+    upper_case: Share = 0.01
+
+
+class TrainingConfig(Section):
+    """The optimiser and its schedule."""
+
+    epochs: Count | Auto = "auto"
+    steps: Count = 6_000
+    batch_size: Count | Auto = "auto"
+    batch_unit: Literal["tokens", "sentences"] = "tokens"
+    optimizer: Literal["adamw", "adagrad"] = "adamw"
+    learning_rate: Rate = 0.004
+    table_learning_rate: Rate = 0.25
+    pretrained_learning_rate: Rate = 3e-5
+    initial_accumulator: Rate = 1e-6
+    weight_decay: Share = 0.01
+    decay: bool = True
+    patience: Count | Auto = "auto"
+    adapt: bool = True
+    calibrate: bool = True
+
+
+class Config(NetworkConfig):
+    """All settings, by section."""
+
+    preset: str = "default"
+    tokenizer: Literal["words", "whitespace", "chars"] = "words"
+    noise: NoiseConfig = NoiseConfig()
+    training: TrainingConfig = TrainingConfig()
+
+    @model_validator(mode="after")
+    def _check_adversary(self) -> Self:
+        if self.noise.adversarial and self.encoder.pretrained:
+            raise ValueError("noise.adversarial cannot move a transformer's embeddings; set it to 0")
+        return self
+
+    def override(self, settings: Settings, origin: str = "the settings") -> "Config":
+        """Return a copy with some settings changed; `origin` names them in an error."""
+        _refuse_unknown(settings, self.every_setting(), origin)
+        try:
+            return Config.model_validate(_merge(self.model_dump(), settings))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = ".".join(map(str, problem["loc"][:2]))
+            place = f", {name} = {problem['input']!r}" if name else ""
+            raise SegcrfError(f"In {origin}{place}: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+    def every_setting(self) -> dict[str, Any]:
+        """Return its own settings, and the defaults of those that only parts not in use have."""
+        settings = self.model_dump(mode="json")
+        for section, family in FAMILIES.items():
+            for part in family.kinds.values():
+                settings[section] = part().model_dump(mode="json") | settings[section]
+        return settings
+
+
+def config_of(member: Member) -> Config:
+    """Return the settings in a model's recipe. Any that this release has dropped are left out."""
+
+    def known_only(settings: Settings, known: Settings) -> dict[str, Any]:
+        kept = {name: value for name, value in settings.items() if name in known}
+        return kept | {name: known_only(kept[name], known[name]) for name in kept if isinstance(known[name], dict)}
+
+    return Config().override(known_only(member.recipe["settings"], Config().every_setting()), "the model's settings")
+
+
+def preset_names() -> list[str]:
+    return sorted(entry.name.removesuffix(".toml") for entry in _PRESETS.iterdir())
+
+
+def resolve_config(preset: str | None, config: PathLike | Settings | None, base: Config | None = None) -> Config:
+    """Lay a user's settings over their preset: the one given here, or in the settings, or `base`, or the default."""
+    if config is None or isinstance(config, Mapping):
+        settings, origin = dict(config or {}), "the settings"
+    else:
+        settings, origin = _read_toml(config), str(config)
+    named = settings.pop("preset", None)
+    name = preset or named
+    start = base if base and name is None else _load_preset(str(name or "default"))
+    resolved = start.override(settings, origin)
+    _warn_of_unused(settings, start, resolved)
+    return resolved
+
+
+def _warn_of_unused(changes: Settings, before: Config, after: Config) -> None:
+    for section in FAMILIES:
+        part, unchanged = getattr(after, section), before.every_setting()[section]
+        for name, value in dict(changes.get(section, {})).items():
+            if name not in type(part).model_fields and to_jsonable_python(value, fallback=str) != unchanged[name]:
+                hint = " Its width is embedder.width." if (section, name) == ("encoder", "width") else ""
+                logger.warning('%s.%s has no effect when %s.kind is "%s".%s', section, name, section, part.kind, hint)
+
+
+def _load_preset(name: str) -> Config:
+    if name not in preset_names():
+        raise SegcrfError(f"Unknown preset {name!r}. {suggest(name, preset_names())}")
+    return Config(preset=name).override(tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8")))
+
+
+def _read_toml(path: PathLike) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SegcrfError(f"Cannot read {path}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise SegcrfError(f"{path} is not TOML in UTF-8: {error}.") from error
+
+
+def _merge(current: Settings, changes: Settings) -> dict[str, Any]:
+    nested = (name for name in changes if isinstance(current.get(name), dict) and isinstance(changes[name], Mapping))
+    return {**current, **changes, **{name: _merge(current[name], changes[name]) for name in nested}}
+
+
+def _refuse_unknown(settings: Settings, known: Settings, origin: str, prefix: str = "") -> None:
+    for name, value in settings.items():
+        if name not in known:
+            raise SegcrfError(f"Unknown setting '{prefix}{name}' in {origin}. {_suggest_setting(prefix, str(name))}")
+        if isinstance(known[name], dict) and isinstance(value, Mapping):
+            _refuse_unknown(value, known[name], origin, f"{name}.")
+
+
+def _suggest_setting(prefix: str, name: str) -> str:
+    """Prefer the same name in another section, since a missing `[section]` line is the commonest slip."""
+    defaults = Config().every_setting()
+    nested = [f"{section}.{key}" for section, keys in defaults.items() if isinstance(keys, dict) for key in keys]
+    everything = [*defaults, *nested]
+    elsewhere = [setting for setting in everything if setting.rpartition(".")[2] == name]
+    return f"Did you mean {' or '.join(map(repr, elsewhere))}?" if elsewhere else suggest(prefix + name, everything)
