@@ -96,9 +96,9 @@ def test_the_table_of_settings_is_the_default_preset():
     ("row", "constants"),
     [
         ("A document", "document.offsets.MAX_TOKENS document.offsets.MAX_CHARACTERS"),
-        ("JSON nesting", "corpus.records.MAX_NESTING"),
-        ("Columns in a file", "corpus.roles.MAX_COLUMNS"),
-        ("A tag", "corpus.context.MAX_TAG_LENGTH"),
+        ("JSON nesting", "formats.json_values.MAX_NESTING"),
+        ("Columns in a file", "formats.table.MAX_COLUMNS"),
+        ("A tag", "document.spans.MAX_LABEL_LENGTH"),
         ("Labels in a model", "training.data.MAX_LABELS"),
         ("`--threshold`", "document.spans.LOWEST_THRESHOLD"),
         ("`--n-best`", "tagging.tagger.MAX_ALTERNATIVES"),

@@ -11,7 +11,7 @@ _moved.register()
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "corpus.reader": ["read"],
+        "corpus.collecting": ["read"],
         "document": ["Document"],
         "document.spans": ["Span"],
         "errors": ["SegcrfError"],

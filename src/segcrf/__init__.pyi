@@ -1,4 +1,4 @@
-from .corpus.reader import read
+from .corpus.collecting import read
 from .document import Document
 from .document.spans import Span
 from .errors import SegcrfError

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 import segcrf
 from segcrf import Document
-from segcrf.corpus.jsonl import dump_line, record_from_document
 
 FULL = {
     "id": 7,
@@ -81,7 +80,9 @@ AWKWARD = [
 @given(st.lists(st.tuples(st.sampled_from(AWKWARD), st.sampled_from(["O", "B-X", "I-X", "B-a b"])), min_size=1))
 def test_awkward_tokens_keep_their_spans(cli, tmp_path, rows):
     document = Document.from_tags(*zip(("Mira", "B-X"), *rows, strict=True))
-    (tmp_path / "in").write_bytes(dump_line(record_from_document(document)))
+    (tmp_path / "in").write_text(
+        json.dumps({"tokens": document.tokens, "spans": document.marks, "text": document.text})
+    )
     assert cli("convert", tmp_path / "in", "-o", tmp_path / "out").status == 0
     assert list(segcrf.read(tmp_path / "out")) == [document]
     err = cli("convert", tmp_path / "in", "--to", "conll", "-o", tmp_path / "out").err

@@ -55,7 +55,6 @@ def test_prints_what_conlleval_prints(cli, data, name, flags, suffix):
         pytest.param(ROWS.replace(" ", "; ").replace("\n\n", "\n;;\n"), id="semicolons"),
         pytest.param(ROWS.encode("utf-8-sig"), id="BOM"),
         pytest.param(ROWS.encode("utf-16"), id="UTF-16"),
-        pytest.param(ROWS.replace("Mira", "Zoé").encode("latin-1"), id="Latin-1"),
         pytest.param(gzip.compress(ROWS.encode(), mtime=0), id="gzip"),
     ],
 )
@@ -134,6 +133,12 @@ def test_encoding(cli):
     assert outcome.out.splitlines()[2].startswith(" " * 11 + "人名: precision: 100.00%")
 
 
+def test_several_files_are_scored_together_and_no_span_joins_them(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("Tarn I-LOC I-LOC")
+    (tmp_path / "b.txt").write_text("Osk,I-LOC,I-LOC")
+    assert counts(cli("score", tmp_path)) == [2, 2, 2, 2]
+
+
 def test_no_tokens(cli):
     outcome = cli("score")
     assert outcome.out == "processed 0 tokens with 0 phrases; found: 0 phrases; correct: 0.\n"
@@ -160,6 +165,7 @@ def test_a_label_cannot_command_the_terminal(cli):
         (["-r"], "Mira\t\tNN\n", "line 1: a tag is missing"),
         (["-d", "|"], ROWS, "matches everywhere"),
         (["-d", "("], ROWS, "regular expression"),
+        ([], ROWS.replace("Mira", "Zoé").encode("latin-1"), "line 1: this is not UTF-8"),
         (["absent.txt"], "", "absent.txt"),
     ],
 )

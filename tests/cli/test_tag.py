@@ -137,7 +137,7 @@ def test_records_before_a_bad_one_are_written(cli, tiny_model):
 def test_a_missing_file_is_a_plain_error(cli, tiny_model, tmp_path):
     outcome = cli("tag", tiny_model, tmp_path / "absent.txt")
     assert outcome.status == 2
-    assert "absent.txt: No such file" in outcome.err
+    assert "absent.txt: there is no such file" in outcome.err
 
 
 def test_a_terminal_is_not_sent_control_characters(cli, tiny_model, monkeypatch):

@@ -11,9 +11,8 @@ from multiprocessing.connection import Connection
 import pytest
 
 from segcrf import SegcrfError, load, train
-from segcrf.records import workers
-from segcrf.records.options import TagOptions
-from segcrf.records.pipeline import SMALLEST_SHARED_BYTES, tag_stream
+from segcrf.tagging import workers
+from segcrf.tagging.streams import SMALLEST_SHARED_BYTES, TagOptions, tag_stream
 from tests.corpora import people_and_places
 
 LINES, BAD_LINE = 400, 333
@@ -58,10 +57,12 @@ def test_a_killed_worker_is_a_plain_error(tiny_model, tmp_path):
             worker.kill()
 
     with pytest.raises(SegcrfError, match="worker process was killed"):
-        tag_stream(load(tiny_model), large_file(tmp_path, "txt"), kill_workers, TagOptions(threads=2, on_error="keep"))
+        tag_stream(
+            load(tiny_model), [large_file(tmp_path, "txt")], kill_workers, TagOptions(threads=2, on_error="keep")
+        )
 
 
-def die_while_answering(lines, first):
+def die_while_answering(first):
     def send_all_but_a_byte(connection, message):
         os.write(connection.fileno(), message[:-1])
         os._exit(1)
@@ -69,14 +70,14 @@ def die_while_answering(lines, first):
     Connection._send = send_all_but_a_byte
 
 
-def refuse(lines, first):
+def refuse(first):
     raise SegcrfError(f"Line {first} is refused.")
 
 
 @pytest.mark.parametrize(("tag", "message"), [(die_while_answering, "was killed"), (refuse, "Line 1 is refused")])
 def test_a_worker_that_cannot_answer_ends_the_run_with_the_cause(tag, message):
     with pytest.raises(SegcrfError, match=message):
-        list(workers.tag_in_workers(tag, [["Mira ran"]], 2))
+        list(workers.map_in_workers(tag, [1], 2))
     assert not multiprocessing.active_children()
 
 
@@ -92,7 +93,7 @@ def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, 
 
     monkeypatch.setattr(workers, step, interrupted)
     with pytest.raises(KeyboardInterrupt):
-        tag_stream(load(tiny_model), large_file(tmp_path, "txt"), len, TagOptions(threads=2, on_error="keep"))
+        tag_stream(load(tiny_model), [large_file(tmp_path, "txt")], len, TagOptions(threads=2, on_error="keep"))
     assert len(done) == 1
     assert not multiprocessing.active_children()
 

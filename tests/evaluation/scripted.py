@@ -1,9 +1,8 @@
 """A stand-in for a model, whose every probability is known."""
 
 from segcrf import Document, Span
-from segcrf.corpus.context import Entry
-from segcrf.corpus.report import Place
 from segcrf.evaluation.evaluation import Evaluation
+from segcrf.formats import Place, Record
 
 
 def span(text, phrase, label, probability=1.0):
@@ -30,8 +29,8 @@ def evaluation_of(cases, seen=(), labels=()):
     """Evaluate cases of a text, its gold `(phrase, label)`s and the model's `(phrase, label, probability)`s."""
     spans = {text: [span(text, *each) for each in predicted] for text, _, predicted in cases}
     documents = [Document.from_text(text, [span(text, *each)[:3] for each in gold]) for text, gold, _ in cases]
-    entries = [Entry(document, Place("test.jsonl", line), True) for line, document in enumerate(documents, start=1)]
-    return Evaluation(ScriptedModel(spans, seen), entries, labels)
+    records = [Record(Place("test.jsonl", line), document) for line, document in enumerate(documents, start=1)]
+    return Evaluation(ScriptedModel(spans, seen), records, labels)
 
 
 CASES = [

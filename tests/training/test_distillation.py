@@ -3,8 +3,8 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError, Span
+from segcrf.corpus.unlabelled import read_documents
 from segcrf.document import Tokenizer
-from segcrf.records.unlabelled import read_documents
 from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.distillation import teach
@@ -37,18 +37,14 @@ def test_a_line_is_a_sentence_and_a_blank_line_ends_a_document(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "kind"),
-    [
-        ("Mira NNP B-PER\nran VBD O\n. . O\n\nTarn NNP B-LOC\nfroze VBD O\n", "a token on each line"),
-        ('{"id": 0, "text": "Mira ran."}\n', "JSON Lines"),
-        ('id,text\n0,"Mira ran."\n', "a table"),
-    ],
+    "text",
+    ["Mira NNP B-PER\nran VBD O\n. . O\n", '{"id": 0, "text": "Mira ran."}\n', 'id,text\n0,"Mira ran."\n'],
 )
-def test_tags_and_field_names_are_not_taken_for_words(cli, tiny_model, tmp_path, text, kind):
+def test_tags_and_field_names_are_not_taken_for_words(cli, tmp_path, text):
     (tmp_path / "text").write_text(text)
-    with pytest.raises(SegcrfError, match=kind):
-        segcrf.train(FEW, teacher=tiny_model, unlabelled=tmp_path / "text")
-    assert kind in cli("clusters", tmp_path / "text", "-o", tmp_path / "paths").err
+    assert read_documents(tmp_path / "text", Tokenizer()) == [Document(["Mira", "ran", "."])]
+    cli("clusters", tmp_path / "text", "-o", tmp_path / "paths", "--tokenizer", "words")
+    assert sorted((tmp_path / "paths").read_text().split()[1::3]) == [".", "Mira", "ran"]
 
 
 def test_only_the_texts_of_a_brat_folder_are_read(tmp_path):

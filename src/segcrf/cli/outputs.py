@@ -1,31 +1,26 @@
-"""Checking where a command will write, before it does any work."""
+"""Where a command writes, checked before it does any work."""
 
 import logging
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from segcrf.cli.terminal import printable
 from segcrf.errors import SegcrfError
-from segcrf.support.files import PathLike, check_writable
+from segcrf.formats.detection import all_files
+from segcrf.formats.parts import writers
+from segcrf.support.files import PathLike, atomic_write, check_writable
 
 logger = logging.getLogger(__name__)
-
-# The values of `--to` that fit each ending. `conll` keeps its input's separator, and nothing is written compressed.
-_FORMATS_BY_SUFFIX = {
-    ".jsonl": ("jsonl", "doccano"),
-    ".json": ("jsonl", "doccano", "label-studio"),
-    ".conll": ("conll",),
-    ".csv": ("conll",),
-    ".tsv": ("conll",),
-    ".html": ("html",),
-    ".gz": (),
-}
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuse a file that cannot be written, or that would take the place of an input or of another output."""
-    files = {Path(path).resolve() for path in inputs if path and Path(path).is_file()}
-    written = set()
-    for path in filter(None, outputs):
+    paths, written = list(filter(None, outputs)), set()
+    present = [path for path in inputs if paths and path and Path(path).exists()]
+    files = {path.resolve() for path in all_files(present) if path.is_file()}
+    for path in paths:
         if path == Path("-"):
             raise SegcrfError("This cannot go to standard output. Give a file name in place of -.")
         if path.resolve() in files:
@@ -36,7 +31,20 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike | No
         written.add(path.resolve())
 
 
-def warn_of_suffix(output: Path | None, to: str) -> None:
-    """Point out a file whose name promises another format than `--to` gives it."""
-    if output and to not in _FORMATS_BY_SUFFIX.get(output.suffix.lower(), [to]):
-        logger.warning("%s will hold plain %s, whatever its name. Only --to chooses the format.", output, to)
+@contextmanager
+def open_output(path: Path | None, to: str) -> Iterator[Callable[[bytes], object]]:
+    """Yield the function that writes to a file, which appears only once all has gone well, or to standard output."""
+    if path is None:
+        yield _show
+        return
+    # `conll` keeps its input's separator, and nothing is written compressed.
+    promised = {".gz", *(suffix for writer in writers().values() for suffix in writer.suffixes)}
+    if path.suffix.lower() in promised.difference(writers()[to].suffixes):
+        logger.warning("%s will hold plain %s, whatever its name. Only --to chooses the format.", path, to)
+    with atomic_write(path) as file:
+        yield file.write
+
+
+def _show(data: bytes) -> None:
+    sys.stdout.buffer.write(printable(data.decode()).encode() if sys.stdout.isatty() else data)
+    sys.stdout.buffer.flush()

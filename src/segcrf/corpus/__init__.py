@@ -1,1 +1,1 @@
-"""Reading and writing labelled corpora: one file for each format, behind one detection step."""
+"""Records collected as a whole: to be checked, counted, split and learnt from."""

@@ -1,5 +1,6 @@
 """Signs that a corpus, though well formed, is not what its owner thinks."""
 
+import logging
 import re
 import unicodedata
 from collections import defaultdict
@@ -7,18 +8,39 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from reprlib import repr as brief
 
-from segcrf.corpus.context import Entry
-from segcrf.corpus.options import ReadOptions, split_names
-from segcrf.corpus.report import Place, list_places, logger
-from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, suggest
+from segcrf.formats import Place, Reading, Record
+from segcrf.formats.offsets import cuts_a_word
+from segcrf.formats.options import split_names
+from segcrf.formats.report import list_places
 
-LONG_RUN = 20
-"""So many records in a row without a span suggest that nobody looked at them."""
+logger = logging.getLogger(__name__)
+
+# So many records in a row without a span suggest that nobody looked at them.
+_LONG_RUN = 20
+_LONG_SENTENCE = 500
+_MISSING_VALUES = ("null", "none", "nan", "undefined")
 
 
-def check_labels(found: set[str], options: ReadOptions) -> None:
-    wanted = split_names(options.labels)
+def look_over(records: Sequence[Record], reading: Reading) -> None:
+    """Warn of whatever is doubtful in labelled records."""
+    _check_labels(reading.report.labels, split_names(reading.options.labels))
+    for file, group in groupby(records, key=lambda record: record.place.file):
+        first, *others = group
+        if len(first.lines) > _LONG_SENTENCE and len(first.document.sentence_starts) == 1 and not others:
+            logger.warning(
+                "%s is all one sentence. End each with a blank line, or name their ids in --columns, as in "
+                "token,tag,sentence.",
+                file,
+            )
+    # In a column file every token was given a tag, and a short sentence often recurs with another meaning.
+    annotated = [record for record in records if not record.lines]
+    _warn_of_empty_runs(annotated)
+    _warn_of_shifted_offsets(annotated)
+    _warn_of_conflicts(annotated)
+
+
+def _check_labels(found: set[str], wanted: Sequence[str]) -> None:
     problems = [
         f"No span has the label {name!r} of --labels. {suggest(name, found)}" for name in wanted if name not in found
     ]
@@ -29,16 +51,21 @@ def check_labels(found: set[str], options: ReadOptions) -> None:
     for _, group in groupby(sorted(sorted(found), key=_gist), key=_gist):
         if len(spellings := list(group)) > 1:
             logger.warning("The labels %s look alike, but are kept apart.", " and ".join(map(repr, spellings)))
+    for label in () if wanted else sorted(found):
+        if label.lower() in _MISSING_VALUES:
+            logger.warning(
+                "The label %r may stand for a missing one. To leave it out, name the others in --labels.", label
+            )
 
 
 def _gist(label: str) -> str:
     return re.sub(r"[\s._-]", "", unicodedata.normalize("NFKC", label).casefold())
 
 
-def warn_of_empty_runs(entries: Iterable[Entry]) -> None:
-    groups = groupby(entries, key=lambda entry: (entry.labelled, entry.place.file if entry.place.number else ""))
-    runs = [[entry.place for entry in group] for (labelled, _), group in groups if not labelled]
-    if long := [run for run in runs if len(run) >= LONG_RUN]:
+def _warn_of_empty_runs(records: Iterable[Record]) -> None:
+    groups = groupby(records, key=lambda record: (record.is_marked, record.place.file if record.place.number else ""))
+    runs = [[record.place for record in group] for (is_marked, _), group in groups if not is_marked]
+    if long := [run for run in runs if len(run) >= _LONG_RUN]:
         longest = max(long, key=len)
         logger.warning(
             "%d records in a row have no span (%s)%s. If nobody annotated them, drop them with --empty skip.",
@@ -48,53 +75,48 @@ def warn_of_empty_runs(entries: Iterable[Entry]) -> None:
         )
 
 
-def warn_of_shifted_offsets(entries: Iterable[Entry]) -> None:
+def _warn_of_shifted_offsets(records: Iterable[Record]) -> None:
     """Point out a file in which most spans cut a word, as they do when `end` is inclusive or `start` counts from 1."""
-    for file, group in groupby(entries, key=lambda entry: entry.place.file):
-        spans = [(entry, span) for entry in group for span in entry.document.marks]
-        cutting = [(entry, span) for entry, span in spans if _cuts_a_word(entry.document.text, span)]
+    for file, group in groupby(records, key=lambda record: record.place.file):
+        spans = [(record, span) for record in group for span in record.document.marks]
+        cutting = [(record, span) for record, span in spans if cuts_a_word(record.text, *span[:2])]
         if len(cutting) > max(1, len(spans) // 2):
-            entry, (start, end, _) = cutting[0]
+            record, (start, end, _) = cutting[0]
             logger.warning(
                 "%d of %d spans start or end inside a word, such as %s (%s). Check the offsets of %s: "
                 "they count characters from 0, and the end is the position after the last one.",
-                *(len(cutting), len(spans), brief(entry.document.text[start:end]), entry.place, file),
+                *(len(cutting), len(spans), brief(record.document.text[start:end]), record.place, file),
             )
 
 
-def _cuts_a_word(text: str, span: LabelledRange) -> bool:
-    # Only letters that have a case: other scripts may have no spaces, or join particles to names.
-    return any(0 < edge < len(text) and text[edge - 1].isalpha() and text[edge].islower() for edge in span[:2])
-
-
-def warn_of_conflicts(entries: Sequence[Entry]) -> None:
-    if conflicts := find_conflicts(entries):
+def _warn_of_conflicts(records: Sequence[Record]) -> None:
+    if conflicts := find_conflicts(records):
         files = [None, *(places[:5][-1].file for places in conflicts[:4])]
         shown = "; ".join(map(list_places, conflicts, files))
         logger.warning("Texts labelled in two ways: %d (%s%s).", len(conflicts), shown, "; ..." * (len(conflicts) > 5))
 
 
-def group_by_text(entries: Iterable[Entry]) -> list[list[Entry]]:
+def group_by_text(records: Iterable[Record]) -> list[list[Record]]:
     groups = defaultdict(list)
-    for entry in entries:
-        groups[entry.document.text].append(entry)
+    for record in records:
+        groups[record.document.text].append(record)
     return list(groups.values())
 
 
-def find_conflicts(entries: Iterable[Entry]) -> list[list[Place]]:
+def find_conflicts(records: Iterable[Record]) -> list[list[Place]]:
     """Give the places of each text whose copies differ in a label that all of them were annotated for."""
     conflicts = []
-    for group in group_by_text(entries):
+    for group in group_by_text(records):
         if len(group) > 1:
-            limits = {entry.document.annotated_labels for entry in group}
+            limits = {record.document.annotated_labels for record in group}
             versions = {
                 tuple(
                     span[:3]
-                    for span in entry.document.spans
+                    for span in record.document.spans
                     if all(limit is None or span.label in limit for limit in limits)
                 )
-                for entry in group
+                for record in group
             }
             if len(versions) > 1:
-                conflicts.append([entry.place for entry in group])
+                conflicts.append([record.place for record in group])
     return conflicts

@@ -1,12 +1,14 @@
 """Public corpora that anyone may download, each pinned to a commit and a checksum."""
 
+import logging
 import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from segcrf.corpus.report import logger
 from segcrf.errors import SegcrfError, suggest
 from segcrf.support.files import atomic_write
+
+logger = logging.getLogger(__name__)
 
 
 class PublicCorpus(NamedTuple):

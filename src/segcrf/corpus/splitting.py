@@ -5,8 +5,8 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from segcrf.corpus.context import Entry
 from segcrf.errors import SegcrfError
+from segcrf.formats import Record
 
 
 def parse_shares(shares: str) -> dict[str, float]:
@@ -21,11 +21,11 @@ def parse_shares(shares: str) -> dict[str, float]:
     return {name: share for name, share in zip(names, numbers, strict=True) if share}
 
 
-def split(entries: Sequence[Entry], shares: dict[str, float], seed: int) -> dict[str, list[Entry]]:
+def split(records: Sequence[Record], shares: dict[str, float], seed: int) -> dict[str, list[Record]]:
     """Deal out whole documents at random, the copies of a text together. Each part keeps the corpus's order."""
     copies = defaultdict(list)
-    for index, entry in enumerate(entries):
-        copies["".join(entry.document.text.split()).casefold()].append(index)
+    for index, record in enumerate(records):
+        copies["".join(record.document.text.split()).casefold()].append(index)
     groups = list(copies.values())
     if len(groups) < len(shares):
         raise SegcrfError(
@@ -36,4 +36,4 @@ def split(entries: Sequence[Entry], shares: dict[str, float], seed: int) -> dict
     parts: dict[str, list[int]] = {name: [] for name in shares}
     for group in groups:
         parts[min(parts, key=lambda name: len(parts[name]) / shares[name])] += group
-    return {name: [entries[index] for index in sorted(indices)] for name, indices in parts.items()}
+    return {name: [records[index] for index in sorted(indices)] for name, indices in parts.items()}

@@ -6,19 +6,18 @@ from itertools import pairwise
 from math import log2
 from typing import Any
 
-from segcrf.corpus.context import Entry
 from segcrf.corpus.doubts import find_conflicts, group_by_text
-from segcrf.corpus.report import Report
-from segcrf.corpus.writing import count_cutting_spans
-from segcrf.document import Tokenizer
+from segcrf.document import Document, Tokenizer
+from segcrf.formats import Record
+from segcrf.formats.report import Report
 
 RARE = 10
 """A label with fewer spans than this can hardly be learnt or scored."""
 
 
-def summarize(entries: Sequence[Entry], report: Report, tokenizer: Tokenizer) -> dict[str, Any]:
+def summarize(records: Sequence[Record], report: Report, tokenizer: Tokenizer) -> dict[str, Any]:
     """Count a corpus, as plain JSON values. Raw text is cut as training would cut it."""
-    documents = [entry.document.cut(tokenizer, keep_spans=True) for entry in entries]
+    documents = [record.document.cut(tokenizer, keep_spans=True) for record in records]
     ranges = [span for document in documents for span in document.ranges]
     labels = Counter(label for _, _, label in ranges)
     lengths = Counter(end - start for start, end, _ in ranges)
@@ -34,12 +33,20 @@ def summarize(entries: Sequence[Entry], report: Report, tokenizer: Tokenizer) ->
         "features": sorted({name for document in documents for row in document.features or () for name in row}),
         "documents_without_spans": sum(not document.ranges for document in documents),
         "partly_labelled_documents": sum(document.annotated_labels is not None for document in documents),
-        "spans_cutting_tokens": sum(count_cutting_spans(entry.document, tokenizer) for entry in entries),
-        "duplicates": len(entries) - len(group_by_text(entries)),
-        "conflicts": [list(map(str, places)) for places in find_conflicts(entries)],
-        "repairs": {repair.name.lower(): count for repair, count in report.repairs.items()},
+        "spans_cutting_tokens": sum(count_cutting_spans(record.document, tokenizer) for record in records),
+        "duplicates": len(records) - len(group_by_text(records)),
+        "conflicts": [list(map(str, places)) for places in find_conflicts(records)],
+        "repairs": {repair.key: count for repair, count in report.repairs.items() if repair.key},
         **label_information(tag for document in documents for tag in document.tags("bioes")),
     }
+
+
+def count_cutting_spans(document: Document, tokenizer: Tokenizer) -> int:
+    """Count the spans of raw text that start or end inside a token, and so cannot be predicted exactly."""
+    if document.has_tokens or not document.marks:
+        return 0
+    edges = set(tokenizer.offsets(document.text))
+    return sum(start not in edges or end not in edges for start, end, _ in document.marks)
 
 
 def label_information(tags: Iterable[str]) -> dict[str, float]:

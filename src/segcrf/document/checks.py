@@ -9,7 +9,7 @@ from reprlib import repr as brief
 from typing import Any, TypeAlias
 
 from segcrf.document.offsets import check_size
-from segcrf.document.spans import LabelledRange, Span
+from segcrf.document.spans import MAX_LABEL_LENGTH, LabelledRange, Span
 from segcrf.errors import SegcrfError
 
 FeatureValue: TypeAlias = str | bool | int | float
@@ -57,6 +57,8 @@ def check_ranges(spans: Iterable[LabelledRange | Span], length: int, *, in_token
             raise SegcrfError(f"A span must be (start, end, label), with whole numbers: got {brief(span)}.") from None
         if not isinstance(label, str) or not label.strip():
             raise SegcrfError(f"The span {brief(span)} has no label. A label is a string, and not empty.")
+        if len(label) > MAX_LABEL_LENGTH:
+            raise SegcrfError(f"The label {brief(label)} is over {MAX_LABEL_LENGTH} characters long.")
         if start >= end:
             fault = "empty" if start == end else "reversed"
             raise SegcrfError(f"The span {span} is {fault}. Its end is the position after its last one.")

@@ -10,7 +10,7 @@ from typing import Self
 from segcrf.document import checks
 from segcrf.document.checks import Features
 from segcrf.document.offsets import Offsets, align, check_size, make_offsets, offsets_of_joined, split_at, tokens_at
-from segcrf.document.schemes import spans_from_tags, tags_from_spans
+from segcrf.document.schemes import OUTSIDE, spans_from_tags, tags_from_spans
 from segcrf.document.spans import LabelledRange, Span
 from segcrf.document.tags import read_tags
 from segcrf.document.tokenizer import Tokenizer
@@ -110,12 +110,21 @@ class Document:
         features: Iterable[Features] | None = None,
         *,
         annotated_labels: Iterable[str] | None = None,
+        scheme: str | None = None,
     ) -> Self:
-        """Make a document from one tag a token, in IOB1, IOB2, BIOES, BILOU or BMES, or from plain labels."""
+        """Make a document from one tag a token, in IOB1, IOB2, BIOES, BILOU or BMES, or from plain labels.
+
+        One sentence may not show whether `E-MAIL` ends a `MAIL` or is a label. `scheme` decides: `iob1`, `iob2`,
+        `bioes`, `bilou`, `bmes`, `plain`, or `each-token` to make every token a span of its own tag.
+        """
         tokens, tags = checks.check_tokens(tokens), checks.as_tuple(tags, "tags")
         if len(tags) != len(tokens):
             raise SegcrfError(f"There are {len(tags)} tags for {len(tokens)} tokens. Give one tag a token.")
-        reading = read_tags(tags)
+        reading = read_tags(tags, scheme)
+        if scheme is None and reading.is_plain and {tag[:2] for tag in tags} - {OUTSIDE} in ({"E-"}, {"L-"}, {"M-"}):
+            logger.warning(
+                "Read %s as plain labels. To say whether they are, give scheme=.", sorted({*tags} - {OUTSIDE})
+            )
         if reading.repairs:
             logger.warning("%s", reading.warning)
         spans = spans_from_tags([reading.clean[tag] for tag in tags])

@@ -7,6 +7,7 @@ LabelledRange: TypeAlias = tuple[int, int, str]
 
 # At most 1 / threshold spans can cover a token, so this bounds the size of a result.
 LOWEST_THRESHOLD = 0.01
+MAX_LABEL_LENGTH = 200
 
 
 class Span(NamedTuple):

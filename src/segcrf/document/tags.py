@@ -3,16 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from reprlib import repr as brief
 from typing import NamedTuple
 
-from segcrf.document.schemes import OUTSIDE
-from segcrf.errors import SegcrfError
+from segcrf.document.schemes import OUTSIDE, SCHEMES
+from segcrf.document.spans import MAX_LABEL_LENGTH
+from segcrf.errors import SegcrfError, suggest
 
 UNNAMED_LABEL = "ENTITY"
 """The label of spans that are tagged with a bare `B` and `I`."""
 
-_SEPARATOR = r"(?:\s*[-_.:\u2010-\u2015\u2212]+\s*|\s+)"
-_PREFIXED = re.compile(rf"(?P<prefix>[BIESLUM])(?:{_SEPARATOR}(?P<label>.*))?", re.IGNORECASE)
+EACH_TOKEN = "each-token"
+"""The scheme in which every token is a span of its own tag, as parts of speech are."""
+
+# After a plain hyphen, a label such as `,` or `-LRB-` is taken as written.
+_SEPARATOR = r"(?:-(?=(?:[^\w\s]+|_|-\w+-)$)|\s*[-_.:\u2010-\u2015\u2212]+\s*|\s+)"
+PREFIXED = re.compile(rf"(?P<prefix>[BIESLUM])(?:{_SEPARATOR}(?P<label>.*))?", re.IGNORECASE)
+_SEVERAL_TAGS = re.compile(r"\S[\s,;|]+['\"]?([BI]-\w|O([\s,'\"]|$))")
 _SUFFIXED = re.compile(r"(?P<label>.+)[-_](?P<prefix>[BIESLUM])", re.IGNORECASE)
 _NOT_A_LABEL = re.compile(r"[\W_]*|[-+]?[\d.]+|[o0]+|[o0][-_].*", re.IGNORECASE)
 _OUTSIDE_SPELLINGS = frozenset("Oo0")
@@ -21,7 +28,12 @@ _OUTSIDE_SPELLINGS = frozenset("Oo0")
 class TagError(SegcrfError):
     """A tag that cannot be read. `tag` holds it, so that a reader can name its line."""
 
-    tag: object
+    def __init__(self, tag: object, reason: str) -> None:
+        super().__init__(f"Cannot read the tag {brief(tag)}: {reason}.")
+        self.tag = tag
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return SegcrfError, self.args
 
 
 class TagReading(NamedTuple):
@@ -30,10 +42,12 @@ class TagReading(NamedTuple):
     Attributes:
         clean: From each tag as written to `O` or `PREFIX-label`; a plain label gets the prefix `I`.
         repairs: From each tag that was mistyped or in doubt to what it was taken for.
+        is_plain: Whether the tags are labels with no prefix.
     """
 
     clean: dict[str, str]
     repairs: dict[str, str]
+    is_plain: bool
 
     @property
     def warning(self) -> str:
@@ -43,28 +57,35 @@ class TagReading(NamedTuple):
         return f"Read the tag {', '.join(shown)}{rest}." if shown else ""
 
 
-def has_prefix(tag: str) -> bool:
-    """Whether this looks like a prefix and a label, however sloppily typed."""
-    match = _PREFIXED.fullmatch(tag.strip())
-    return bool(match and match["label"])
-
-
-def read_tags(tags: Iterable[str]) -> TagReading:
+def read_tags(tags: Iterable[str], scheme: str | None = None) -> TagReading:
     """Decide what each tag means, from all the tags of a corpus or a `Counter` of them.
 
-    Only the company that a tag keeps tells `E-MAIL` the label from the end of a `MAIL`. Labels that differ only in
+    Only the company that a tag keeps tells `S-CLASS` the label from a `CLASS` of one token. Labels that differ only in
     letter case become the commonest of them.
+
+    Args:
+        scheme: One of `SCHEMES`, `plain` or `each-token`, in place of that decision.
 
     Raises:
         TagError: A tag is a number, has no label, or lacks the prefix that the others have.
     """
+    if scheme not in (None, *(known := (*SCHEMES, "plain", EACH_TOKEN))):
+        raise SegcrfError(f"Unknown tag scheme {scheme!r}. {suggest(str(scheme), known)}")
     written = tags if isinstance(tags, Collection) else list(tags)
     for tag in written:
         if not isinstance(tag, str):
-            raise _refuse(tag, "it is not a string. Name numbered tags with --label-names")
+            raise TagError(tag, "it is not a string. Name numbered tags with --label-names")
     counts = Counter(written)
+    for tag in counts:
+        if len(tag) > MAX_LABEL_LENGTH:
+            raise TagError(tag, f"it is over {MAX_LABEL_LENGTH} characters long")
+        if _SEVERAL_TAGS.search(tag):
+            raise TagError(tag, "it is several tags. Give one tag a token")
+    if scheme == EACH_TOKEN:
+        return TagReading({tag: tag if tag == OUTSIDE else f"B-{tag}" for tag in counts}, {}, is_plain=False)
     inside = [tag for tag in counts if tag.strip() not in _OUTSIDE_SPELLINGS]
-    pattern = next((pattern for pattern in (_PREFIXED, _SUFFIXED) if _is_scheme(inside, pattern)), None)
+    found = (pattern for pattern in (PREFIXED, _SUFFIXED) if _is_scheme(inside, pattern))
+    pattern = None if scheme == "plain" else next(found, PREFIXED if scheme else None)
     parts = {tag: _split(tag, pattern) for tag in inside}
     label_counts: Counter[str] = Counter()
     for tag, (_, label) in parts.items():
@@ -76,7 +97,7 @@ def read_tags(tags: Iterable[str]) -> TagReading:
     clean = dict.fromkeys(counts, OUTSIDE)
     clean |= {tag: f"{prefix}-{spelling[label.casefold()]}" for tag, (prefix, label) in parts.items()}
     meant = clean if pattern else {tag: read.removeprefix("I-") for tag, read in clean.items()}
-    return TagReading(clean, {tag: read for tag, read in meant.items() if read != tag})
+    return TagReading(clean, {tag: read for tag, read in meant.items() if read != tag}, is_plain=not pattern)
 
 
 def _is_scheme(tags: Collection[str], pattern: re.Pattern[str]) -> bool:
@@ -88,7 +109,10 @@ def _is_scheme(tags: Collection[str], pattern: re.Pattern[str]) -> bool:
     if pattern is _SUFFIXED:  # `TYPE_B` is a likely label, so more proof is needed.
         return len(labels) < len(found) and "B" in prefixes
     plain = {tag.strip().casefold() for tag, match in zip(tags, matches, strict=True) if not match}
-    return bool(prefixes & {"B", "I"} or len(labels) < len(found) or labels & plain or (found and not plain))
+    # `E-MAIL` with no beginning before it would be no sound tag, so it is a label.
+    return bool(
+        prefixes & {"B", "I"} or len(labels) < len(found) or labels & plain or (prefixes & {"S", "U"} and not plain)
+    )
 
 
 def _split(tag: str, pattern: re.Pattern[str] | None) -> tuple[str, str]:
@@ -96,16 +120,12 @@ def _split(tag: str, pattern: re.Pattern[str] | None) -> tuple[str, str]:
     if pattern:
         match = pattern.fullmatch(label)
         if not match:
-            raise _refuse(tag, "other tags have a prefix, such as B- or I-, and this one has none. Correct it")
+            raise TagError(tag, "other tags have a prefix, such as B- or I-, and this one has none. Correct it")
         prefix, label = match["prefix"].upper(), UNNAMED_LABEL if match["label"] is None else match["label"]
     elif label.isdecimal():
-        raise _refuse(tag, "it is a number. Name numbered tags with --label-names")
-    if _NOT_A_LABEL.fullmatch(label) and not (pattern and label.isdecimal()):
-        raise _refuse(tag, "it names no label. Write O for a token outside every span")
+        raise TagError(tag, "it is a number. Name numbered tags with --label-names")
+    if _NOT_A_LABEL.fullmatch(label) and not (pattern and re.fullmatch(r"\d+|[\W_]+", label)):
+        raise TagError(
+            tag, "it names no label. Write O for a token outside every span; for parts of speech, pass --each-token"
+        )
     return prefix, label
-
-
-def _refuse(tag: object, reason: str) -> TagError:
-    error = TagError(f"Cannot read the tag {tag!r}: {reason}.")
-    error.tag = tag
-    return error

@@ -4,30 +4,29 @@ import logging
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import chain
 from operator import eq
 from typing import NamedTuple, TypeAlias
 
-from segcrf.corpus.layout import DOCUMENT_START, looks_like_tag, split_cells
-from segcrf.corpus.source import Source
 from segcrf.document.schemes import OUTSIDE, spans_from_tags
 from segcrf.document.spans import LabelledRange
-from segcrf.document.tags import TagError, has_prefix, read_tags
+from segcrf.document.tags import TagError, read_tags
 from segcrf.errors import SegcrfError
 from segcrf.evaluation.counts import Counts, Scores, percent
+from segcrf.formats import Place, Source
+from segcrf.formats.cells import DOCUMENT_START, looks_like_tag, split_cells
+from segcrf.formats.table import glance
 
 logger = logging.getLogger(__name__)
 
 _Splitter: TypeAlias = Callable[[str], list[str]]
 
-_SAMPLE_LINES = 200
 _SENTENCE_BREAK = "-X-"
 _LAYOUT = "The last two columns must be the gold tag and the predicted one."
 _QUOTED = re.compile(r'^"(.+)"$')
-_CELL = re.compile(r"[^ \t]+")
 
 
 class TagScores(NamedTuple):
@@ -39,44 +38,43 @@ class TagScores(NamedTuple):
 
 
 @dataclass
-class _Columns:
-    """A file's two columns of tags, in which a break between sentences stands as a row of `O`."""
+class _TagColumns:
+    """The two columns of tags, in which a break between sentences stands as a row of `O`."""
 
     gold: list[str] = field(default_factory=list)
     predicted: list[str] = field(default_factory=list)
     breaks: int = 0
-    first_lines: dict[str, int] = field(default_factory=dict)
+    places: dict[str, Place] = field(default_factory=dict)
 
-    def add(self, gold: str, predicted: str, line: int) -> None:
+    def add(self, gold: str, predicted: str, place: Place) -> None:
         for column, tag in ((self.gold, gold), (self.predicted, predicted)):
             column.append(sys.intern(tag))
-            self.first_lines.setdefault(tag, line)
+            self.places.setdefault(tag, place)
 
 
 def score_columns(
-    source: Source, *, delimiter: str | None = None, raw: bool = False, outside: str = OUTSIDE
+    sources: Iterable[Source], *, delimiter: str | None = None, raw: bool = False, outside: str = OUTSIDE
 ) -> TagScores:
-    """Score a file whose last two columns are gold and predicted tags, each in any scheme.
+    """Score files whose last two columns are gold and predicted tags, each in any scheme.
 
     Args:
         delimiter: A regular expression between columns; by default white space, or what separates a CSV file.
         raw: Take each tag as written, for a span of one token.
         outside: Another spelling of `O`.
     """
-    split = _detect_splitter(source) if delimiter is None else _compile_splitter(delimiter)
-    columns = _Reader(source, split, raw, outside).read()
-    gold, predicted = (
-        tags if raw else _clean(tags, columns.first_lines, source.name) for tags in (columns.gold, columns.predicted)
-    )
+    columns, split = _TagColumns(), None if delimiter is None else _compile_splitter(delimiter)
+    for source in sources:
+        _Rows(source, split or _detect_splitter(source), raw, outside).add_to(columns)
+    gold, predicted = (tags if raw else _clean(tags, columns.places) for tags in (columns.gold, columns.predicted))
     find_spans = _spans_of_one_token if raw else spans_from_tags
     gold_spans, predicted_spans = set(find_spans(gold)), set(find_spans(predicted))
     groups = gold_spans, predicted_spans, gold_spans & predicted_spans
     scores = Scores.from_labels(*(Counter(label for _, _, label in spans) for spans in groups))
     tokens = len(gold) - columns.breaks
     if not tokens:
-        logger.warning("%s holds no tokens.", source.name)
+        logger.warning("There are no tokens to score.")
     elif gold_spans and predicted_spans and not any(row.gold and row.predicted for row in scores.labels.values()):
-        logger.warning("%s: gold and predicted spans have no label in common. %s", source.name, _LAYOUT)
+        logger.warning("Gold and predicted spans have no label in common. %s", _LAYOUT)
     return TagScores(scores, tokens, sum(map(eq, gold, predicted)) - columns.breaks)
 
 
@@ -110,11 +108,11 @@ def _padding(label: str, width: int) -> str:
     return " " * (width - len(label.encode(errors="replace")))
 
 
-class _Reader:
+class _Rows:
     """Tells a file's rows from its breaks, its comments, and a title or header above them."""
 
     def __init__(self, source: Source, split: _Splitter, raw: bool, outside: str) -> None:
-        self.source, self.split, self.outside = source, split, outside
+        self.source, self.split, self.outside, self.lines = source, split, outside, list(source.lines())
         # Only where tags have prefixes can a tag be told from any other word.
         self.prefixed = not raw and any(
             cell.startswith(("B-", "I-", "S-", "U-")) for _, cells in self._likely_rows() for cell in cells[-2:]
@@ -122,26 +120,27 @@ class _Reader:
         rows = ((number, len(cells)) for number, cells in self._likely_rows() if any(map(self._is_tag, cells[-2:])))
         self.first_row, self.width = next(rows, (0, 0))
 
-    def read(self) -> _Columns:
-        columns = _Columns()
-        for number, line, cells in self._lines():
+    def add_to(self, columns: _TagColumns) -> None:
+        for number, line, cells in chain(self._lines(), [(0, "", [])]):  # The end of a file ends a sentence.
+            place = Place(self.source.name, number)
             if not cells or cells[0] == _SENTENCE_BREAK or self._starts_document(line, cells):
-                columns.add(OUTSIDE, OUTSIDE, number)
+                columns.add(OUTSIDE, OUTSIDE, place)
                 columns.breaks += 1
             elif cells[0] == DOCUMENT_START:  # A token to conlleval.pl, and so in published counts.
-                gold, predicted = (tag if has_prefix(tag) else OUTSIDE for tag in ["", *cells][-2:])
-                columns.add(gold, predicted, number)
+                gold, predicted = (
+                    tag if looks_like_tag(tag) and len(tag) > 1 else OUTSIDE for tag in ["", *cells][-2:]
+                )
+                columns.add(gold, predicted, place)
             elif self._is_comment(line, cells):
                 continue
             elif number < self.first_row and not any(map(self._is_tag, cells[-2:])):
-                logger.warning("%s, line %d: no tags, so skipped as a heading.", self.source.name, number)
+                logger.warning("%s: no tags, so skipped as a heading.", place)
             else:
                 gold, predicted = self._tags(cells, number)
-                columns.add(gold, predicted, number)
-        return columns
+                columns.add(gold, predicted, place)
 
     def _lines(self) -> Iterator[tuple[int, str, list[str]]]:
-        for number, line in enumerate(self.source.lines(), start=1):
+        for number, line in self.lines:
             cells = self.split(line)
             while cells and not cells[-1].strip():
                 cells.pop()
@@ -177,15 +176,8 @@ class _Reader:
 
 
 def _detect_splitter(source: Source) -> _Splitter:
-    """Choose the separator that most often leaves tags in the last two columns; in a tie, white space."""
-    sample = list(islice(source.lines(), _SAMPLE_LINES))
-    csv = (partial(split_cells, separator=separator, quoted=True) for separator in ",;|")
-    splitters: list[_Splitter] = [_split_at_tabs_or_spaces, *csv]
-
-    def tags_left(split: _Splitter) -> int:
-        return sum(looks_like_tag(cell) for cells in map(split, sample) if len(cells) > 1 for cell in cells[-2:])
-
-    return max(splitters, key=tags_left)
+    separator = glance(source).separator
+    return partial(split_cells, separator=separator, quoted=True) if separator.strip() else _split_at_tabs_or_spaces
 
 
 def _compile_splitter(delimiter: str) -> _Splitter:
@@ -201,20 +193,24 @@ def _compile_splitter(delimiter: str) -> _Splitter:
 def _split_at_tabs_or_spaces(line: str) -> list[str]:
     line = line.rstrip()
     # One tab alone is what `paste` leaves, between columns that spaces separate and a prediction.
-    return [cell.strip(" ") for cell in line.split("\t")] if line.count("\t") > 1 else _CELL.findall(line)
+    return (
+        [cell.strip(" ") for cell in line.split("\t")]
+        if line.count("\t") > 1
+        else split_cells(line.replace("\t", " "), " ", quoted=False)
+    )
 
 
-def _clean(tags: list[str], first_lines: dict[str, int], name: str) -> list[str]:
+def _clean(tags: list[str], places: dict[str, Place]) -> list[str]:
     """Read one column as a corpus's tags are read, with no regard to the other."""
     try:
         reading = read_tags(tags)
     except TagError as error:
         raise SegcrfError(
-            f"{name}, line {first_lines[str(error.tag)]}: cannot read {error.tag!r} as a span's tag. {_LAYOUT} "
+            f"{places[str(error.tag)]}: cannot read {error.tag!r} as a span's tag. {_LAYOUT} "
             "Use -r if each token has a label of its own, such as a part of speech or a number."
         ) from error
     if reading.repairs:
-        logger.warning("%s: %s", name, reading.warning)
+        logger.warning("%s", reading.warning)
     return [reading.clean[tag] for tag in tags]
 
 

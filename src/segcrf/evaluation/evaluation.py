@@ -14,9 +14,8 @@ from segcrf.evaluation.counts import Comparison, compare, tally
 from segcrf.evaluation.mistakes import CANDIDATE_THRESHOLD, Mistake, find_mistakes
 
 if TYPE_CHECKING:
-    from segcrf.corpus.context import Entry
-    from segcrf.corpus.report import Place
     from segcrf.document import Document
+    from segcrf.formats import Place, Record
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +55,8 @@ class Evaluation:
         seen, unseen: Scores of the gold and predicted spans whose text was, or was not, a span in training.
     """
 
-    def __init__(self, model: Predictor, entries: Sequence[Entry], labels: Collection[str] = ()) -> None:
-        self._model, self._entries, self._labels = model, entries, labels
+    def __init__(self, model: Predictor, records: Sequence[Record], labels: Collection[str] = ()) -> None:
+        self._model, self._records, self._labels = model, records, labels
         self.comparisons = self._compare(threshold=None)
         self.scores = tally(self.comparisons)
         self.seen = tally(each.only(lambda span: model.has_seen(span.text)) for each in self.comparisons)
@@ -73,10 +72,10 @@ class Evaluation:
     @cached_property
     def findings(self) -> list[Finding]:
         """The mistakes, most confident first."""
-        documents = zip(self._entries, self.comparisons, self.candidates, strict=True)
+        documents = zip(self._records, self.comparisons, self.candidates, strict=True)
         findings = [
-            Finding(mistake, number, _locate(entry, mistake.start))
-            for number, (entry, comparison, candidates) in enumerate(documents, start=1)
+            Finding(mistake, number, record.place_of(bisect_right(record.document.offsets, mistake.start) // 2))
+            for number, (record, comparison, candidates) in enumerate(documents, start=1)
             for mistake in find_mistakes(comparison, candidates.correct + candidates.incorrect)
         ]
         return sorted(findings, key=lambda finding: -finding.mistake.confidence)
@@ -86,7 +85,7 @@ class Evaluation:
         return self.scores.to_json() | parts | {"calibration": self.calibration.to_json()}
 
     def _compare(self, threshold: float | None) -> list[Comparison]:
-        documents = [entry.document for entry in self._entries]
+        documents = [record.document for record in self._records]
         predictions = self._model.tag_many(documents, threshold=threshold)
         if self._labels:
             predictions = ([span for span in spans if span.label in self._labels] for spans in predictions)
@@ -110,10 +109,3 @@ class Evaluation:
                 "To leave them out, name the others in --labels.",
                 ", ".join(absent),
             )
-
-
-def _locate(entry: Entry, offset: int) -> Place:
-    """Give the line of the token at this offset if the file has a line for each, or else the document's place."""
-    if not entry.lines:
-        return entry.place
-    return entry.place._replace(number=entry.lines[bisect_right(entry.document.offsets, offset) // 2])

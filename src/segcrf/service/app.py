@@ -12,12 +12,13 @@ from fastapi_offline import FastAPIOffline
 
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
-from segcrf.records.record import Record
-from segcrf.records.writers import JsonLinesWriter
+from segcrf.formats import Place, Record, WriteOptions
+from segcrf.formats.catalog.jsonl import JsonLinesWriter
 from segcrf.service import admission, page
 from segcrf.service.limits import Limits
 from segcrf.service.schema import Health, Refusal, TagRequest, TagResponse
-from segcrf.tagging import Tagger, runtime_of
+from segcrf.tagging import Tagger
+from segcrf.tagging.streams import tag_records
 
 logger = logging.getLogger(__name__)
 
@@ -97,12 +98,6 @@ def _answer_or_refuse(tagger: Tagger, asked: TagRequest) -> bytes:
 
 
 def _answer(tagger: Tagger, asked: TagRequest) -> bytes:
-    documents = [Document.from_text(text).cut(runtime_of(tagger).tokenizer, keep_spans=False) for text in asked.texts]
-    records = [
-        Record(0, {}, document, spans=spans)
-        for document, spans in zip(documents, tagger.tag_many(documents, asked.threshold), strict=True)
-    ]
-    if asked.n_best:
-        for record, document in zip(records, documents, strict=True):
-            record.alternatives = tagger.alternatives(document, asked.n_best)
-    return b'{"results":[%s]}' % JsonLinesWriter().encode(records).rstrip().replace(b"\n", b",")
+    records = [Record(Place("the request"), Document.from_text(text)) for text in asked.texts]
+    tag_records(tagger, records, asked.threshold, asked.n_best)
+    return b'{"results":[%s]}' % b",".join(map(bytes.rstrip, JsonLinesWriter(WriteOptions()).encode(records)))

@@ -6,9 +6,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from segcrf.corpus.options import ReadOptions
+from segcrf.corpus.unlabelled import read_documents
 from segcrf.errors import SegcrfError, suggest
-from segcrf.records.unlabelled import read_documents
+from segcrf.formats.options import ReadOptions
 from segcrf.support.files import PathLike, check_writable, is_stream
 from segcrf.tagging import Tagger, runtime_of
 from segcrf.training.checkpoint import Checkpoint, check_resumable, warn_of_unfinished_run
@@ -67,7 +67,7 @@ def train(
         gazetteers: For each name, a file with one phrase a line.
         encoder: A Hugging Face encoder's name or folder, to fine-tune. It makes `transformer` the default preset.
         teacher: A stronger segcrf model, whose spans in `unlabelled` are learnt too.
-        unlabelled: Files or folders with one sentence a line, and a blank line after each document.
+        unlabelled: Files or folders of text, in any format. Plain text has one sentence a line.
         init: A model to go on from, with new data, words or labels.
         resume: Go on from the checkpoint of an unfinished run with the same arguments.
         **read_options: As for `read`.
@@ -78,11 +78,12 @@ def train(
         raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
     initial = open_initial(init, has_knowledge=bool(encoder or vectors or clusters or gazetteers), output=output)
     settings = _settings(preset, config, epochs, tokenizer, encoder, initial)
-    data = gather(train, dev, _read_options(read_options), settings, initial)
+    reading = _read_options(read_options)
+    data = gather(train, dev, reading, settings, initial)
     settings = fit_length(settings, data.train)
     featurizer = start_featurizer(settings, data, initial)
     featurizer = add_knowledge(featurizer, settings.features, data.train, vectors, clusters, gazetteers or {})
-    texts = [] if unlabelled is None else read_documents(unlabelled, data.tokenizer)
+    texts = [] if unlabelled is None else read_documents(unlabelled, data.tokenizer, reading.text_field)
     labeller = None if teacher is None else open_teacher(teacher, threads or 1, environment.device)
     plan = prepare(data, settings, featurizer, environment, initial, labeller, texts)
     checkpoint = Checkpoint(output, seed, plan.fingerprint()) if output and not is_stream(Path(output)) else None

@@ -8,10 +8,10 @@ from itertools import pairwise
 from reprlib import repr as brief
 from typing import NamedTuple, TypeAlias
 
-from segcrf.corpus.options import ReadOptions, split_names
-from segcrf.corpus.reader import read
+from segcrf.corpus.collecting import read
 from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
+from segcrf.formats.options import ReadOptions, split_names
 from segcrf.support.files import PathLike
 from segcrf.tagging import Tagger, runtime_of
 from segcrf.training.config import Config

@@ -16,11 +16,10 @@ LIST = "\n".join(ENTRIES) + "\n"
         gzip.compress(LIST.encode(), mtime=0),
         LIST.replace("\n", " \t\r\n\r\n").encode("utf-8-sig"),
         LIST.encode("utf-16"),
-        LIST.encode("cp1252"),
         LIST.encode("utf-8-sig") * 2,
         LIST.replace("#1 Café, Tarn", '"#1 Café, Tarn"').encode(),
     ],
-    ids=["plain", "gzip", "windows", "utf-16", "cp1252", "joined", "spreadsheet"],
+    ids=["plain", "gzip", "windows", "utf-16", "joined", "spreadsheet"],
 )
 def test_every_form_gives_the_same_entries(saved, content):
     assert read_gazetteer(saved(content)) == ENTRIES
@@ -46,7 +45,8 @@ def test_names_keep_their_own_commas_and_quotes(saved, content, entries):
         (b'"Tarn","FR"\n"Osk","NO"\n', "every line has several columns"),
         (b"Tarn;1\nOsk;2\n", "every line has several columns"),
         (b" \n", "no entries"),
-        (b"\x81\x8d\x00", "not UTF-8.*save it as UTF-8"),
+        (b"\x81\x8d\x00", "not UTF-8.*Save it as UTF-8"),
+        (LIST.encode("cp1252"), r"line \d: this is not UTF-8.*Save it as UTF-8"),
     ],
 )
 def test_a_faulty_file_is_named_with_the_cause(saved, content, message):

@@ -5,13 +5,15 @@ from typing import Annotated
 import typer
 
 from segcrf.cli.outputs import check_outputs
-from segcrf.corpus.source import find_files
+from segcrf.cli.reading import TEXT_FLAGS, with_read_options
+from segcrf.formats import Reading, ReadOptions
 
 
+@with_read_options(*TEXT_FLAGS)
 def command(
     text: Annotated[
         list[Path],
-        typer.Argument(metavar="TEXT", help="Files or folders of UTF-8 text, a sentence a line; gzip is read too."),
+        typer.Argument(metavar="TEXT", help="Files or folders, in any format. Plain text has a sentence a line."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PATHS", help="The file to write.")],
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many clusters.")] = 1000,
@@ -19,17 +21,20 @@ def command(
     tokenizer: Annotated[
         str, typer.Option(metavar="whitespace|words|chars", help="How to cut lines; `words` for raw text.")
     ] = "whitespace",
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Induce Brown clusters from unlabelled text, for `train --clusters`."""
     from rich.console import Console
     from rich.progress import track
 
+    from segcrf.corpus.unlabelled import read_sentences
     from segcrf.document import Tokenizer
     from segcrf.features.knowledge.brown import induce_clusters
     from segcrf.features.knowledge.clusters import write_clusters
-    from segcrf.records.unlabelled import read_sentences
 
-    check_outputs([output], inputs=find_files(text))
+    check_outputs([output], inputs=text)
     console = Console(stderr=True)
     progress = partial(track, description="Clustering", console=console, disable=not console.is_terminal)
-    write_clusters(induce_clusters(read_sentences(text, Tokenizer(tokenizer)), k, min_count, progress), output)
+    sentences = filter(None, read_sentences(text, Tokenizer(tokenizer), Reading(reading)))
+    write_clusters(induce_clusters(sentences, k, min_count, progress), output)

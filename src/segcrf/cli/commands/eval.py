@@ -6,13 +6,15 @@ from typing import Annotated
 import typer
 
 from segcrf.cli.outputs import check_outputs
-from segcrf.cli.reading import with_columns_of, with_read_options
+from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.cli.terminal import printable
-from segcrf.corpus.options import ReadOptions, split_names
+from segcrf.formats import Reading, ReadOptions
+from segcrf.formats.decoding import display_name
+from segcrf.formats.options import split_names
 from segcrf.support.files import atomic_write
 
 
-@with_read_options
+@with_read_options(*CORPUS_FLAGS)
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")],
     test: Annotated[list[Path], typer.Argument(metavar="TEST", help="Labelled files or folders; - is standard input.")],
@@ -28,18 +30,16 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Score a model on labelled data."""
-    from segcrf.corpus.reader import read_entries
-    from segcrf.corpus.report import Report
-    from segcrf.corpus.source import display_name, find_files
+    from segcrf.corpus.collecting import collect
     from segcrf.evaluation.evaluation import Evaluation
     from segcrf.evaluation.report.page import report_page
     from segcrf.evaluation.table import format_evaluation
     from segcrf.tagging import load, runtime_of
 
-    check_outputs([errors, report], inputs=[model, *find_files(test)])
-    tagger = load(model, threads=threads)
-    reading = with_columns_of(tagger, reading)
-    evaluation = Evaluation(runtime_of(tagger), read_entries(test, reading, Report()), split_names(reading.labels))
+    check_outputs([errors, report], inputs=[model, *test])
+    runtime = runtime_of(load(model, threads=threads))
+    records = collect(test, Reading(reading, model_columns=runtime.columns))
+    evaluation = Evaluation(runtime, records, split_names(reading.labels))
     if errors:
         _write(errors, (json.dumps(finding.to_json(), ensure_ascii=False) + "\n" for finding in evaluation.findings))
     if report:

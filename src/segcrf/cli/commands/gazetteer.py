@@ -6,16 +6,15 @@ from typing import Annotated
 import typer
 
 from segcrf.cli.outputs import check_outputs
-from segcrf.cli.reading import with_read_options
-from segcrf.corpus.options import ReadOptions, split_names
-from segcrf.corpus.reader import read
-from segcrf.corpus.source import find_files
+from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
+from segcrf.corpus.collecting import read
 from segcrf.errors import SegcrfError
+from segcrf.formats.options import ReadOptions, split_names
 
 logger = logging.getLogger(__name__)
 
 
-@with_read_options
+@with_read_options(*CORPUS_FLAGS)
 def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Lists of one kind of name, an entry a line.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The list to write.")],
@@ -43,7 +42,7 @@ def command(
 
     if not corpora and reading != ReadOptions():
         raise SegcrfError("--labels, --encoding and the other options for a corpus apply to --filter CORPUS. Give one.")
-    check_outputs([output], inputs=[*(exclude or ()), *find_files(corpora or ())])  # A list may be cleaned in place.
+    check_outputs([output], inputs=[*(exclude or ()), *(corpora or ())])  # A list may be cleaned in place.
     # Spans of other labels are read too: a match inside one of them is not held against an entry.
     documents = list(read(corpora, **vars(replace(reading, labels=None)))) if corpora else None
     entries = clean_gazetteer(files, exclude or (), documents, split_names(reading.labels), cut_commas=cut_commas)

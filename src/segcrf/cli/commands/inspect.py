@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tomli_w
 import typer
 
-from segcrf.cli.reading import with_read_options
+from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.cli.terminal import printable
-from segcrf.corpus.options import ReadOptions
-from segcrf.corpus.reader import read_entries
-from segcrf.corpus.report import Report
-from segcrf.corpus.source import STANDARD_INPUT, ZIP_START
+from segcrf.corpus.collecting import collect
 from segcrf.corpus.summary import RARE, summarize
 from segcrf.document import TOKENIZERS, Tokenizer
 from segcrf.errors import SegcrfError
+from segcrf.formats import Reading, ReadOptions
+from segcrf.formats.decoding import STANDARD_INPUT, ZIP_START
 
 if TYPE_CHECKING:
     from segcrf.tagging.runtime import Runtime
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 _CONFLICTS_SHOWN = 10
 
 
-@with_read_options
+@with_read_options(*CORPUS_FLAGS)
 def command(
     files: Annotated[
         list[Path] | None,
@@ -48,8 +47,8 @@ def command(
     if is_model:
         facts = _open(files[0]).describe()
     else:
-        report, cutter = Report(), Tokenizer(tokenizer)
-        facts = summarize(read_entries(files, reading, report), report, cutter)
+        asked, cutter = Reading(reading), Tokenizer(tokenizer)
+        facts = summarize(collect(files, asked, needs_labels=False), asked.report, cutter)
     _print(json.dumps(facts, indent=2) if as_json else "\n".join(_table(facts if is_model else _for_people(facts))))
 
 

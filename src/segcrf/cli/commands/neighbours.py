@@ -5,15 +5,16 @@ from typing import Annotated
 import typer
 
 import segcrf
-from segcrf.cli.reading import with_columns_of, with_read_options
+from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.cli.terminal import printable
-from segcrf.corpus.options import ReadOptions
+from segcrf.corpus.collecting import collect
+from segcrf.formats import Reading, ReadOptions
 
 
-@with_read_options
+@with_read_options(*CORPUS_FLAGS)
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model with a pyramid head.")],
-    corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="The corpus to search.")],
+    corpus: Annotated[list[Path], typer.Argument(metavar="CORPUS", help="The files or folders to search.")],
     phrase: Annotated[
         str, typer.Argument(metavar="PHRASE", help="It is read at its first place in the corpus, if it has one.")
     ],
@@ -23,11 +24,12 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
     """List the segments of a corpus whose pyramid vectors are nearest to a phrase's."""
+    from segcrf.tagging import runtime_of
     from segcrf.tagging.neighbours import find_neighbours
 
     tagger = segcrf.load(model)
-    reading = with_columns_of(tagger, reading)
-    neighbours = find_neighbours(tagger, segcrf.read(corpus, **vars(reading)), phrase, count, metric)
+    records = collect(corpus, Reading(reading, model_columns=runtime_of(tagger).columns), needs_labels=False)
+    neighbours = find_neighbours(tagger, (record.document for record in records), phrase, count, metric)
     if as_json:
         print(json.dumps([neighbour._asdict() for neighbour in neighbours], indent=2))
     else:

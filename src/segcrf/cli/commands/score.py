@@ -1,15 +1,17 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from segcrf.cli.arguments import Files
+from segcrf.cli.reading import with_read_options
 from segcrf.cli.terminal import printable
+from segcrf.formats import Reading, ReadOptions, Source
+from segcrf.formats.detection import find_files
 
 
+@with_read_options("encoding")
 def command(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A token a line, ending in its gold and predicted tags.")
-    ] = Path("-"),
+    files: Files = None,
     delimiter: Annotated[
         str | None,
         typer.Option(
@@ -23,14 +25,16 @@ def command(
         str, typer.Option("--outside", "-o", metavar="TAG", help="The tag of tokens outside every span.")
     ] = "O",
     latex: Annotated[bool, typer.Option("--latex", "-l", help="Print the rows of a LaTeX table.")] = False,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Score a column of predicted tags, as conlleval.pl does.
 
-    Reads FILE or standard input, such as the output of `segcrf tag --to conll`.
+    Each line ends in a token's gold and predicted tags, as in the output of `segcrf tag --to conll`.
     """
-    from segcrf.corpus.source import load_source
     from segcrf.evaluation.conlleval import format_latex, format_text, score_columns
 
-    result = score_columns(load_source(file, encoding), delimiter=delimiter, raw=raw, outside=outside)
+    asked = Reading(reading, is_corpus=True)
+    sources = (Source(path, asked) for path in find_files(files or "-", asked))
+    result = score_columns(sources, delimiter=delimiter, raw=raw, outside=outside)
     print(printable(format_latex(result) if latex else format_text(result)))

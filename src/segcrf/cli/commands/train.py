@@ -5,15 +5,14 @@ import typer
 
 import segcrf
 from segcrf.cli.outputs import check_outputs
-from segcrf.cli.reading import with_read_options
-from segcrf.corpus.options import ReadOptions
-from segcrf.corpus.source import find_files
+from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.errors import SegcrfError
+from segcrf.formats.options import ReadOptions
 
 _INTERRUPTED = 130
 
 
-@with_read_options
+@with_read_options(*CORPUS_FLAGS)
 def command(
     files: Annotated[
         list[str], typer.Argument(metavar="TRAIN", help="Labelled files or folders; - is standard input.")
@@ -62,7 +61,7 @@ def command(
 ) -> None:
     """Train a tagger. Ctrl-C saves the best model so far."""
     gazetteers = _named_files(gazetteer or [])
-    corpus = find_files([*files, *([] if dev in (None, "none") else [str(dev)]), *(unlabelled or ())])
+    corpus = [*files, None if dev == "none" else dev, *(unlabelled or ())]
     check_outputs([output], inputs=[*corpus, config, vectors, clusters, teacher, *gazetteers.values()])
     tagger = segcrf.train(
         files,

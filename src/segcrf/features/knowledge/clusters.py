@@ -73,11 +73,11 @@ class ClusteredWord(NamedTuple):
 
 def read_clusters(path: PathLike) -> dict[str, str]:
     """Map each word of a `paths` file, plain or gzipped, to its bits. Of a word that repeats, the first counts."""
-    from segcrf.features.knowledge.sources import numbered_lines  # Only now: tagging starts without the readers.
+    from segcrf.formats.source import read_lines  # Only now: tagging starts without the readers.
 
     clusters: dict[str, str] = {}
     paths: dict[str, str] = {}  # Hundreds of words share each string of bits.
-    for number, line in numbered_lines(path):
+    for number, line in read_lines(path):
         fields = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
         if len(fields) == 1:
             fields = [field for field in line.split(" ") if field]

@@ -8,7 +8,6 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -137,14 +136,11 @@ def _flag(matches: Indices, flags: NDArray[np.float32]) -> None:
 
 def read_gazetteer(path: PathLike) -> list[str]:
     """Read the distinct entries of a list, plain or gzipped, in order and without the space around them."""
-    from segcrf.corpus.source import load_source  # Only now: tagging starts without the readers.
+    from segcrf.formats.source import read_lines  # Only now: tagging starts without the readers.
 
-    source = load_source(Path(path))
-    if source.encoding != "utf-8":
-        logger.info("Read %s as %s.", path, source.encoding)
     entries: dict[str, None] = {}
     all_in_cells = True
-    for number, line in enumerate(source.lines(), 1):
+    for number, line in read_lines(path):
         entry = line.lstrip("\ufeff").strip()  # Lists are often joined with `cat`, byte order marks and all.
         if "\t" in entry:
             raise SegcrfError(

@@ -12,8 +12,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.corpus.source import open_bytes
 from segcrf.errors import SegcrfError
+from segcrf.formats.decoding import open_bytes
 from segcrf.support.files import PathLike
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,18 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import typer
+
+from segcrf.formats.parts import writers
+
+Files: TypeAlias = Annotated[
+    list[Path] | None, typer.Argument(metavar="FILE", help="Files or folders; by default, or as -, standard input.")
+]
+Output: TypeAlias = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="PATH", help="Write here, not to standard output.")
+]
+To: TypeAlias = Annotated[str, typer.Option(metavar="FORMAT", help=f"The format to write: {', '.join(writers())}.")]
+FromName: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="Label Studio: the name of <Labels>.")]
+ToName: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="Label Studio: the name of <Text>.")]

@@ -1,0 +1,61 @@
+"""The text of any files, without its labels, for clusters and for a teacher."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, groupby, islice, pairwise
+
+from segcrf.document import Document, Tokenizer
+from segcrf.document.offsets import tokens_at
+from segcrf.errors import SegcrfError
+from segcrf.formats import Reading, ReadOptions, Source
+from segcrf.formats.detection import announce, detect, find_files, sound_records
+from segcrf.support.files import PathLike
+
+logger = logging.getLogger(__name__)
+
+# A file with no blank lines is not one story, and must not pass the limit on a document's length.
+_MOST_SENTENCES = 200
+
+
+def read_sentences(paths: PathLike | Iterable[PathLike], tokenizer: Tokenizer, reading: Reading) -> Iterator[list[str]]:
+    """Stream the tokens of each sentence, and an empty list after each document.
+
+    Where a record has no tokens, a line is a sentence and a blank line ends a document.
+    """
+    for path in find_files(paths, reading):
+        reader = announce(detect(Source(path, reading)))
+        is_plain = "text" in reader.names
+        if is_plain and tokenizer.name == "whitespace":
+            _warn_if_untokenised(reader.source)
+        for record in sound_records(reader):
+            document = record.document
+            if document.has_tokens:
+                bounds = pairwise((*document.sentence_starts, len(document)))
+                yield from (" ".join(document.tokens[start:end]).split() for start, end in bounds)
+            else:
+                yield from (tokens_at(line, tokenizer.offsets(line)) for line in document.text.split("\n"))
+            if not is_plain:
+                yield []
+        yield []
+    reading.report.log()
+
+
+def read_documents(
+    paths: PathLike | Iterable[PathLike], tokenizer: Tokenizer, text_field: str = "text"
+) -> list[Document]:
+    """Collect the same as documents. A corpus's other options do not apply: its encoding need not be this text's."""
+    reading, documents = Reading(ReadOptions(text_field=text_field), has_flags=False), []
+    for is_filled, group in groupby(read_sentences(paths, tokenizer, reading), key=bool):
+        while is_filled and (sentences := list(islice(group, _MOST_SENTENCES))):
+            starts = accumulate(map(len, sentences[:-1]), initial=0)
+            documents.append(Document(chain.from_iterable(sentences), sentence_starts=starts))
+    if not documents:
+        raise SegcrfError("The --unlabelled files have no text.")
+    return documents
+
+
+def _warn_if_untokenised(source: Source) -> None:
+    sample = "\n".join(source.sample[:200])
+    if len(re.findall(r"\w, |\w[，。]", sample)) > max(len(re.findall(" [,，。]", sample)), 10):
+        logger.warning("%s has punctuation joined to its words. For raw text, give --tokenizer words.", source.name)

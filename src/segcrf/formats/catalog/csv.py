@@ -1,0 +1,122 @@
+"""CSV with a header, and a text in each row. It holds no labels; a CSV with a token in each row is a column file."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from reprlib import repr as brief
+from typing import Any
+
+from segcrf.document import Document
+from segcrf.document.offsets import MAX_CHARACTERS
+from segcrf.errors import SegcrfError
+from segcrf.formats import Place, Reader, Record, Source
+from segcrf.formats.cells import SEPARATORS, Row, is_blank
+from segcrf.formats.record import located
+from segcrf.formats.report import Repair
+from segcrf.formats.table import Table, check_width, glance
+
+_JOINED = Repair("", "Rows between tabs that run over several lines, because a spreadsheet's quotes join them")
+
+
+class CsvReader(Reader):
+    names = ("csv",)
+    title = "CSV"
+    suffixes = (".csv", ".tsv")
+    priority = 10
+    flags = ("text_field",)
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        first = next(filter(str.strip, source.sample_until(lambda lines: any(map(str.strip, lines[:-1])))), "")
+        self._table = Table(source)
+        if not first:
+            return
+        header, wanted = self._table.header, self.options.text_field
+        if header is None or "text" not in header.roles:
+            raise SegcrfError(
+                f"{source.name}: no column is headed {wanted!r}; the first line is {first[:200]!r}. Name the text's "
+                "column with --text-field, or a token's with --columns, or pass --format text to take whole lines."
+            )
+        self._names = [heading or f"column_{number}" for number, heading in enumerate(header.cells, 1)]
+        self._text = header.cells.index(wanted) if wanted in header.cells else header.roles.index("text")
+        with located(Place(source.name, header.position + 1)):
+            check_width(len(self._names))
+            if repeated := [name for name, count in Counter(self._names).items() if count > 1]:
+                raise SegcrfError(f"two columns are headed {brief(repeated[0])}. Rename one.")
+        title = ", under a title" * any(map(str.strip, source.sample[: header.position]))
+        self.title = (
+            f"CSV (separated by {SEPARATORS[header.separator]}{title}), with the text in {self._names[self._text]!r}"
+        )
+
+    @classmethod
+    def recognises(cls, source: Source) -> bool:
+        """With no suffix to go by, a header must look like one and the rows must fit it, or this is prose."""
+        if super().recognises(source) or source.options.text_field != "text":
+            return True
+        table = source.sniffed(glance)
+        header = table.header
+        if header is None or "text" not in header.roles or len(header.cells) < 2:
+            return False
+        line, above = source.sample[header.position], source.sample[header.position - 1] if header.position else ""
+        is_bare = f"{header.separator} " not in line and not above.strip(header.separator + " ")
+        words = max(len(cell.split()) for cell in header.cells)
+        rows = _split_rows(enumerate(source.sample[header.position + 1 :]), header.separator, table.quoted)
+        fits = [
+            len(cells or ()) == len(header.cells) for _, _, cells in islice(rows, 20) if not is_blank(cells or ["?"])
+        ]
+        is_header = words <= 3 if is_bare else words == 1 and header.known > 1
+        return is_header and (2 * sum(fits) >= len(fits) or (is_bare and not header.position and words == 1))
+
+    def read(self) -> Iterator[Record]:
+        if (header := self._table.header) is None:
+            return
+        lines = islice(self.source.lines(), header.position + 1, None)
+        for number, written, cells in _split_rows(lines, header.separator, self._table.quoted):
+            if cells is not None and len(self._names) > 1 and is_blank(cells):
+                continue
+            place = Place(self.source.name, number)
+            self.report.note(_JOINED, place, header.separator == "\t" and "\n" in written)
+            try:
+                cells = self._check_cells(cells)
+                yield Record(place, Document.from_text(cells[self._text]), dict(zip(self._names, cells, strict=False)))
+            except SegcrfError as error:
+                yield Record.bad(place, written, error)
+
+    def _check_cells(self, cells: Row | None) -> Row:
+        if cells is None:
+            raise SegcrfError('a quote is not closed, or has text after it. In a quoted cell, write " as "".')
+        cells, width = cells or [""], len(self._names)
+        if len(cells) < width or not is_blank(cells[width:]):
+            remedy = "put quotes around a text that holds the separator"
+            remedy = remedy if self._table.quoted else "pass --format csv if its quotes join cells"
+            raise SegcrfError(
+                f"the header has {width} columns, and this row has {len(cells)}. Correct it, or {remedy}."
+            )
+        return cells
+
+
+def _split_rows(
+    lines: Iterable[tuple[int, str]], separator: str, quoted: bool
+) -> Iterator[tuple[int, str, Row | None]]:
+    """Yield each row's first line number, its text, and its cells, which are None if its quotes are wrong."""
+    taken: dict[int, str] = {}
+
+    def remember() -> Iterator[str]:
+        for number, line in lines:
+            taken[number] = line
+            yield line + "\n"
+
+    # The limit is the whole process's, and 128 KiB is less than a long article.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(remember(), delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting)
+    while True:
+        try:
+            cells: Row | None = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = None
+        yield min(taken), "\n".join(taken.values()), cells
+        taken.clear()

@@ -1,0 +1,44 @@
+"""Hugging Face token lists: `tokens`, and one tag for each."""
+
+from reprlib import repr as brief
+
+from segcrf.document import Document
+from segcrf.errors import SegcrfError
+from segcrf.formats import Labels, Place, Record
+from segcrf.formats.json_records import Fields, JsonReader, holds_spans, list_in, spell
+
+_TAG_FIELDS = ("ner_tags", "tags", "labels", "ner")
+
+
+class HuggingFaceReader(JsonReader):
+    names = ("huggingface",)
+    title = "Hugging Face token lists"
+    priority = 60
+
+    @staticmethod
+    def owns(fields: Fields) -> bool:
+        firsts = (fields[name][0] for name in _TAG_FIELDS if isinstance(fields.get(name), list) and fields[name])
+        has_tags = "tokens" in fields and any(isinstance(tag, str | int) for tag in firsts)
+        return has_tags and not holds_spans(fields.get("spans"))
+
+    def document(self, fields: Fields, place: Place) -> Document:
+        """The tags belong to the tokens, so it is the text that gives way if the two differ."""
+        text, tokens = fields.get("text"), list(map(str, list_in(fields, "tokens")))
+        agree = "tokens" not in fields or (isinstance(text, str) and spell(tokens, text))
+        return super().document(fields if agree else {**fields, "text": None}, place)
+
+    def labels(self, fields: Fields, record: Record) -> Labels:
+        name = next((name for name in _TAG_FIELDS if name in fields), None)
+        if name is None or not record.document.has_tokens:
+            raise SegcrfError(f"the record needs 'tokens' and 'ner_tags', and has {brief(list(fields))}.")
+        tags = list_in(fields, name)
+        if len(tags) != len(record.document):
+            raise SegcrfError(f"there are {len(tags)} {name} for {len(record.document)} tokens. Give one tag a token.")
+        for tag in tags:
+            if type(tag) is int and not self.options.label_names:
+                raise SegcrfError(
+                    "the tags are integers. Give their names in order, as in --label-names O,B-PER,I-PER."
+                )
+            if type(tag) not in (int, str) or tag == "":
+                raise SegcrfError(f"a tag must be a name or an integer, and not {brief(tag)}.")
+        return Labels(tags=list(map(str, tags)))

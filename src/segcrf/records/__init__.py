@@ -1,1 +1,0 @@
-"""Records in, tagged records out: the streaming behind `segcrf tag`."""
