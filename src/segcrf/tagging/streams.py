@@ -136,7 +136,10 @@ class _Stream:
         self._write(output.content)
         for error in output.errors:
             if self._options.on_error == "fail":
-                raise SegcrfError(f"{error} To pass bad records through, use --on-error keep.")
+                # A wrong encoding is the whole file's fault, and passing its records through is no remedy.
+                raise SegcrfError(
+                    error + " To pass bad records through, use --on-error keep." * ("--encoding" not in error)
+                )
             self._errors += 1
             if self._errors <= _ERRORS_SHOWN:
                 logger.warning("%s", error)
