@@ -45,10 +45,12 @@ class Backend:
         return viterbi.best_path(to_potentials(self.tensors, self.max_length), self.sequences, torch.get_num_threads())
 
 
-BACKENDS: dict[str, type[Backend]] = {"cpu": Backend}
-"""By type of device, such as `cuda`."""
+BACKENDS: dict[str, type[Backend]] = {}
+"""The kernels for other devices than the CPU, by the device's type, such as `cuda`."""
 
 
 def backend_for(tensors: Sequence[Tensor], max_length: int, sequences: IntArray) -> Backend:
     """Choose by the device of the scores."""
-    return BACKENDS.get(tensors[0].device.type, Backend)(tensors, max_length, sequences)
+    scores = tensors[0]
+    backend = Backend if scores.is_cpu else BACKENDS.get(scores.device.type, Backend)  # `device.type` is slow.
+    return backend(tensors, max_length, sequences)
