@@ -159,7 +159,7 @@ def _embed(
 ) -> Floats:
     """`Embedder`, for the distinct words: [towers, words, width]."""
     sums = np.zeros((len(towers), len(words.identities), towers[0].words.shape[1]), np.float32)
-    word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities[None])
+    word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities.reshape(1, -1))
     feature_rows = find_keys(lookups.feature_slots, lookups.feature_keys, words.features)
     if clusters is not None:
         cluster_rows = find_keys(lookups.feature_slots, lookups.feature_keys, find_clusters(clusters, words))
