@@ -6,11 +6,13 @@ import re
 import shlex
 import shutil
 import tomllib
+import typing
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from docs import make_api
 from segcrf.service.limits import Limits
 from segcrf.training.config import resolve_config
 from tests.corpora import people_and_places, write_columns
@@ -83,6 +85,17 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_is_up_to_date():
+    assert make_api.PAGE.read_text(encoding="utf-8") == make_api.render(), "Run `make docs`."
+
+
+def test_the_reference_names_only_types_that_it_explains_or_that_are_standard():
+    page = make_api.PAGE.read_text(encoding="utf-8")
+    named = set(re.findall(r"\b_*[A-Z]\w+", " ".join(code for _, code in examples(make_api.PAGE))))
+    explained = set(re.findall(r"^### `(?:\w+\.)*(\w+)`", page, re.MULTILINE))
+    assert named - explained - {*typing.__all__, "PathLike", "None", "True", "False"} == {"Tensor", "DataFrame"}
 
 
 def test_the_table_of_settings_is_the_default_preset():

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class SegcrfError(ValueError):
-    """Bad input, settings or a bad model file. The message gives the place, the cause and the remedy."""
+    """A `ValueError` for bad input, settings or model files. The message gives the place, cause and remedy."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

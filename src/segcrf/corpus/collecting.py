@@ -23,8 +23,8 @@ EMPTY = Repair("empty_records", "Records skipped because they have no span")
 def read(source: PathLike | Iterable[PathLike], **options: Any) -> Iterator[Document]:
     """Read the documents of a labelled corpus, detecting each file's format.
 
-    All of it is read and checked before the first document is given. What was chosen, repaired or doubted goes to
-    the `segcrf` logger.
+    All of it is read and checked before the first document is given. The formats that were detected, any repairs and
+    any warnings go to the `segcrf` logger.
 
     Args:
         source: A file, gzipped or not; a folder; `-` for standard input; or several of these.

@@ -22,7 +22,7 @@ from segcrf.lattice.threads import share_out
 
 
 class Segment(NamedTuple):
-    """A label's index on the tokens [start, end)."""
+    """The tokens [start, end), and the index of their label."""
 
     start: int
     end: int
@@ -33,17 +33,18 @@ class Lattice:
     """A batch of semi-Markov CRFs: every way to cut B sequences into segments of up to L tokens, with C labels.
 
     A segmentation's score is the sum of its segments' scores, the transitions between them, and the start and end
-    scores of its first and last labels. -inf forbids. A linear chain is the case L = 1. Whatever lies past an item's
-    length is never read, and gets a zero gradient. An empty item has one segmentation, with a score of 0.
+    scores of its first and last labels. A score of -inf forbids. A linear chain is the case L = 1. Whatever lies past
+    an item's length is never read, and gets a zero gradient. An empty item has one segmentation, with a score of 0.
 
     Tensors come back on the scores' device, in float64 if any input is, and otherwise in float32.
 
     Args:
         scores: [B, T, L, C]; `scores[b, t, d, c]` puts label c on the tokens [t, t + d + 1).
-        transitions: [C, C], label i and then j; or [B, T, C, C], by the token at which j starts, so `[b, 0]` is unused.
+        transitions: [C, C], where `[i, j]` scores label j after label i; or [B, T, C, C], with a matrix for each token
+            at which j may start, so `[b, 0]` is unused.
         lengths: [B] integers from 0 to T; by default, all T.
-        start: [C] or [B, C]; by default, 0.
-        end: [C] or [B, C]; by default, 0.
+        start: [C] or [B, C], the score of each label as the first; by default, 0.
+        end: [C] or [B, C], the score of each label as the last; by default, 0.
     """
 
     @eager

@@ -20,7 +20,7 @@ def pool_words(
     """Gather subword states into word states, leaving out special tokens and padding.
 
     Args:
-        hidden: [B, S, H].
+        hidden: [B, S, H], a state of width H for each of S subwords.
         word_ids: [B, S], each subword's word, as a Hugging Face encoding's `word_ids(b)` lists them. None, or a
             negative number, is no word.
         pooling: Take each word's first subword, or the mean of them all.

@@ -23,12 +23,12 @@ _EMPTY = ()
 
 
 class Document:
-    """An immutable text, from one word to a book. Context never crosses a document.
+    """An immutable text, from one word to a book. A model uses context within a document, and never beyond it.
 
     Args:
         tokens: The tokens, which a model keeps as they are. The text is these, joined by spaces.
         spans: `(start, end, label)` in tokens, half-open, or `Span`s. They may not overlap.
-        sentence_starts: The first token of each sentence. No span crosses one.
+        sentence_starts: The index of each sentence's first token. No span crosses one.
         features: A dict of strings, booleans and numbers for each token.
         annotated_labels: The labels that were looked for, if not all: any other is unknown here, not absent.
     """
@@ -146,6 +146,7 @@ class Document:
 
     @property
     def text(self) -> str:
+        """The text, whose code points a span's `start` and `end` count."""
         return self._text
 
     @property
@@ -162,6 +163,7 @@ class Document:
 
     @property
     def tokens(self) -> tuple[str, ...]:
+        """The tokens that were given. For raw text these are a default, and a model may cut it otherwise."""
         if self._tokens is None:
             self._tokens = tuple(tokens_at(self._text, self.offsets))
         return self._tokens
@@ -188,11 +190,12 @@ class Document:
 
     @property
     def sentence_starts(self) -> tuple[int, ...]:
-        """The first token of each sentence, so 0 first unless there are no tokens."""
+        """The index of each sentence's first token. The first is 0, unless there are no tokens."""
         return ((0,) if self.offsets else ()) if self._starts is None else self._starts
 
     @property
     def features(self) -> tuple[Features, ...] | None:
+        """Each token's features, if any were given."""
         return self._features
 
     @property

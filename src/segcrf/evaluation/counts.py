@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Counts:
-    """Numbers of spans, and the percentages that follow from them. A share of nothing is 0."""
+    """The numbers of `gold`, `predicted` and `correct` spans, and the percentages that follow from them."""
 
     gold: int
     predicted: int
@@ -26,14 +26,17 @@ class Counts:
 
     @property
     def precision(self) -> float:
+        """The percentage of predicted spans that are correct; 0 if there are none."""
         return percent(self.correct, self.predicted)
 
     @property
     def recall(self) -> float:
+        """The percentage of gold spans that were predicted; 0 if there are none."""
         return percent(self.correct, self.gold)
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall."""
         # From the percentages, as conlleval.pl does it: from the counts, a last digit can round the other way.
         return 2 * self.precision * self.recall / (self.precision + self.recall) if self.correct else 0.0
 
@@ -43,7 +46,7 @@ class Counts:
 
 @dataclass(frozen=True)
 class Scores(Counts):
-    """The counts over all spans (a micro-average), and under `labels` those of each label, sorted by name."""
+    """What `evaluate` returns: the `Counts` of all spans together. `labels` maps each label, by name, to its own."""
 
     labels: Mapping[str, Counts]
 

@@ -38,7 +38,7 @@ def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = ()) -
     Of spans that overlap, the likeliest is highlighted and the others are listed after it.
 
     Args:
-        labels: Such as `tagger.labels`, so that a label has the same colour in every text.
+        labels: All that may occur, such as `tagger.labels`, so that a label has the same colour in every text.
     """
     return _Fragment(element("style", asset("spans.css")) + marked_text(text, spans, Palette(labels)))
 
