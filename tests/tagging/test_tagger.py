@@ -143,3 +143,13 @@ def test_tagging_never_imports_torch_and_starts_no_telemetry(tiny_model, tmp_pat
     home = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
     assert subprocess.check_output([sys.executable, "-c", program, tiny_model], text=True, env=home) == "2 False\n"
     assert not list(tmp_path.rglob("*onnxruntime*"))
+
+
+def test_a_table_is_not_taken_for_its_column_names_and_a_null_cell_has_a_position(tagger):
+    frame = pytest.importorskip("pandas").DataFrame({"text": ["Mira ran", "Osk froze", None]})
+    for table in frame, frame.to_dict():
+        with pytest.raises(TypeError, match="Give one column"):
+            tagger.tag_many(table)
+    with pytest.raises(TypeError, match=r"at position 2, .*missing text"):
+        list(tagger.tag_many(frame["text"]))
+    assert len(list(tagger.tag_many(frame["text"].fillna("")))) == 3

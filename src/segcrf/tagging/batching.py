@@ -17,19 +17,23 @@ _BATCH_CHARACTERS = 40_000
 _CHARACTERS_PER_DOCUMENT = 16
 
 
-def as_document(text: str | Document) -> Document:
+def as_document(text: str | Document, position: int | None = None) -> Document:
     if isinstance(text, Document):
         return text
     if isinstance(text, str):
         return Document.from_text(text)
-    raise TypeError(f"Expected a string or a Document, not {brief(text)}. For your own tokens, use Document(tokens).")
+    where = "" if position is None else f" at position {position}"
+    remedy = (
+        "For your own tokens, use Document(tokens)" if isinstance(text, Iterable) else 'For a missing text, give ""'
+    )
+    raise TypeError(f"Expected a string or a Document{where}, not {brief(text)}. {remedy}.")
 
 
 def group_documents(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
     """Group consecutive texts into batches of several thousand tokens, or one long text."""
     documents, size = [], 0
-    for text in texts:
-        documents.append(document := as_document(text))
+    for position, text in enumerate(texts):
+        documents.append(document := as_document(text, position))
         size += len(document.text) + _CHARACTERS_PER_DOCUMENT
         if size >= _BATCH_CHARACTERS:
             yield documents

@@ -1,7 +1,7 @@
 """The trained tagger."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -53,6 +53,8 @@ class Tagger:
         """Tag each text, in order, and much faster than one by one. It reads only a few batches ahead."""
         if isinstance(texts, str | Document):
             raise TypeError("tag_many takes an iterable of texts. For one text, use tag.")
+        if isinstance(texts, Mapping) or hasattr(type(texts), "columns"):  # Either would give its columns' names.
+            raise TypeError('tag_many takes an iterable of texts, not a table. Give one column, as in table["text"].')
         check_threshold(threshold)
         return self._runtime.tag_many(texts, threshold)
 
