@@ -52,9 +52,12 @@ def unsure_tagger(tiny_model):
 
 @pytest.fixture
 def own_kinds(monkeypatch):
-    """Forget, after the test, any encoder or head that it defines."""
+    """Forget, after the test, any encoder, head or format that it defines."""
+    from segcrf.formats import parts
     from segcrf.network.config import FAMILIES
 
+    monkeypatch.setattr(parts, "_WRITERS", dict(parts.writers()))
+    monkeypatch.setattr(parts, "_READERS", dict(parts._READERS))
     for family in FAMILIES.values():
         monkeypatch.setattr(family, "kinds", dict(family.kinds))
 

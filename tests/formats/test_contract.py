@@ -8,6 +8,7 @@ import pytest
 import segcrf
 from segcrf.formats import Reader, Writer
 from segcrf.formats.parts import format_names, writers
+from tests.manual import ROOT, examples
 
 TEXTS = ["Mira Voss met Zoë", "Osk froze"]
 SPANS = [[(0, 9, "PER"), (14, 17, "PER")], [(0, 3, "LOC")]]
@@ -117,3 +118,17 @@ def test_a_part_that_forgets_a_declaration_fails_loudly(part, declared):
     for forgotten in declared:
         with pytest.raises(TypeError, match=f"must declare '{forgotten}'"):
             type("Forgetful", (part,), {name: value for name, value in declared.items() if name != forgotten})
+
+
+@pytest.mark.usefixtures("own_kinds")
+def test_the_manual_s_own_format_serves_every_command(cli, tiny_model, tmp_path):
+    (code,) = (code for _, code in examples(ROOT / "docs" / "extending.md") if "(Reader)" in code)
+    exec(code, {})
+    content, path = "[PER Mira Voss] met [PER Zoë]\n[LOC Osk] froze\n", tmp_path / "a.brackets"
+    path.write_bytes(SAVINGS["windows"](content))
+    assert [(each.text, [span[:3] for span in each.spans]) for each in segcrf.read(path)] == [
+        *zip(TEXTS, SPANS, strict=True)
+    ]
+    assert cli("convert", "--format", "brackets", "--to", "brackets", stdin=content).out == content
+    assert [each["text"] for each in parsed(cli("tag", tiny_model, path))] == TEXTS
+    assert json.loads(cli("eval", tiny_model, path, "--json").out)["gold"] == 3

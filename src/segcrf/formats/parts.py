@@ -13,7 +13,7 @@ from segcrf.formats.options import WriteOptions, check_choice
 from segcrf.formats.record import Record
 from segcrf.formats.source import Reading, Source
 
-_READERS: list[type["Reader"]] = []
+_READERS: dict[str, type["Reader"]] = {}
 _WRITERS: dict[str, type["Writer"]] = {}
 
 
@@ -41,7 +41,7 @@ class Reader(ABC):
     def __init_subclass__(cls) -> None:
         if ABC not in cls.__bases__:
             _require(cls, "names", "title", "read")
-            _READERS.append(cls)
+            _READERS[repr(cls)] = cls  # A class that is defined again, as in a notebook, replaces itself.
 
     def __init__(self, source: Source) -> None:
         self.source, self.options, self.report = source, source.options, source.reading.report
@@ -102,13 +102,13 @@ class Writer(ABC):
 def readers(format: str | None = None) -> list[type[Reader]]:
     """Those that `--format` allows, in the order in which they are asked."""
     check_choice("format", format, format_names())
-    allowed = [reader for reader in _READERS if format is None or format in reader.names]
+    allowed = [reader for reader in _READERS.values() if format is None or format in reader.names]
     return sorted(allowed, key=lambda reader: -reader.priority)
 
 
 def format_names() -> list[str]:
     _load_catalog()
-    return sorted({name for reader in _READERS for name in reader.names})
+    return sorted({name for reader in _READERS.values() for name in reader.names})
 
 
 def writers() -> dict[str, type[Writer]]:
