@@ -282,3 +282,13 @@ def test_the_limits_hold_for_every_command(both, read):
     assert "more than 1,000 columns" in both(("Mira" + " x" * 999 + " O\n") * 3, "a.conll")
     with pytest.raises(SegcrfError, match="over 200 characters"):
         read([{"text": "Mira", "spans": [[0, 4, "L" * 5000]]}])
+
+
+def test_one_tagged_row_between_tabs_is_a_column_file(both):
+    assert both("Mira\tB-PER\n", "one.tsv") == ["Mira"]
+
+
+def test_a_column_that_is_headed_as_something_else_is_never_taken_for_the_tokens(both):
+    content = "sentence_id,pos,tag\n1,NNP,B-PER\n1,VBD,O\n2,NNP,B-LOC\n"
+    assert "no tokens" in both(content, "a.csv")
+    assert both(content, "a.csv", "--columns", "sentence,token,tag") == ["NNP VBD", "NNP"]

@@ -95,9 +95,8 @@ class JsonReader(Reader, ABC):
         else:
             tokens = None
         if text is None and name is None:
-            raise SegcrfError(
-                f"the record has no {names[0]!r}, only {brief(list(fields))}. Name one with --text-field."
-            )
+            present = list(dict.fromkeys(map(str.lower, fields)))
+            raise SegcrfError(f"the record has no {names[0]!r}, only {brief(present)}. Name one with --text-field.")
         if not isinstance(text, str):
             raise SegcrfError(f"{name!r} must be a string, and not {brief(text)}.")
         if tokens is not None and not (self.checks_tokens or spell(tokens, text)):

@@ -16,6 +16,7 @@ MAX_NESTING = 100
 _DECODER = json.JSONDecoder(strict=False)  # People paste tabs into strings.
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 _TOO_DEEP = f"the JSON is nested more than {MAX_NESTING} deep. Flatten it."
+_NOT_CLOSED = "the JSON array is not closed, so the file is cut short. Copy it again."
 
 
 class _UnfinishedError(SegcrfError):
@@ -39,11 +40,7 @@ def parse_values(
             if text:
                 continue
             if in_array:
-                yield (
-                    Place(name),
-                    "",
-                    SegcrfError("the JSON array is not closed, so the file is cut short. Copy it again."),
-                )
+                yield Place(name), "", SegcrfError(_NOT_CLOSED)
             return
         start = match.start()
         if match[0] in (",]" if in_array else "[") and not (by_line and not in_array):

@@ -80,11 +80,8 @@ class Labeller:
         if mistyped := [tag for tag in written if named[tag] in reading.repairs and tag not in self._clean]:
             logger.warning("%s: %s", file, reading.warning)
             self._report.note(MISTYPED, place_of(mistyped[0]), sum(map(written.__getitem__, mistyped)))
-        if (
-            reading.is_plain
-            and OUTSIDE not in reading.clean.values()
-            and not (self._counts or self._wanted or options.label_names)
-        ):
+        is_expected = self._counts or self._wanted or options.label_names
+        if reading.is_plain and OUTSIDE not in reading.clean.values() and not is_expected:
             logger.warning(
                 "%s: no tag is O, so every token is in a span, with labels such as %s. If one of them means no span, "
                 "name the others in --labels. If each token is a span of its own, pass --each-token. "

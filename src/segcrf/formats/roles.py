@@ -19,28 +19,25 @@ def holds_tokens(table: Table, *, is_corpus: bool) -> bool:
     columns, roles = table.columns, table.roles
     if not columns:
         return bool(table.header and table.preamble and "token" in table.header.roles)
-    rows, is_regular = len(columns[0]), table.regularity >= 0.9
     if "token" in roles:
         return table.regularity >= 0.5 and not _are_texts(columns[roles.index("token")], 2)
     headings = table.header.roles if table.header else []
     if any(_are_texts(column, 1 if headings[at : at + 1] == ["text"] else 2) for at, column in enumerate(columns)):
         return False
-    if len(columns) > 1 and table.regularity >= 0.5 and any(map(_proves_tags, columns)):
-        return True
-    has_labels = len(columns) > 1 and _are_labels(columns[-1], columns[:-1])
+    rows, is_regular = len(columns[0]), table.regularity >= 0.9
     has_sentences = is_regular and 0 < table.breaks <= rows / 2
-    if has_sentences and (has_labels or (rows >= 5 and not {".", ",", "。", "，"}.isdisjoint(columns[0]))):
+    if has_sentences and rows >= 5 and not {".", ",", "。", "，"}.isdisjoint(columns[0]):
+        return True  # Tokens, whether or not they have tags.
+    if len(columns) == 1 or table.regularity < 0.5:
+        return False
+    has_labels = _are_labels(columns[-1], columns[:-1])
+    if any(map(_proves_tags, columns)) or (has_labels and has_sentences):
         return True
-    if has_labels and is_regular and rows > 1 and table.separator == "\t" and "text" not in roles:
-        return True
-    # What is left could be a list such as `Austin TX`. It is a table only where labels are what is wanted.
+    # What is left could be a list such as `Austin TX`. It is a table between tabs, or where labels are wanted.
     has_tag = any(re.fullmatch(r"O|[BIS]-\D.*", cell) for column in columns for cell in column)
-    return (
-        is_corpus
-        and len(columns) > 1
-        and table.regularity >= 0.5
-        and (has_tag or (has_labels and rows >= len(columns) - 1))
-    )
+    if is_regular and table.separator == "\t" and "text" not in roles and (has_tag or (has_labels and rows > 1)):
+        return True
+    return is_corpus and (has_tag or (has_labels and rows >= len(columns) - 1))
 
 
 def name_columns(table: Table, given: Sequence[str], *, wants_tags: bool) -> tuple[str, ...]:
@@ -94,9 +91,10 @@ def _guess_names(table: Table, wants_tags: bool) -> list[str]:
         if last in words and len(set(columns[last])) > max(len(set(columns[at])) for at in words if at != last):
             raise SegcrfError(f"no column looks like tags such as B-PER and O. {_ASK}")
         names[last] = "tag"
-    words = [at for at in words if names[at] == "_"] or [at for at in filled if names[at] == "_"][-1:]
+    free = [at for at, name in enumerate(names) if name == "_" and roles[at] in ("token", "text", "")]
+    words = [at for at in words if at in free] or [at for at in filled if at in free][-1:]
     if not words or (len(columns[0]) >= 5 and all(map(CLEAN_TAG.fullmatch, columns[words[0]]))):
-        raise SegcrfError("the rows have tags but no tokens. A corpus needs a column of each.")
+        raise SegcrfError(f"the rows have tags but no tokens. A corpus needs a column of each. Or: {_ASK}")
     varied = max(words, key=lambda index: len(set(columns[index])))
     if len(set(columns[varied])) > 2 * len(set(columns[words[0]])):
         raise SegcrfError(f"the tokens could be in column {words[0] + 1} or in column {varied + 1}. {_ASK}")

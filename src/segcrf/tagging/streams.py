@@ -137,9 +137,8 @@ class _Stream:
         for error in output.errors:
             if self._options.on_error == "fail":
                 # A wrong encoding is the whole file's fault, and passing its records through is no remedy.
-                raise SegcrfError(
-                    error + " To pass bad records through, use --on-error keep." * ("--encoding" not in error)
-                )
+                remedy = "" if "--encoding" in error else " To pass bad records through, use --on-error keep."
+                raise SegcrfError(error + remedy)
             self._errors += 1
             if self._errors <= _ERRORS_SHOWN:
                 logger.warning("%s", error)
@@ -195,5 +194,6 @@ def _tag_or_fail(tagger: Tagger, records: list[Record], options: TagOptions) -> 
     except SegcrfError as error:
         if len(records) == 1:
             records[0].fail(error)
-        for record in records if len(records) > 1 else ():  # Only one at a time shows which is at fault.
+            return
+        for record in records:  # Only one at a time shows which is at fault.
             _tag_or_fail(tagger, [record], options)

@@ -158,10 +158,9 @@ class ColumnReader(Reader):
         document = record.document = Document([row[columns.token] for row in rows], (), starts - {len(rows)}, features)
         record.labels = None if columns.tag is None else Labels(tags=tags, positions=positions)
         if not self.source.reading.is_corpus:
+            ids = (rows[0][at] for at in (columns.document, columns.sentence) if at is not None)
             fields = {
-                "id": next(
-                    filter(None, (rows[0][at] for at in (columns.document, columns.sentence) if at is not None)), None
-                ),
+                "id": next(filter(None, ids), None),
                 "sentence_starts": document.sentence_starts if len(starts) > 1 else None,
                 "features": document.features,
                 "input_tags": None if columns.tag is None else [row[columns.tag] for row in rows],

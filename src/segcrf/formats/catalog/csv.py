@@ -14,7 +14,7 @@ from segcrf.formats import Place, Reader, Record, Source
 from segcrf.formats.cells import SEPARATORS, Row, is_blank
 from segcrf.formats.record import located
 from segcrf.formats.report import Repair
-from segcrf.formats.table import Table, check_width, glance
+from segcrf.formats.table import Header, Table, check_width, glance
 
 _JOINED = Repair("", "Rows between tabs that run over several lines, because a spreadsheet's quotes join them")
 
@@ -59,14 +59,11 @@ class CsvReader(Reader):
         if header is None or "text" not in header.roles or len(header.cells) < 2:
             return False
         line, above = source.sample[header.position], source.sample[header.position - 1] if header.position else ""
-        is_bare = f"{header.separator} " not in line and not above.strip(header.separator + " ")
         words = max(len(cell.split()) for cell in header.cells)
-        rows = _split_rows(enumerate(source.sample[header.position + 1 :]), header.separator, table.quoted)
-        fits = [
-            len(cells or ()) == len(header.cells) for _, _, cells in islice(rows, 20) if not is_blank(cells or ["?"])
-        ]
-        is_header = words <= 3 if is_bare else words == 1 and header.known > 1
-        return is_header and (2 * sum(fits) >= len(fits) or (is_bare and not header.position and words == 1))
+        # Prose has a space after each comma, and runs on from the line above.
+        if f"{header.separator} " in line or above.strip(header.separator + " "):
+            return words == 1 and header.known > 1 and _rows_fit(source, header, table.quoted)
+        return (words == 1 and header.position == 0) or (words <= 3 and _rows_fit(source, header, table.quoted))
 
     def read(self) -> Iterator[Record]:
         if (header := self._table.header) is None:
@@ -94,6 +91,13 @@ class CsvReader(Reader):
                 f"the header has {width} columns, and this row has {len(cells)}. Correct it, or {remedy}."
             )
         return cells
+
+
+def _rows_fit(source: Source, header: Header, quoted: bool) -> bool:
+    """Whether half of the first rows are as wide as the header."""
+    rows = islice(_split_rows(enumerate(source.sample[header.position + 1 :]), header.separator, quoted), 20)
+    widths = [len(cells or ()) for _, _, cells in rows if cells is None or any(map(str.strip, cells))]
+    return 2 * widths.count(len(header.cells)) >= len(widths)
 
 
 def _split_rows(

@@ -6,18 +6,9 @@ from typing import Any
 from segcrf.document.offsets import tokens_at
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
-from segcrf.formats import Labels, Place, Record, Source, Writer
+from segcrf.formats import Labels, Place, Record, Source, Writer, json_records
 from segcrf.formats.detection import announce
-from segcrf.formats.json_records import (
-    PARTS_OF_A_TEXT,
-    SPAN_FIELDS,
-    Fields,
-    JsonReader,
-    holds_spans,
-    in_any_case,
-    is_json,
-    is_tagged,
-)
+from segcrf.formats.json_records import PARTS_OF_A_TEXT, SPAN_FIELDS, Fields, JsonReader, holds_spans, is_tagged
 from segcrf.formats.json_values import dump_line
 from segcrf.formats.parts import readers
 
@@ -36,7 +27,7 @@ class JsonLinesReader(JsonReader):
 
     @classmethod
     def recognises(cls, source: Source) -> bool:
-        return is_json(source)
+        return json_records.is_json(source)
 
     @staticmethod
     def owns(fields: Fields) -> bool:
@@ -45,7 +36,7 @@ class JsonLinesReader(JsonReader):
     def records(self, place: Place, value: dict[str, Any]) -> Iterable[Record]:
         # The first sign of another format may come after the sample. To a mere text it makes no difference.
         if not self._is_settled and (self.source.reading.is_corpus or "text" not in value):
-            fields = in_any_case(value)
+            fields = json_records.in_any_case(value)
             if owner := next((each for each in readers() if issubclass(each, JsonReader) and each.owns(fields)), None):
                 self._is_settled = True
                 if owner is not type(self) and not is_tagged(fields):

@@ -82,10 +82,9 @@ class LabelStudioReader(JsonReader):
     def _field_of(self, result: Fields, texts: dict[str, str]) -> str:
         """`to_name` names a control of the project, which is mostly but not always named after its field."""
         quote = "".join(str(result["value"].get("text") or "").replace("\\n", "").split())
-        fitting = [name for name, text in texts.items() if quote in text or quote in "".join(text.split())] or list(
-            texts
-        )
-        for likelier in (result.get("to_name"),), (self.options.text_field,), self._labelled_fields:
+        quoting = [name for name, text in texts.items() if quote in text or quote in "".join(text.split())]
+        fitting = list(texts)
+        for likelier in quoting, (result.get("to_name"),), (self.options.text_field,), self._labelled_fields:
             fitting = [name for name in fitting if name in likelier] or fitting
         if len(fitting) > 1 and not quote:
             raise SegcrfError(f"the spans could be in any of the fields {brief(fitting)}. Name one with --text-field.")
