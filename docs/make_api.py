@@ -37,10 +37,11 @@ INTRODUCTION = """\
 
 <!-- Made from the docstrings by `make docs`. Edit those, not this page. -->
 
-These are the public names. Any other is internal, except the classes of [Extending](extending.md), which may still change.
-The [glossary](glossary.md) explains the terms, and [Data](data.md#options) lists the options for reading files.
+These are the public names. Any other is internal, except the classes of [Extending](extending.md), which may still
+change. The [glossary](glossary.md) explains the terms, and [Data](data.md#options) lists the options for reading files.
 
-A shape such as [B, T, C] counts the items of a batch (B), their tokens (T), the longest segment's tokens (L), and labels (C)."""
+A shape such as [B, T, L, C] counts the items of a batch (B), their tokens (T), the longest segment's tokens (L), and
+labels (C)."""
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises):\n((?: +.*\n?)+)", re.MULTILINE)
 _WIDTH = 100
 

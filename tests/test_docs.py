@@ -18,7 +18,7 @@ from segcrf.training.config import resolve_config
 from tests.corpora import people_and_places, write_columns
 from tests.manual import ROOT, examples
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a server, a cluster or the network. The tests of the service and of Spark run theirs.
 ELSEWHERE = re.compile(r"segcrf serve|segcrf fetch|spark\.|google-bert/")
 
