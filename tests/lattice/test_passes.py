@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from segcrf.lattice import Potentials
 from segcrf.lattice.counts import log_partition, path_score, zero_counts
-from segcrf.lattice.inference import pending
 from segcrf.lattice.potentials import allocate
 from segcrf.lattice.spans import weigh_spans
 from segcrf.lattice.threads import share_out
@@ -32,8 +31,9 @@ def unbatched(potentials):
 
 def takes_the_scaled_passes(potentials):
     sequences = whole(potentials)
-    totals, tables = pending(sequences), allocate(potentials, sequences)
-    weigh_spans(None, potentials, sequences, tables, totals, 1, np.array([[0, 1, 0]]), np.empty(1))
+    totals, tables = np.zeros(1), allocate(potentials, sequences)
+    spans, owned = np.array([[0, 1, 0]]), np.array([[0, 1]])
+    weigh_spans(None, potentials, sequences, np.arange(1), tables, totals, 1, spans, owned, np.empty(1))
     return not np.isnan(totals[0])
 
 
@@ -86,10 +86,9 @@ def test_threads_share_a_batch_and_change_no_result():
     potentials = random_potentials(np.random.default_rng(0), 8000, 2, 17)
     potentials.scores[4000:4100] *= 1000
     sequences = np.arange(80)[:, None] * 100 + [0, 97]
-    calls = []
-    share_out(lambda *items: calls.append((*items, threading.get_ident())), potentials, sequences, 3)
-    assert [call[:2] for call in sorted(calls)] == [(0, 26), (26, 53), (53, 80)]
-    assert len({call[2] for call in calls}) > 1
+    calls = share_out(lambda items: (items.tolist(), threading.get_ident()), potentials, sequences, 3)
+    assert [items for items, _ in calls] == [list(range(26)), list(range(26, 53)), list(range(53, 80))]
+    assert len({thread for _, thread in calls}) > 1
 
     def results(threads):
         counts = zero_counts(potentials, sequences)

@@ -67,8 +67,8 @@ def differentiate(
     if counts is None:
         return to_tensor(result, tensors[0].device)
     shared = False, len(potentials.transitions) == 1, len(potentials.start) == 1, len(potentials.end) == 1
-    evaluation = _Evaluation(result, counts, shared, sequences.copy(), divisor)
-    return _Differentiated.apply(evaluation, *tensors)  # type: ignore[no-any-return, no-untyped-call]
+    outcome = _Outcome(result, counts, shared, sequences.copy(), divisor)
+    return _Differentiated.apply(outcome, *tensors)  # type: ignore[no-any-return, no-untyped-call]
 
 
 def without_gradient(name: str, result: Tensor, *sources: Tensor) -> Tensor:
@@ -90,7 +90,7 @@ class _Undifferentiated(torch.autograd.Function):
         )
 
 
-class _Evaluation(NamedTuple):
+class _Outcome(NamedTuple):
     """A result, and what its gradients are made from. `shared` tells which counts to sum over the batch."""
 
     result: FloatArray
@@ -114,10 +114,10 @@ class _Evaluation(NamedTuple):
 
 class _Differentiated(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, evaluation: _Evaluation, *tensors: Tensor) -> Tensor:
+    def forward(context: Any, outcome: _Outcome, *tensors: Tensor) -> Tensor:
         context.save_for_backward(*tensors)
-        context.evaluation = evaluation
-        return to_tensor(evaluation.result, tensors[0].device)
+        context.outcome = outcome
+        return to_tensor(outcome.result, tensors[0].device)
 
     @staticmethod
     @eager
@@ -125,7 +125,7 @@ class _Differentiated(torch.autograd.Function):
         tensors = context.saved_tensors
         gradients = [
             to_tensor(array.reshape(tensor.shape), tensor.device)
-            for array, tensor in zip(context.evaluation.gradients(upstream), tensors, strict=True)
+            for array, tensor in zip(context.outcome.gradients(upstream), tensors, strict=True)
         ]
         if torch.is_grad_enabled():  # The caller asked for a graph of the gradients.
             gradients = [without_gradient("A CRF's gradient", each, upstream, *tensors) for each in gradients]

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import chain
 from operator import index
 from reprlib import repr as brief
 from typing import NamedTuple, Self
@@ -108,16 +109,14 @@ class Lattice:
         potentials = self._potentials()
         totals = log_partition(potentials, self._sequences, threads=torch.get_num_threads())
         require_paths(totals)
-        ranked = {}
 
-        def run(low: int, high: int) -> None:
-            for item in range(low, high):
-                ranked[item] = best_paths(*self._item(potentials, item), k)
+        def rank(items: IntArray) -> list[list[tuple[float, IntArray]]]:
+            return [best_paths(*self._item(potentials, item), k) for item in items]
 
-        share_out(run, potentials, self._sequences, torch.get_num_threads())
+        ranked = chain.from_iterable(share_out(rank, potentials, self._sequences, torch.get_num_threads()))
         return [
-            [(min(score - total, 0.0), _segments_of(path)) for score, path in ranked[item]]
-            for item, total in enumerate(totals.tolist())
+            [(min(score - total, 0.0), _segments_of(path)) for score, path in paths]
+            for paths, total in zip(ranked, totals.tolist(), strict=True)
         ]
 
     @eager

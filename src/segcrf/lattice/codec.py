@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from segcrf.document.spans import LOWEST_THRESHOLD
 from segcrf.errors import SegcrfError
 from segcrf.lattice.counts import log_partition, log_ratio, path_score
-from segcrf.lattice.inference import pending, run_exactly
+from segcrf.lattice.inference import run_exactly
 from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials, allocate, require_paths
 from segcrf.lattice.ranking import best_paths
 from segcrf.lattice.spans import (
@@ -27,7 +28,7 @@ from segcrf.lattice.spans import (
     weigh_spans,
     write_path,
 )
-from segcrf.lattice.threads import part_of, share_out
+from segcrf.lattice.threads import run_shared, share_out
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -102,12 +103,8 @@ class LabelCodec:
             if done:
                 return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], chances)
         check_threshold(threshold)
-        totals, parts = pending(sequences), []
-
-        def run(low: int, high: int) -> None:
-            parts.append(self._find(*part_of(potentials, sequences, low, high), totals[low:high], threshold))
-
-        share_out(run, potentials, sequences, threads)
+        totals = np.zeros(len(sequences))
+        parts = share_out(partial(self._find, potentials, sequences, totals, threshold), potentials, sequences, threads)
         require_paths(totals)
         spans, probabilities = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         if not starts_rise(spans):
@@ -140,9 +137,8 @@ class LabelCodec:
         possible = np.flatnonzero(self.long_spans | (end - start <= self.max_length))
         order = possible[np.argsort(start[possible])]
         probabilities, weighed = np.zeros(len(spans)), np.empty(len(order))
-        tables, totals = allocate(potentials, sequences), pending(sequences)
-        run_exactly(weigh_spans, potentials, sequences, tables, totals, self._roles, spans[order], weighed)
-        require_paths(totals)
+        owned, weigh = np.searchsorted(start[order], sequences), partial(run_exactly, weigh_spans)
+        require_paths(run_shared(weigh, potentials, sequences, 1, self._roles, spans[order], owned, weighed))
         probabilities[order] = weighed
         return probabilities
 
@@ -212,9 +208,9 @@ class LabelCodec:
         return allowed
 
     def _find(
-        self, potentials: Potentials, sequences: IntArray, totals: FloatArray, threshold: float | None
+        self, potentials: Potentials, sequences: IntArray, totals: FloatArray, threshold: float | None, items: IntArray
     ) -> tuple[IntArray, FloatArray]:
-        """Return spans [S, 3] and their probabilities, in no certain order."""
+        """Return the spans [S, 3] of some of the sequences, and their probabilities, in no certain order."""
         tables, room = allocate(potentials, sequences), len(potentials.scores)
         find: Callable[..., None]
         argument: IntArray | float
@@ -224,8 +220,8 @@ class LabelCodec:
             find, argument = find_likely_spans, float(threshold)
         while True:
             findings = Findings(np.empty((room, 3), np.int64), np.empty(room), np.zeros(1, np.int64))
-            run_exactly(find, potentials, sequences, tables, totals, self._roles, argument, findings)
+            run_exactly(find, potentials, sequences, items, tables, totals, self._roles, argument, findings)
             count = findings.total.item()
             if count <= room:  # One span a row nearly always does; if not, this run has counted them.
                 return findings.spans[:count], findings.probabilities[:count]
-            room, totals[:] = count, np.nan
+            room = count

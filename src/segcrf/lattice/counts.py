@@ -2,13 +2,14 @@
 
 import math
 import sys
+from functools import partial
 
 import numpy as np
 
 from segcrf.lattice import logspace
-from segcrf.lattice.inference import Logs, infer, pending, run_exactly
-from segcrf.lattice.potentials import WEIGHTS, FloatArray, IntArray, Place, Potentials, Tables, allocate, locate
-from segcrf.lattice.threads import share_out
+from segcrf.lattice.inference import Logs, infer, run_exactly
+from segcrf.lattice.potentials import WEIGHTS, FloatArray, IntArray, Potentials, Site, Tables, locate
+from segcrf.lattice.threads import run_shared
 from segcrf.lattice.vector import LANES, exp, load, read, repeat, splat, write
 from segcrf.support.jit import kernel, subroutine
 
@@ -35,14 +36,8 @@ def log_partition(
 
     If `counts` is given, `sign` times the expected counts are added to it.
     """
-    totals = pending(sequences)
     tally = (counts, sign) if counts else (potentials, 0.0)  # The same types either way, so one compiled kernel.
-
-    def run(low: int, high: int) -> None:
-        run_exactly(_sum_paths, potentials, sequences, allocate(potentials, sequences), totals[low:high], low, *tally)
-
-    share_out(run, potentials, sequences, threads)
-    return totals
+    return run_shared(partial(run_exactly, _sum_paths), potentials, sequences, threads, *tally)
 
 
 def log_likelihood(
@@ -75,47 +70,46 @@ def _sum_paths(
     logs: Logs,
     potentials: Potentials,
     sequences: IntArray,
+    items: IntArray,
     tables: Tables,
     totals: FloatArray,
-    low: int,
     counts: Potentials,
     sign: float,
 ) -> None:
-    for item in range(low, low + len(totals)):
-        if math.isnan(totals[item - low]):
-            place = locate(potentials, sequences, item)
-            totals[item - low] = total = infer(logs, potentials, place, tables, sign != 0)
-            if sign != 0 and place.length > 0 and math.isfinite(total):
-                _count_segments(place, item, tables.marginals, counts, sign)
-                _count_transitions(logs, potentials.transitions, place, item, tables, counts.transitions, sign)
+    for item in items:
+        site = locate(potentials, sequences, item)
+        totals[item] = infer(logs, potentials, site, tables, sign != 0)
+        if sign != 0 and site.length > 0 and math.isfinite(totals[item]):
+            _count_segments(site, item, tables.marginals, counts, sign)
+            _count_transitions(logs, potentials.transitions, site, item, tables, counts.transitions, sign)
 
 
 @subroutine
-def _count_segments(place: Place, item: int, marginals: FloatArray, counts: Potentials, sign: float) -> None:
+def _count_segments(site: Site, item: int, marginals: FloatArray, counts: Potentials, sign: float) -> None:
     scores, _, start, end = counts
-    for t in range(place.length):
-        row = place.first + t
-        for d in range(min(scores.shape[1], place.length - t)):
+    for t in range(site.length):
+        row = site.first + t
+        for d in range(min(scores.shape[1], site.length - t)):
             for c in range(0, scores.shape[2], LANES):
                 count = sign * load(marginals, (t, d, c))
                 write(scores, (row, d, c), read(scores, (row, d, c)) + count)
                 if t == 0:
                     write(start, (item, c), read(start, (item, c)) + count)
-                if t + d + 1 == place.length:
+                if t + d + 1 == site.length:
                     write(end, (item, c), read(end, (item, c)) + count)
 
 
 @subroutine
 def _count_transitions(
-    logs: Logs, transitions: FloatArray, place: Place, item: int, tables: Tables, counts: FloatArray, sign: float
+    logs: Logs, transitions: FloatArray, site: Site, item: int, tables: Tables, counts: FloatArray, sign: float
 ) -> None:
     """Add up prefix, transition and suffix over each run of positions that shares a matrix."""
     ended, leaving, states = tables.ended, tables.leaving, transitions.shape[1]
     shared = len(transitions) == 1
     run = _RUN if shared else 1
-    for low in range(1, place.length, run):
-        high = min(low + run, place.length)
-        row, slot = (0, item) if shared else (place.first + low, place.first + low)
+    for low in range(1, site.length, run):
+        high = min(low + run, site.length)
+        row, slot = (0, item) if shared else (site.first + low, site.first + low)
         for i in range(states):
             for j in range(0, states, LANES):
                 scores, total = read(transitions, (row, i, j)), splat(0.0)
@@ -136,14 +130,14 @@ def _score_path(
     scores, transitions, start, end = potentials
     shared = len(transitions) == 1
     for item in range(len(sequences)):
-        place = locate(potentials, sequences, item)
-        row, last, previous, total = place.first, place.first + place.length, -1, 0.0
+        site = locate(potentials, sequences, item)
+        row, last, previous, total = site.first, site.first + site.length, -1, 0.0
         while row < last:
             length, state = path[row, 0], path[row, 1]
             total += scores[row, length - 1, state]
-            total += start[place.start, state] if previous < 0 else transitions[0 if shared else row, previous, state]
+            total += start[site.start, state] if previous < 0 else transitions[0 if shared else row, previous, state]
             if row + length == last:
-                total += end[place.end, state]
+                total += end[site.end, state]
             if sign != 0:
                 counts.scores[row, length - 1, state] += sign
                 if previous < 0:

@@ -7,7 +7,7 @@ ended[t, c]   = log Σ over d of exp(entered[t - d - 1, c] + scores[t - d - 1, d
 import math
 import sys
 
-from segcrf.lattice.potentials import BACKWARD, LOGS, FloatArray, Place, Potentials, Tables, stage
+from segcrf.lattice.potentials import BACKWARD, LOGS, FloatArray, Potentials, Site, Tables, stage
 from segcrf.lattice.vector import LANES, Vector, exp, load, log, maximum, read, repeat, splat, store, where_positive
 from segcrf.lattice.viterbi import best_transit
 from segcrf.support.jit import inlined, subroutine
@@ -17,15 +17,15 @@ _LOWEST = -sys.float_info.max
 
 
 @subroutine
-def forward(potentials: Potentials, place: Place, tables: Tables) -> float:
+def forward(potentials: Potentials, site: Site, tables: Tables) -> float:
     """Fill `entered` and `ended`; return the log-partition, which is NaN if a score is NaN or +inf."""
     scores, transitions, start, end = potentials
     entered, ended = tables.entered, tables.ended
     _, max_length, states = scores.shape
     for c in range(0, states, LANES):
-        store(entered, (0, c), read(start, (place.start, c)))
-    for t in range(place.length):
-        row, lengths = place.first + t, min(max_length, t + 1)
+        store(entered, (0, c), read(start, (site.start, c)))
+    for t in range(site.length):
+        row, lengths = site.first + t, min(max_length, t + 1)
         if t > 0:
             if len(transitions) > 1:
                 stage(transitions, row, LOGS, tables.matrices, tables.reaches)
@@ -37,29 +37,29 @@ def forward(potentials: Potentials, place: Place, tables: Tables) -> float:
             for d in range(lengths):
                 total = total + exp(load(entered, (t - d, c)) + read(scores, (row - d, d, c)) - peak)
             store(ended, (t + 1, c), peak + log(total))
-    return _close(ended, end, place)
+    return _close(ended, end, site)
 
 
 @inlined
-def _close(ended: FloatArray, end: FloatArray, place: Place) -> float:
+def _close(ended: FloatArray, end: FloatArray, site: Site) -> float:
     peak, total = _LOWEST, 0.0
     for c in range(end.shape[1]):
-        peak = max(peak, ended[place.length, c] + end[place.end, c])
+        peak = max(peak, ended[site.length, c] + end[site.end, c])
     for c in range(end.shape[1]):
-        total += math.exp(ended[place.length, c] + end[place.end, c] - peak)
+        total += math.exp(ended[site.length, c] + end[site.end, c] - peak)
     return peak + math.log(total)
 
 
 @subroutine
-def backward(potentials: Potentials, place: Place, tables: Tables, log_partition: float) -> None:
+def backward(potentials: Potentials, site: Site, tables: Tables, log_partition: float) -> None:
     """After a forward pass with a finite result, fill `leaving`, `after` and `marginals`."""
     scores, transitions, _, end = potentials
     leaving, after = tables.leaving, tables.after
     _, max_length, states = scores.shape
     for c in range(0, states, LANES):
-        store(after, (place.length, c), read(end, (place.end, c)) - log_partition)
-    for t in range(place.length - 1, -1, -1):
-        row, lengths = place.first + t, min(max_length, place.length - t)
+        store(after, (site.length, c), read(end, (site.end, c)) - log_partition)
+    for t in range(site.length - 1, -1, -1):
+        row, lengths = site.first + t, min(max_length, site.length - t)
         for c in range(0, states, LANES):
             peak, total = splat(_LOWEST), splat(0.0)
             for d in range(lengths):

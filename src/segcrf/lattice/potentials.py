@@ -41,7 +41,7 @@ class Potentials(NamedTuple):
     end: FloatArray
 
 
-class Place(NamedTuple):
+class Site(NamedTuple):
     """Where one sequence lies in the potentials: its first row, its length, and its rows of `start` and `end`."""
 
     first: int
@@ -142,11 +142,11 @@ def _measure(sequences: IntArray, rows: int) -> int:
 
 
 @subroutine
-def locate(potentials: Potentials, sequences: IntArray, item: int) -> Place:
+def locate(potentials: Potentials, sequences: IntArray, item: int) -> Site:
     first = sequences[item, 0]
     start = 0 if len(potentials.start) == 1 else item
     end = 0 if len(potentials.end) == 1 else item
-    return Place(first, sequences[item, 1] - first, start, end)
+    return Site(first, sequences[item, 1] - first, start, end)
 
 
 # The forms of a transition matrix. Add the last two for a backward pass over weights.

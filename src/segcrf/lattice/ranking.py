@@ -35,7 +35,7 @@ def best_paths(potentials: Potentials, sequences: IntArray, k: int) -> list[tupl
     path, totals = np.zeros((rows, 2), np.int64), np.zeros(len(sequences))
     tables = allocate(potentials, sequences)
     for item, (first, last) in enumerate(sequences.tolist()):  # Sequences share the tables, so keep a copy of each's.
-        viterbi.decode(potentials, sequences, item, item + 1, tables, totals, path)
+        viterbi.decode(potentials, sequences, np.array([item]), tables, totals, path)
         entered[first:last] = tables.entered[: last - first, :states]
         ended[first + 1 : last + 1] = tables.ended[1 : last - first + 1, :states]
     require_paths(totals)
@@ -79,8 +79,8 @@ def _complete(
     path: IntArray,
 ) -> None:
     """Write the best path from the start of a sequence up to the segment at `row`."""
-    place = locate(potentials, sequences, item)
-    viterbi.trace(potentials, place, entered[place.first :], ended[place.first :], row - place.first, path)
+    site = locate(potentials, sequences, item)
+    viterbi.trace(potentials, site, entered[site.first :], ended[site.first :], row - site.first, path)
 
 
 @kernel
@@ -88,16 +88,16 @@ def _price(potentials: Potentials, sequences: IntArray, entered: FloatArray, pat
     """Fill `costs` [rows, L, C]: the score lost by putting a segment in place of the path's that ends at that row."""
     scores, transitions, _, closing = potentials
     for item in range(len(sequences)):
-        place = locate(potentials, sequences, item)
-        last = place.first + place.length
-        for row in range(place.first, last):
+        site = locate(potentials, sequences, item)
+        last = site.first + site.length
+        for row in range(site.first, last):
             length, state = path[row, 0], path[row, 1]
             end = row + length
             if length == 0 or end >= len(costs):
                 continue
-            onward = closing[place.end] if end == last else transitions[end % len(transitions), :, path[end, 1]]
+            onward = closing[site.end] if end == last else transitions[end % len(transitions), :, path[end, 1]]
             taken = entered[row, state] + scores[row, length - 1, state] + onward[state]
-            for d in range(min(scores.shape[1], end - place.first)):
+            for d in range(min(scores.shape[1], end - site.first)):
                 for c in range(scores.shape[2]):
                     other = entered[end - d - 1, c] + scores[end - d - 1, d, c] + onward[c]
                     costs[end, d, c] = max(taken - other, 0.0)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from segcrf.lattice import logspace
-from segcrf.lattice.potentials import FloatArray, IntArray, Place, Potentials, Tables, locate
+from segcrf.lattice.potentials import FloatArray, IntArray, Potentials, Site, Tables, locate, require_paths
 from segcrf.lattice.threads import run_shared
 from segcrf.lattice.vector import LANES, Vector, load, read, repeat, splat, sum_lanes, where_positive
 from segcrf.support.jit import kernel, subroutine
@@ -18,7 +18,7 @@ from segcrf.support.jit import kernel, subroutine
 def sample_paths(potentials: Potentials, sequences: IntArray, uniforms: FloatArray, threads: int = 1) -> IntArray:
     """Draw n paths, [n, rows, 2], given float64 numbers of the same shape from [0, 1)."""
     paths = np.zeros((len(uniforms), len(potentials.scores), 2), np.int64)
-    run_shared(_sample, potentials, sequences, threads, uniforms, paths)
+    require_paths(run_shared(_sample, potentials, sequences, threads, uniforms, paths))
     return paths
 
 
@@ -27,43 +27,44 @@ def entropy(potentials: Potentials, sequences: IntArray, threads: int = 1) -> Fl
 
     It is summed over the choices. The log-partition less the expected score would cancel to noise for large scores.
     """
-    return run_shared(_sum_entropies, potentials, sequences, threads)
+    nats = run_shared(_sum_entropies, potentials, sequences, threads)
+    require_paths(nats)
+    return nats
 
 
 @kernel
 def _sample(
     potentials: Potentials,
     sequences: IntArray,
-    low: int,
-    high: int,
+    items: IntArray,
     tables: Tables,
     totals: FloatArray,
     uniforms: FloatArray,
     paths: IntArray,
 ) -> None:
-    for item in range(low, high):
-        place = locate(potentials, sequences, item)
-        if place.length > 0:
-            totals[item] = logspace.forward(potentials, place, tables)
+    for item in items:
+        site = locate(potentials, sequences, item)
+        if site.length > 0:
+            totals[item] = logspace.forward(potentials, site, tables)
             if math.isfinite(totals[item]):
                 for draw in range(len(paths)):
-                    _draw(potentials, place, tables, totals[item], uniforms[draw], paths[draw])
+                    _draw(potentials, site, tables, totals[item], uniforms[draw], paths[draw])
 
 
 @subroutine
 def _draw(
-    potentials: Potentials, place: Place, tables: Tables, total: float, uniforms: FloatArray, path: IntArray
+    potentials: Potentials, site: Site, tables: Tables, total: float, uniforms: FloatArray, path: IntArray
 ) -> None:
     """Invert each choice's distribution. Only an option of some probability is taken, even if rounding leaves some."""
     scores, transitions, _, end = potentials
     entered, ended = tables.entered, tables.ended
-    t, state, length = place.length, 0, 1
+    t, state, length = site.length, 0, 1
     while t > 0:
-        row, following = place.first + t, state
+        row, following = site.first + t, state
         matrix = row if len(transitions) > 1 else 0
         left = uniforms[row - 1, 0]
         for i in range(scores.shape[2]):
-            onward = end[place.end, i] if t == place.length else transitions[matrix, i, following]
+            onward = end[site.end, i] if t == site.length else transitions[matrix, i, following]
             share = math.exp(ended[t, i] + onward - total)
             if share > 0 and left >= 0:
                 state, left = i, left - share
@@ -79,30 +80,30 @@ def _draw(
 
 @kernel
 def _sum_entropies(
-    potentials: Potentials, sequences: IntArray, low: int, high: int, tables: Tables, totals: FloatArray
+    potentials: Potentials, sequences: IntArray, items: IntArray, tables: Tables, totals: FloatArray
 ) -> None:
     """Write each sequence's entropy, or its log-partition if that is not finite."""
-    for item in range(low, high):
-        place = locate(potentials, sequences, item)
-        if place.length > 0:
-            totals[item] = logspace.forward(potentials, place, tables)
+    for item in items:
+        site = locate(potentials, sequences, item)
+        if site.length > 0:
+            totals[item] = logspace.forward(potentials, site, tables)
             if math.isfinite(totals[item]):
-                logspace.backward(potentials, place, tables, totals[item])
-                totals[item] = _entropy(potentials, place, tables, totals[item])
+                logspace.backward(potentials, site, tables, totals[item])
+                totals[item] = _entropy(potentials, site, tables, totals[item])
 
 
 @subroutine
-def _entropy(potentials: Potentials, place: Place, tables: Tables, log_partition: float) -> float:
+def _entropy(potentials: Potentials, site: Site, tables: Tables, log_partition: float) -> float:
     scores, transitions, _, end = potentials
     entered, ended = tables.entered, tables.ended
     _, max_length, states = scores.shape
     nats = splat(0.0)
     for c in range(0, states, LANES):
-        last = load(ended, (place.length, c)) + read(end, (place.end, c)) - log_partition
+        last = load(ended, (site.length, c)) + read(end, (site.end, c)) - log_partition
         nats = nats + _surprise(logspace.probability(last), last)
-        for t in range(place.length):
-            row = place.first + t
-            for d in range(min(max_length, place.length - t)):
+        for t in range(site.length):
+            row = site.first + t
+            for d in range(min(max_length, site.length - t)):
                 choice = load(entered, (t, c)) + read(scores, (row, d, c)) - load(ended, (t + d + 1, c))
                 nats = nats + _surprise(load(tables.marginals, (t, d, c)), choice)
             for i in range(states if t > 0 else 0):

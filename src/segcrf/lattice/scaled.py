@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from segcrf.lattice.potentials import BACKWARD, WEIGHTS, FloatArray, Place, Potentials, Tables, stage
+from segcrf.lattice.potentials import BACKWARD, WEIGHTS, FloatArray, Potentials, Site, Tables, stage
 from segcrf.lattice.vector import (
     LANES,
     exp,
@@ -34,19 +34,19 @@ _RANGE = 660.0
 
 
 @subroutine
-def forward(potentials: Potentials, place: Place, tables: Tables) -> float:
+def forward(potentials: Potentials, site: Site, tables: Tables) -> float:
     """Fill `entered`, `ended` and `scales`; return the log-partition, or NaN if the scores' range is too wide."""
     transitions = potentials.transitions
     entered, ended, weights, scales = tables.entered, tables.ended, tables.marginals, tables.scales
     _, max_length, states = potentials.scores.shape
-    segment_reach, transition_reach = _exponentiate(potentials, place, tables)
+    segment_reach, transition_reach = _exponentiate(potentials, site, tables)
     faintest = splat(-1.0)  # Negated, so that it is a maximum too.
     low_run = high_run = scales[0] = 1.0
     halvings = 0
-    for t in range(place.length):
+    for t in range(site.length):
         if t > 0:
             if len(transitions) > 1:
-                stage(transitions, place.first + t, WEIGHTS, tables.matrices, tables.reaches)
+                stage(transitions, site.first + t, WEIGHTS, tables.matrices, tables.reaches)
             transition_reach = max(transition_reach, tables.reaches[WEIGHTS])
             _transit(ended, tables.matrices, WEIGHTS, entered, t, states)
         lengths, peaks = min(max_length, t + 1), splat(0.0)
@@ -71,12 +71,12 @@ def forward(potentials: Potentials, place: Place, tables: Tables) -> float:
             low_run, high_run = min(low_run, run), max(high_run, run)
     reach = transition_reach + segment_reach + math.log(max(high_run, 1 / low_run)) - math.log(-largest(faintest))
     if reach < _RANGE:
-        return math.log(_close(tables, place.length, states)) + halvings * math.log(2)
+        return math.log(_close(tables, site.length, states)) + halvings * math.log(2)
     return np.nan
 
 
 @inlined
-def _exponentiate(potentials: Potentials, place: Place, tables: Tables) -> tuple[float, float]:
+def _exponentiate(potentials: Potentials, site: Site, tables: Tables) -> tuple[float, float]:
     """Put the weights of segments in `marginals`, of starting in `entered` and of ending in `after`.
 
     Returns:
@@ -86,13 +86,13 @@ def _exponentiate(potentials: Potentials, place: Place, tables: Tables) -> tuple
     _, max_length, states = scores.shape
     segment_reach = edge_reach = splat(0.0)
     for c in range(0, states, LANES):
-        opening, closing = read(start, (place.start, c)), read(end, (place.end, c))
+        opening, closing = read(start, (site.start, c)), read(end, (site.end, c))
         edge_reach = maximum(edge_reach, maximum(magnitude(opening), magnitude(closing)))
         store(tables.entered, (0, c), exp(opening))
-        store(tables.after, (place.length, c), exp(closing))
-        for t in range(place.length):
-            for d in range(min(max_length, place.length - t)):
-                segment = read(scores, (place.first + t, d, c))
+        store(tables.after, (site.length, c), exp(closing))
+        for t in range(site.length):
+            for d in range(min(max_length, site.length - t)):
+                segment = read(scores, (site.first + t, d, c))
                 segment_reach = maximum(segment_reach, magnitude(segment))
                 store(tables.marginals, (t, d, c), exp(segment))
     return largest(segment_reach), largest(edge_reach)
@@ -115,7 +115,7 @@ def _close(tables: Tables, length: int, states: int) -> float:
 
 
 @subroutine
-def backward(potentials: Potentials, place: Place, tables: Tables) -> None:
+def backward(potentials: Potentials, site: Site, tables: Tables) -> None:
     """After a forward pass with a finite result, fill `leaving`, `after` and `marginals`.
 
     It reuses the forward scales, so a prefix times a suffix is a probability. That bounds the suffixes of every state
@@ -124,13 +124,13 @@ def backward(potentials: Potentials, place: Place, tables: Tables) -> None:
     transitions = potentials.transitions
     leaving, after, marginals = tables.leaving, tables.after, tables.marginals
     _, max_length, states = potentials.scores.shape
-    normaliser = 1 / _close(tables, place.length, states)
-    for t in range(place.length - 1, -1, -1):
+    normaliser = 1 / _close(tables, site.length, states)
+    for t in range(site.length - 1, -1, -1):
         for c in range(0, states, LANES):
             suffixes = load(after, (t + 1, c)) * normaliser * tables.scales[t + 1]
             store(after, (t + 1, c), where_positive(load(tables.ended, (t + 1, c)), suffixes, 0.0))
             total, prefixes = splat(0.0), load(tables.entered, (t, c))
-            for d in range(min(max_length, place.length - t)):
+            for d in range(min(max_length, site.length - t)):
                 suffixes = load(marginals, (t, d, c)) * load(after, (t + d + 1, c))
                 store(marginals, (t, d, c), prefixes * suffixes)
                 total = total + suffixes
@@ -138,7 +138,7 @@ def backward(potentials: Potentials, place: Place, tables: Tables) -> None:
         normaliser = 1.0
         if t > 0:
             if len(transitions) > 1:
-                stage(transitions, place.first + t, BACKWARD + WEIGHTS, tables.matrices, tables.reaches)
+                stage(transitions, site.first + t, BACKWARD + WEIGHTS, tables.matrices, tables.reaches)
             _transit(leaving, tables.matrices, BACKWARD + WEIGHTS, after, t, states)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcrf.lattice.inference import Logs, infer
-from segcrf.lattice.potentials import FloatArray, IntArray, Place, Potentials, Tables, add_up, locate
+from segcrf.lattice.potentials import FloatArray, IntArray, Potentials, Site, Tables, add_up, locate
 from segcrf.lattice.viterbi import decode_one
 from segcrf.support.jit import compiled, kernel, subroutine
 
@@ -77,38 +77,35 @@ def weigh_spans(
     logs: Logs,
     potentials: Potentials,
     sequences: IntArray,
+    items: IntArray,
     tables: Tables,
     totals: FloatArray,
     roles: int,
     spans: IntArray,
+    owned: IntArray,
     probabilities: FloatArray,
 ) -> None:
-    """Write the probabilities of spans that the states can spell, sorted by start. A sequence with none is skipped."""
-    high = 0
-    for item in range(len(sequences)):
-        low = high
-        while high < len(spans) and spans[high, 0] < sequences[item, 1]:
-            high += 1
-        if not math.isnan(totals[item]):
-            continue
-        place = locate(potentials, sequences, item)
-        totals[item] = infer(logs, potentials, place, tables, True) if low < high else 0.0
+    """Write the probabilities of spans that the states can spell. `owned` [B, 2] is each sequence's range of them."""
+    for item in items:
+        low, high = owned[item, 0], owned[item, 1]
+        site = locate(potentials, sequences, item)
+        totals[item] = infer(logs, potentials, site, tables, True) if low < high else 0.0
         for index in range(low, high):
-            probabilities[index] = _probability(logs, potentials, place, tables, roles, spans, index)
+            probabilities[index] = _probability(logs, potentials, site, tables, roles, spans, index)
 
 
 @subroutine
 def _probability(
-    logs: Logs, potentials: Potentials, place: Place, tables: Tables, roles: int, spans: IntArray, index: int
+    logs: Logs, potentials: Potentials, site: Site, tables: Tables, roles: int, spans: IntArray, index: int
 ) -> float:
     max_length = potentials.scores.shape[1]
-    t, end, label = spans[index, 0] - place.first, spans[index, 1] - place.first, spans[index, 2]
+    t, end, label = spans[index, 0] - site.first, spans[index, 1] - site.first, spans[index, 2]
     state = state_of(SINGLE if end - t <= max_length else BEGIN, label, roles)
     probability = 1.0
     while end - t > max_length:
         t += max_length
         following = state_of(END if end - t <= max_length else INSIDE, label, roles)
-        probability *= _share(logs, potentials.transitions, place, tables, t, state, following)
+        probability *= _share(logs, potentials.transitions, site, tables, t, state, following)
         state = following
     probability *= tables.marginals[t, end - t - 1, state]
     return min(probability, 1.0)
@@ -119,6 +116,7 @@ def find_best_spans(
     logs: Logs,
     potentials: Potentials,
     sequences: IntArray,
+    items: IntArray,
     tables: Tables,
     totals: FloatArray,
     roles: int,
@@ -127,17 +125,15 @@ def find_best_spans(
 ) -> None:
     """Record the spans of the best paths, given a zeroed `path` and room for a span in each row."""
     spans, probabilities, total = findings
-    for item in range(len(sequences)):
-        if not math.isnan(totals[item]):
-            continue
-        place = locate(potentials, sequences, item)
-        totals[item] = decode_one(potentials, place, tables, path)
-        count = read_path(path, place.first, place.first + place.length, roles, spans, total[0])
+    for item in items:
+        site = locate(potentials, sequences, item)
+        totals[item] = decode_one(potentials, site, tables, path)
+        count = read_path(path, site.first, site.first + site.length, roles, spans, total[0])
         if count > total[0]:
-            totals[item] = infer(logs, potentials, place, tables, True)
+            totals[item] = infer(logs, potentials, site, tables, True)
             if math.isfinite(totals[item]):
                 for index in range(total[0], count):
-                    probabilities[index] = _probability(logs, potentials, place, tables, roles, spans, index)
+                    probabilities[index] = _probability(logs, potentials, site, tables, roles, spans, index)
                 total[0] = count
 
 
@@ -146,9 +142,9 @@ def try_best_spans(
     potentials: Potentials, sequences: IntArray, tables: Tables, roles: int
 ) -> tuple[bool, IntArray, FloatArray]:
     """Run the scaled `find_best_spans` in room of its own. Return whether that served every sequence, and the spans."""
-    rows, totals = len(potentials.scores), np.full(len(sequences), np.nan)
+    rows, items, totals = len(potentials.scores), np.arange(len(sequences)), np.zeros(len(sequences))
     findings = Findings(np.empty((rows, 3), np.int64), np.empty(rows), np.zeros(1, np.int64))
-    find_best_spans(None, potentials, sequences, tables, totals, roles, np.zeros((rows, 2), np.int64), findings)
+    find_best_spans(None, potentials, sequences, items, tables, totals, roles, np.zeros((rows, 2), np.int64), findings)
     count = findings.total[0]
     return math.isfinite(add_up(totals)), findings.spans[:count], findings.probabilities[:count]
 
@@ -166,6 +162,7 @@ def find_likely_spans(
     logs: Logs,
     potentials: Potentials,
     sequences: IntArray,
+    items: IntArray,
     tables: Tables,
     totals: FloatArray,
     roles: int,
@@ -174,23 +171,21 @@ def find_likely_spans(
 ) -> None:
     """Record every span whose probability reaches the threshold."""
     _, max_length, states = potentials.scores.shape
-    for item in range(len(sequences)):
-        if not math.isnan(totals[item]):
-            continue
-        place = locate(potentials, sequences, item)
-        totals[item] = infer(logs, potentials, place, tables, True)
-        for t in range(place.length if math.isfinite(totals[item]) else 0):
-            for d in range(min(max_length, place.length - t)):
+    for item in items:
+        site = locate(potentials, sequences, item)
+        totals[item] = infer(logs, potentials, site, tables, True)
+        for t in range(site.length if math.isfinite(totals[item]) else 0):
+            for d in range(min(max_length, site.length - t)):
                 for state in range(1, states):
                     if tables.marginals[t, d, state] >= threshold:
-                        _grow(logs, potentials, place, tables, roles, threshold, (t, d, state), findings)
+                        _grow(logs, potentials, site, tables, roles, threshold, (t, d, state), findings)
 
 
 @subroutine
 def _grow(
     logs: Logs,
     potentials: Potentials,
-    place: Place,
+    site: Site,
     tables: Tables,
     roles: int,
     threshold: float,
@@ -204,16 +199,16 @@ def _grow(
     transitions, max_length = potentials.transitions, potentials.scores.shape[1]
     t, d, state = last_piece
     label, role = divmod(state - 1, roles)
-    end, growing = place.first + t + d + 1, tables.marginals[t, d, state]
+    end, growing = site.first + t + d + 1, tables.marginals[t, d, state]
     if role == SINGLE:
-        _record(findings, place.first + t, end, label, growing)
+        _record(findings, site.first + t, end, label, growing)
     begin, inside = state_of(BEGIN, label, roles), state_of(INSIDE, label, roles)
     while role == END and growing >= threshold and t >= max_length:
-        whole = growing * _share(logs, transitions, place, tables, t, begin, state)
-        growing *= _share(logs, transitions, place, tables, t, inside, state)
+        whole = growing * _share(logs, transitions, site, tables, t, begin, state)
+        growing *= _share(logs, transitions, site, tables, t, inside, state)
         t, state = t - max_length, inside
         if whole >= threshold:
-            _record(findings, place.first + t, end, label, whole)
+            _record(findings, site.first + t, end, label, whole)
 
 
 @subroutine
@@ -227,9 +222,9 @@ def _record(findings: Findings, start: int, end: int, label: int, probability: f
 
 
 @subroutine
-def _share(logs: Logs, transitions: FloatArray, place: Place, tables: Tables, t: int, before: int, state: int) -> float:
+def _share(logs: Logs, transitions: FloatArray, site: Site, tables: Tables, t: int, before: int, state: int) -> float:
     """The probability that the segment that ends at t has the state `before`, given that `state` starts there."""
-    score = np.float64(transitions[place.first + t if len(transitions) > 1 else 0, before, state])
+    score = np.float64(transitions[site.first + t if len(transitions) > 1 else 0, before, state])
     ended: float = tables.ended[t, before]
     entered: float = tables.entered[t, state]
     if logs is None:

@@ -33,7 +33,7 @@ Vector: TypeAlias = Any
 _Emitter: TypeAlias = Callable[..., Any]
 
 
-class _Place(NamedTuple):
+class _Cursor(NamedTuple):
     """A pointer to a vector's first item, a part's offset from that, and the items left on the last axis."""
 
     first: Any
@@ -52,12 +52,12 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 def _instruction(result: Any) -> Callable[[_Emitter], _Emitter]:
     """Turn `emit(builder, *values)`, which writes LLVM code for one part, into `emit(*values)` for compiled code.
 
-    Where `emit` takes a place, its caller passes a contiguous array and a tuple of indices.
+    Where `emit` takes a cursor, its caller passes a contiguous array and a tuple of indices.
     """
 
     def register(emit: _Emitter) -> _Emitter:
         _, *parameters = inspect.signature(emit).parameters.values()
-        if parameters[0].name == "place":
+        if parameters[0].name == "cursor":
             parameters.insert(0, parameters[0].replace(name="array"))
         typer: Any = lambda *_: result  # noqa: E731
         typer.__signature__ = inspect.Signature(parameters)  # Numba would pack `*_` into one tuple.
@@ -75,7 +75,7 @@ def _lower(emit: _Emitter, context: Any, builder: Any, call: Any, arguments: Any
     given = list(zip(call.args, arguments, strict=True))
     columns: list[list[Any]] = []
     if isinstance(call.args[0], types.Array):
-        columns, given = [_places(context, builder, call.args[0], *arguments[:2])], given[2:]
+        columns, given = [_cursors(context, builder, call.args[0], *arguments[:2])], given[2:]
     columns += [_parts(context, builder, kind, value) for kind, value in given]
     if call.return_type == types.float64:  # A reduction takes all the parts at once.
         return emit(builder, *columns)
@@ -90,7 +90,7 @@ def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
     return [broadcast(builder, context.cast(builder, value, kind, types.float64))] * _PARTS
 
 
-def _places(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> list[_Place]:
+def _cursors(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> list[_Cursor]:
     """What each part sees of a contiguous array and a tuple of indices."""
     model = context.data_model_manager[kind]
     shape, indices = (cgutils.unpack_tuple(builder, each) for each in (model.get(builder, array, "shape"), index))
@@ -99,7 +99,7 @@ def _places(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> li
         position = builder.add(builder.mul(position, size), along)
     first = builder.gep(model.get(builder, array, "data"), [position])
     room = builder.trunc(builder.sub(shape[-1], indices[-1]), _INT32)
-    return [_Place(first, offset, room) for offset in range(0, LANES, _WIDTH)]
+    return [_Cursor(first, offset, room) for offset in range(0, LANES, _WIDTH)]
 
 
 def _register_operator(symbol: Callable[..., Any], name: str) -> None:
@@ -129,14 +129,14 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-def _address(builder: Any, place: _Place) -> Any:
-    kind = ir.VectorType(place.first.type.pointee, _WIDTH)
-    return builder.bitcast(builder.gep(place.first, [_INT32(place.offset)]), kind.as_pointer())
+def _address(builder: Any, cursor: _Cursor) -> Any:
+    kind = ir.VectorType(cursor.first.type.pointee, _WIDTH)
+    return builder.bitcast(builder.gep(cursor.first, [_INT32(cursor.offset)]), kind.as_pointer())
 
 
-def _inside(builder: Any, place: _Place) -> Any:
-    lanes = ir.Constant(_INDICES, [place.offset + lane for lane in range(_WIDTH)])
-    return builder.icmp_signed("<", lanes, broadcast(builder, place.room))
+def _inside(builder: Any, cursor: _Cursor) -> Any:
+    lanes = ir.Constant(_INDICES, [cursor.offset + lane for lane in range(_WIDTH)])
+    return builder.icmp_signed("<", lanes, broadcast(builder, cursor.room))
 
 
 def _reduce(builder: Any, parts: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
@@ -154,38 +154,38 @@ def splat(builder: Any, number: Any) -> Any:
 
 
 @_instruction(_VECTOR)
-def load(builder: Any, place: _Place) -> Any:
+def load(builder: Any, cursor: _Cursor) -> Any:
     """Fetch from a float64 table whose last axis is padded to whole vectors."""
-    return builder.load(_address(builder, place), align=8)
+    return builder.load(_address(builder, cursor), align=8)
 
 
 @_instruction(_VECTOR)
-def repeat(builder: Any, place: _Place) -> Any:
+def repeat(builder: Any, cursor: _Cursor) -> Any:
     """One item of such a table in every lane, without the test for a negative index that `table[index]` makes."""
-    return broadcast(builder, builder.load(place.first))
+    return broadcast(builder, builder.load(cursor.first))
 
 
 @_instruction(types.none)
-def store(builder: Any, place: _Place, vector: Any) -> None:
+def store(builder: Any, cursor: _Cursor, vector: Any) -> None:
     """The reverse of `load`."""
-    builder.store(vector, _address(builder, place), align=8)
+    builder.store(vector, _address(builder, cursor), align=8)
 
 
 @_instruction(_VECTOR)
-def read(builder: Any, place: _Place) -> Any:
+def read(builder: Any, cursor: _Cursor) -> Any:
     """Fetch from a caller's float32 or float64 array. Lanes past its last axis are -inf, and touch no memory."""
-    kind = ir.VectorType(place.first.type.pointee, _WIDTH)
+    kind = ir.VectorType(cursor.first.type.pointee, _WIDTH)
     name = f"llvm.masked.load.v{_WIDTH}{kind.element.intrinsic_name}.p0"
-    address, inside = _address(builder, place), _inside(builder, place)
+    address, inside = _address(builder, cursor), _inside(builder, cursor)
     return builder.fpext(_call(builder, name, kind, address, _INT32(4), inside, _constant(-math.inf, kind)), _DOUBLES)
 
 
 @_instruction(types.none)
-def write(builder: Any, place: _Place, vector: Any) -> None:
+def write(builder: Any, cursor: _Cursor, vector: Any) -> None:
     """The reverse of `read`."""
-    kind = ir.VectorType(place.first.type.pointee, _WIDTH)
+    kind = ir.VectorType(cursor.first.type.pointee, _WIDTH)
     name = f"llvm.masked.store.v{_WIDTH}{kind.element.intrinsic_name}.p0"
-    address, inside = _address(builder, place), _inside(builder, place)
+    address, inside = _address(builder, cursor), _inside(builder, cursor)
     _call(builder, name, ir.VoidType(), builder.fptrunc(vector, kind), address, _INT32(4), inside)
 
 

@@ -10,16 +10,7 @@ import math
 
 import numpy as np
 
-from segcrf.lattice.potentials import (
-    LOGS,
-    FloatArray,
-    IntArray,
-    Place,
-    Potentials,
-    Tables,
-    locate,
-    stage,
-)
+from segcrf.lattice.potentials import LOGS, FloatArray, IntArray, Potentials, Site, Tables, locate, require_paths, stage
 from segcrf.lattice.threads import run_shared
 from segcrf.lattice.vector import LANES, largest, load, magnitude, maximum, read, repeat, splat, store
 from segcrf.support.jit import inlined, kernel, subroutine
@@ -28,44 +19,44 @@ from segcrf.support.jit import inlined, kernel, subroutine
 def best_path(potentials: Potentials, sequences: IntArray, threads: int = 1) -> IntArray:
     """Find each sequence's best path. Ties go to the lowest state, then the shortest segment, from the end."""
     path = np.zeros((len(potentials.scores), 2), np.int64)
-    run_shared(decode, potentials, sequences, threads, path)
+    require_paths(run_shared(decode, potentials, sequences, threads, path))
     return path
 
 
 @kernel
 def decode(
-    potentials: Potentials, sequences: IntArray, low: int, high: int, tables: Tables, totals: FloatArray, path: IntArray
+    potentials: Potentials, sequences: IntArray, items: IntArray, tables: Tables, totals: FloatArray, path: IntArray
 ) -> None:
-    """Write the best paths and scores of a range of the sequences."""
-    for item in range(low, high):
+    """Write the best paths and scores of some of the sequences."""
+    for item in items:
         totals[item] = decode_one(potentials, locate(potentials, sequences, item), tables, path)
 
 
 @subroutine
-def decode_one(potentials: Potentials, place: Place, tables: Tables, path: IntArray) -> float:
+def decode_one(potentials: Potentials, site: Site, tables: Tables, path: IntArray) -> float:
     """Return a sequence's best score and, if that is finite, write its path."""
-    if place.length == 0:
+    if site.length == 0:
         return 0.0
-    best = _forward(potentials, place, tables)
+    best = _forward(potentials, site, tables)
     if math.isfinite(best):
-        tables.entered[place.length, 0] = best
-        trace(potentials, place, tables.entered, tables.ended, place.length, path)
+        tables.entered[site.length, 0] = best
+        trace(potentials, site, tables.entered, tables.ended, site.length, path)
     return best
 
 
 @subroutine
-def _forward(potentials: Potentials, place: Place, tables: Tables) -> float:
+def _forward(potentials: Potentials, site: Site, tables: Tables) -> float:
     """Fill `entered` and `ended`; return the best score, or NaN if any score is NaN or +inf."""
     scores, transitions, start, end = potentials
     entered, ended = tables.entered, tables.ended
     _, max_length, states = scores.shape
     taint = splat(0.0)  # A maximum can drop a NaN; this sum keeps it.
     for c in range(0, states, LANES):
-        opening = read(start, (place.start, c))
+        opening = read(start, (site.start, c))
         store(entered, (0, c), opening)
-        taint = taint + maximum(opening, 0.0) + maximum(read(end, (place.end, c)), 0.0)
-    for t in range(place.length):
-        row = place.first + t
+        taint = taint + maximum(opening, 0.0) + maximum(read(end, (site.end, c)), 0.0)
+    for t in range(site.length):
+        row = site.first + t
         if t > 0:
             if len(transitions) > 1:
                 stage(transitions, row, LOGS, tables.matrices, tables.reaches)
@@ -80,7 +71,7 @@ def _forward(potentials: Potentials, place: Place, tables: Tables) -> float:
             store(ended, (t + 1, c), peak)
     peak = splat(-np.inf)
     for c in range(0, states, LANES):
-        peak = maximum(peak, load(ended, (place.length, c)) + read(end, (place.end, c)))
+        peak = maximum(peak, load(ended, (site.length, c)) + read(end, (site.end, c)))
     best: float = largest(peak)
     return best if largest(magnitude(taint)) < np.inf else np.nan
 
@@ -96,7 +87,7 @@ def best_transit(source: FloatArray, matrices: FloatArray, form: int, target: Fl
 
 
 @subroutine
-def trace(potentials: Potentials, place: Place, entered: FloatArray, ended: FloatArray, t: int, path: IntArray) -> None:
+def trace(potentials: Potentials, site: Site, entered: FloatArray, ended: FloatArray, t: int, path: IntArray) -> None:
     """Write the best path up to position t, where `path` already has a segment, or else the sequence ends.
 
     At the end, `entered[t, 0]` must be the best score. Each search stops at the first sum that reaches the known
@@ -104,13 +95,13 @@ def trace(potentials: Potentials, place: Place, entered: FloatArray, ended: Floa
     """
     scores, transitions, _, end = potentials
     _, max_length, states = scores.shape
-    following = path[place.first + t, 1] if t < place.length else 0
+    following = path[site.first + t, 1] if t < site.length else 0
     while t > 0:
-        row = place.first + t
+        row = site.first + t
         matrix = row if len(transitions) > 1 else 0
         state, d = 0, 0
         while state < states - 1:
-            onward = end[place.end, state] if t == place.length else transitions[matrix, state, following]
+            onward = end[site.end, state] if t == site.length else transitions[matrix, state, following]
             if ended[t, state] + onward >= entered[t, following]:
                 break
             state += 1
