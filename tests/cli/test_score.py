@@ -117,6 +117,11 @@ def test_raw_tags_are_spans_of_one_token(cli):
     assert counts(cli("score", "-r", "-o", "NONE", stdin=rows)) == [5, 4, 3, 3]
 
 
+def test_raw_tags_make_any_line_of_the_right_width_a_token(cli):
+    rows = "word NN POS\n# SYM SYM\n# sent_id = 2\nran VBD VBD\n"
+    assert counts(cli("score", "-r", stdin=rows)) == [3, 3, 3, 2]
+
+
 def test_another_outside_tag_beside_prefixes(cli):
     assert cli("score", "-o", "-", stdin=ROWS.replace(" O\n", " -\n").replace(" O ", " - ")) == (0, REPORT, "")
 

@@ -1,13 +1,15 @@
-"""The input and the report of conlleval.pl, the scorer of the CoNLL shared tasks."""
+"""The input and the report of conlleval.pl, the scorer of the CoNLL shared tasks.
+
+The text and the separator come from `formats`, but not its `Columns`. That judges a line by one column of tags, so it
+takes for comments and headings some lines that conlleval.pl counts, above all with `-r` or `-o`.
+"""
 
 import logging
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from operator import eq
 from typing import NamedTuple, TypeAlias
 
@@ -15,14 +17,15 @@ from segcrf.document.schemes import OUTSIDE, spans_from_tags
 from segcrf.document.spans import LabelledRange
 from segcrf.document.tags import TagError, read_tags
 from segcrf.errors import SegcrfError
-from segcrf.evaluation.counts import Counts, Scores, percent
+from segcrf.evaluation.counts import Counts, Scores, percent, scores_from
 from segcrf.formats import Place, Source
-from segcrf.formats.cells import DOCUMENT_START, looks_like_tag, split_cells
+from segcrf.formats.cells import DOCUMENT_START, Row, looks_like_tag, split_cells
+from segcrf.formats.columns import NEW_DOCUMENT
 from segcrf.formats.table import glance
 
 logger = logging.getLogger(__name__)
 
-_Splitter: TypeAlias = Callable[[str], list[str]]
+_Splitter: TypeAlias = Callable[[str], Row]
 
 _SENTENCE_BREAK = "-X-"
 _LAYOUT = "The last two columns must be the gold tag and the predicted one."
@@ -37,21 +40,6 @@ class TagScores(NamedTuple):
     correct_tags: int
 
 
-@dataclass
-class _TagColumns:
-    """The two columns of tags, in which a break between sentences stands as a row of `O`."""
-
-    gold: list[str] = field(default_factory=list)
-    predicted: list[str] = field(default_factory=list)
-    breaks: int = 0
-    places: dict[str, Place] = field(default_factory=dict)
-
-    def add(self, gold: str, predicted: str, place: Place) -> None:
-        for column, tag in ((self.gold, gold), (self.predicted, predicted)):
-            column.append(sys.intern(tag))
-            self.places.setdefault(tag, place)
-
-
 def score_columns(
     sources: Iterable[Source], *, delimiter: str | None = None, raw: bool = False, outside: str = OUTSIDE
 ) -> TagScores:
@@ -62,20 +50,28 @@ def score_columns(
         raw: Take each tag as written, for a span of one token.
         outside: Another spelling of `O`.
     """
-    columns, split = _TagColumns(), None if delimiter is None else _compile_splitter(delimiter)
+    split = None if delimiter is None else _compile_splitter(delimiter)
+    columns: tuple[list[str], list[str]] = [], []
+    places: dict[str, Place] = {}
+    breaks = 0
     for source in sources:
-        _Rows(source, split or _detect_splitter(source), raw, outside).add_to(columns)
-    gold, predicted = (tags if raw else _clean(tags, columns.places) for tags in (columns.gold, columns.predicted))
+        for number, pair in _Rows(source, split or _detect_splitter(source), raw, outside).pairs():
+            breaks += pair is None
+            for column, tag in zip(columns, pair or (OUTSIDE, OUTSIDE), strict=True):  # A row of `O` ends any span.
+                column.append(sys.intern(tag))
+                if tag not in places:
+                    places[tag] = Place(source.name, number)
+    gold, predicted = (tags if raw else _clean(tags, places) for tags in columns)
     find_spans = _spans_of_one_token if raw else spans_from_tags
     gold_spans, predicted_spans = set(find_spans(gold)), set(find_spans(predicted))
     groups = gold_spans, predicted_spans, gold_spans & predicted_spans
-    scores = Scores.from_labels(*(Counter(label for _, _, label in spans) for spans in groups))
-    tokens = len(gold) - columns.breaks
+    scores = scores_from(*(Counter(label for _, _, label in spans) for spans in groups))
+    tokens = len(gold) - breaks
     if not tokens:
         logger.warning("There are no tokens to score.")
     elif gold_spans and predicted_spans and not any(row.gold and row.predicted for row in scores.labels.values()):
         logger.warning("Gold and predicted spans have no label in common. %s", _LAYOUT)
-    return TagScores(scores, tokens, sum(map(eq, gold, predicted)) - columns.breaks)
+    return TagScores(scores, tokens, sum(map(eq, gold, predicted)) - breaks)
 
 
 def format_text(result: TagScores) -> str:
@@ -120,26 +116,23 @@ class _Rows:
         rows = ((number, len(cells)) for number, cells in self._likely_rows() if any(map(self._is_tag, cells[-2:])))
         self.first_row, self.width = next(rows, (0, 0))
 
-    def add_to(self, columns: _TagColumns) -> None:
-        for number, line, cells in chain(self._lines(), [(0, "", [])]):  # The end of a file ends a sentence.
-            place = Place(self.source.name, number)
-            if not cells or cells[0] == _SENTENCE_BREAK or self._starts_document(line, cells):
-                columns.add(OUTSIDE, OUTSIDE, place)
-                columns.breaks += 1
+    def pairs(self) -> Iterator[tuple[int, Row | None]]:
+        """Yield line numbers, each with a token's gold and predicted tags, or with None where a sentence ends."""
+        for number, line, cells in self._lines():
+            if not cells or cells[0] == _SENTENCE_BREAK:
+                yield number, None
             elif cells[0] == DOCUMENT_START:  # A token to conlleval.pl, and so in published counts.
-                gold, predicted = (
-                    tag if looks_like_tag(tag) and len(tag) > 1 else OUTSIDE for tag in ["", *cells][-2:]
-                )
-                columns.add(gold, predicted, place)
+                yield number, [tag if looks_like_tag(tag) and len(tag) > 1 else OUTSIDE for tag in ["", *cells][-2:]]
             elif self._is_comment(line, cells):
-                continue
+                if NEW_DOCUMENT.match(line):
+                    yield number, None
             elif number < self.first_row and not any(map(self._is_tag, cells[-2:])):
-                logger.warning("%s: no tags, so skipped as a heading.", place)
+                logger.warning("%s: no tags, so skipped as a heading.", Place(self.source.name, number))
             else:
-                gold, predicted = self._tags(cells, number)
-                columns.add(gold, predicted, place)
+                yield number, self._tags(cells, number)
+        yield 0, None
 
-    def _lines(self) -> Iterator[tuple[int, str, list[str]]]:
+    def _lines(self) -> Iterator[tuple[int, str, Row]]:
         for number, line in self.lines:
             cells = self.split(line)
             while cells and not cells[-1].strip():
@@ -147,7 +140,7 @@ class _Rows:
             # R and some spreadsheets quote every cell, which would make `"O"` a label.
             yield number, line, [_QUOTED.sub(r"\1", cell) for cell in cells] if '"' in line else cells
 
-    def _likely_rows(self) -> Iterator[tuple[int, list[str]]]:
+    def _likely_rows(self) -> Iterator[tuple[int, Row]]:
         for number, _, cells in self._lines():
             if cells and cells[0] not in (_SENTENCE_BREAK, DOCUMENT_START) and not cells[0].startswith("#"):
                 yield number, cells
@@ -155,17 +148,14 @@ class _Rows:
     def _is_tag(self, cell: str) -> bool:
         return not self.prefixed or cell == self.outside or looks_like_tag(cell)
 
-    def _starts_document(self, line: str, cells: list[str]) -> bool:
-        return line.startswith(("# newdoc", "#newdoc")) and self._is_comment(line, cells)
-
-    def _is_comment(self, line: str, cells: list[str]) -> bool:
+    def _is_comment(self, line: str, cells: Row) -> bool:
         if not cells[0].startswith("#"):
             return False
         fits = len(cells) > 1 and self.width in (0, len(cells)) and self._is_tag(cells[-1])
         has_two_tags = self.prefixed and all(map(self._is_tag, cells[-2:]))
         return " = " in line or not (fits or has_two_tags)  # `# sent_id = 0` only seems to end in a tag.
 
-    def _tags(self, cells: list[str], number: int) -> list[str]:
+    def _tags(self, cells: Row, number: int) -> Row:
         if self.width not in (0, len(cells)):
             problem = f"{len(cells)} columns, but line {self.first_row} has {self.width}. Correct the row"
         elif len(cells) < 2 or not cells[-2]:
@@ -190,7 +180,7 @@ def _compile_splitter(delimiter: str) -> _Splitter:
     return lambda line: [(cell or "").strip(" \t") for cell in pattern.split(line)]
 
 
-def _split_at_tabs_or_spaces(line: str) -> list[str]:
+def _split_at_tabs_or_spaces(line: str) -> Row:
     line = line.rstrip()
     # One tab alone is what `paste` leaves, between columns that spaces separate and a prediction.
     return (

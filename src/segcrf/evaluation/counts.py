@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from reprlib import repr as brief
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
@@ -40,23 +40,12 @@ class Counts:
         # From the percentages, as conlleval.pl does it: from the counts, a last digit can round the other way.
         return 2 * self.precision * self.recall / (self.precision + self.recall) if self.correct else 0.0
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("precision", "recall", "f1", "gold", "predicted", "correct")}
-
 
 @dataclass(frozen=True)
 class Scores(Counts):
     """What `evaluate` returns: the `Counts` of all spans together. `labels` maps each label, by name, to its own."""
 
     labels: Mapping[str, Counts]
-
-    @classmethod
-    def from_labels(cls, gold: Counter[str], predicted: Counter[str], correct: Counter[str]) -> Scores:
-        labels = {label: Counts(gold[label], predicted[label], correct[label]) for label in sorted({*gold, *predicted})}
-        return cls(gold.total(), predicted.total(), correct.total(), labels)
-
-    def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"labels": {label: counts.to_json() for label, counts in self.labels.items()}}
 
 
 class Comparison(NamedTuple):
@@ -110,7 +99,12 @@ def tally(comparisons: Iterable[Comparison]) -> Scores:
         correct.update(span.label for span in comparison.correct)
         incorrect.update(span.label for span in comparison.incorrect)
         unfound.update(span.label for span in comparison.unfound)
-    return Scores.from_labels(correct + unfound, correct + incorrect, correct)
+    return scores_from(correct + unfound, correct + incorrect, correct)
+
+
+def scores_from(gold: Counter[str], predicted: Counter[str], correct: Counter[str]) -> Scores:
+    labels = {label: Counts(gold[label], predicted[label], correct[label]) for label in sorted({*gold, *predicted})}
+    return Scores(gold.total(), predicted.total(), correct.total(), labels)
 
 
 def percent(part: float, whole: float) -> float:

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from segcrf.document.spans import Span
+from segcrf.document.spans import LOWEST_THRESHOLD, Span
 from segcrf.evaluation.calibration import measure_calibration
-from segcrf.evaluation.counts import Comparison, compare, tally
-from segcrf.evaluation.mistakes import CANDIDATE_THRESHOLD, Mistake, find_mistakes
+from segcrf.evaluation.counts import Comparison, Counts, Scores, compare, tally
+from segcrf.evaluation.mistakes import Mistake, find_mistakes
 
 if TYPE_CHECKING:
     from segcrf.document import Document
@@ -67,7 +67,7 @@ class Evaluation:
     @cached_property
     def candidates(self) -> list[Comparison]:
         """The gold spans against every span of any likelihood, on the best path or not."""
-        return self._compare(CANDIDATE_THRESHOLD)
+        return self._compare(LOWEST_THRESHOLD)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -81,8 +81,8 @@ class Evaluation:
         return sorted(findings, key=lambda finding: -finding.mistake.confidence)
 
     def to_json(self) -> dict[str, Any]:
-        parts = {"seen": self.seen.to_json(), "unseen": self.unseen.to_json()}
-        return self.scores.to_json() | parts | {"calibration": self.calibration.to_json()}
+        parts = {"seen": _to_json(self.seen), "unseen": _to_json(self.unseen)}
+        return _to_json(self.scores) | parts | {"calibration": self.calibration.to_json()}
 
     def _compare(self, threshold: float | None) -> list[Comparison]:
         documents = [record.document for record in self._records]
@@ -109,3 +109,10 @@ class Evaluation:
                 "To leave them out, name the others in --labels.",
                 ", ".join(absent),
             )
+
+
+def _to_json(scores: Scores) -> dict[str, Any]:
+    def figures(counts: Counts) -> dict[str, Any]:
+        return {name: getattr(counts, name) for name in ("precision", "recall", "f1", "gold", "predicted", "correct")}
+
+    return figures(scores) | {"labels": {label: figures(counts) for label, counts in scores.labels.items()}}

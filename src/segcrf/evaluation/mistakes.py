@@ -1,17 +1,14 @@
 """Where predictions and gold spans disagree, and how sure the model was of its side."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import accumulate
 from typing import Any
 
-from segcrf.document.spans import Span
-from segcrf.evaluation.counts import Comparison
+import numpy as np
 
-CANDIDATE_THRESHOLD = 0.01
-"""The least probability that a tagger reports."""
+from segcrf.document.spans import LOWEST_THRESHOLD, Span
+from segcrf.evaluation.counts import Comparison
 
 _CONTEXT = 60
 
@@ -28,7 +25,7 @@ class Mistake:
     """Unmatched gold and predicted spans that overlap, or one such span alone.
 
     Attributes:
-        gold: With the model's probability of each, or 0 if that is under `CANDIDATE_THRESHOLD`.
+        gold: With the model's probability of each, or 0 if that is under `LOWEST_THRESHOLD`.
         confidence: The model's probability of what it said instead: of its likeliest predicted span or, if there is
             none, that the most doubtful part of the gold span lies outside every span.
         text: The whole text of the document.
@@ -81,16 +78,19 @@ def find_mistakes(comparison: Comparison, candidates: Iterable[Span]) -> Iterato
     """Yield a document's mistakes in the order of its text. Each unmatched span is in exactly one.
 
     Args:
-        candidates: Every span to which the model gives at least `CANDIDATE_THRESHOLD`.
+        candidates: Every span to which the model gives at least `LOWEST_THRESHOLD`.
     """
     probabilities = {span[:3]: span.probability for span in candidates}
-    coverage = _Coverage((start, end, probability) for (start, end, _), probability in probabilities.items())
+    # The probability that a character lies in some span. Spans that overlap exclude each other, so it is a sum.
+    coverage = np.zeros(len(comparison.document.text))
+    for (start, end, _), probability in probabilities.items():
+        coverage[start:end] += probability
     unfound = [span._replace(probability=probabilities.get(span[:3], 0.0)) for span in comparison.unfound]
     for gold, predicted in _overlapping(unfound, comparison.incorrect):
         if predicted:
             confidence = max(span.probability for span in predicted)
         else:  # What lies under the threshold is unknown, so no more certainty than that is claimed.
-            confidence = max(1 - max(coverage.peak(gold[0]), CANDIDATE_THRESHOLD), 0.0)
+            confidence = max(1 - max(float(coverage[gold[0].start : gold[0].end].max()), LOWEST_THRESHOLD), 0.0)
         yield Mistake(tuple(gold), tuple(predicted), confidence, comparison.document.text)
 
 
@@ -104,21 +104,6 @@ def _overlapping(gold: Sequence[Span], predicted: Sequence[Span]) -> list[tuple[
         groups[-1][side].append(span)
         end = max(end, span.end)
     return groups
-
-
-class _Coverage:
-    """The probability that a character lies in some span. Spans that overlap exclude each other, so it is a sum."""
-
-    def __init__(self, ranges: Iterable[tuple[int, int, float]]) -> None:
-        steps = {0: 0.0}
-        for start, end, probability in ranges:
-            steps[start] = steps.get(start, 0.0) + probability
-            steps[end] = steps.get(end, 0.0) - probability
-        self._edges = sorted(steps)
-        self._levels = list(accumulate(steps[edge] for edge in self._edges))
-
-    def peak(self, span: Span) -> float:
-        return max(self._levels[bisect_right(self._edges, span.start) - 1 : bisect_left(self._edges, span.end)])
 
 
 def _span_to_json(span: Span) -> dict[str, Any]:
