@@ -28,7 +28,7 @@ class TagRequest(BaseModel):
     )
 
 
-class Span(BaseModel):
+class TaggedSpan(BaseModel):
     """A labelled stretch of the text. Ranges are half-open."""
 
     start: int = Field(description="In code points, not UTF-16 units or bytes.")
@@ -39,26 +39,26 @@ class Span(BaseModel):
     probability: Probability = Field(description="The marginal probability of exactly this range and label.")
 
 
-class Reading(BaseModel):
+class Alternative(BaseModel):
     """One way to tag the whole text."""
 
     probability: Probability
-    spans: list[Span]
+    spans: list[TaggedSpan]
 
 
-class Record(BaseModel):
+class TaggedText(BaseModel):
     """What was found in one text, as `segcrf tag` writes it."""
 
     text: str
     tokens: list[str]
-    spans: list[Span]
-    alternatives: list[Reading] = Field(default_factory=list, description="Only with `n_best`; best first.")
+    spans: list[TaggedSpan]
+    alternatives: list[Alternative] = Field(default_factory=list, description="Only with `n_best`; best first.")
 
 
 class TagResponse(BaseModel):
     """One record for each text, in order."""
 
-    results: list[Record]
+    results: list[TaggedText]
 
 
 class Health(BaseModel):
