@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from segcrf import SegcrfError
+from segcrf import Document, SegcrfError
 from segcrf.document.schemes import SCHEMES, spans_from_tags, tags_from_spans
 
 LABELS = ["LOC", "PER", "E-MAIL", "geo", "I"]
@@ -52,7 +52,7 @@ def test_tags_of_each_scheme(scheme, expected):
     ],
 )
 def test_a_tag_that_cannot_continue_a_span_starts_one(tags, expected):
-    assert spans_from_tags(tags.split()) == expected
+    assert Document.from_tags(tags.split(), tags.split()).ranges == expected
 
 
 @pytest.mark.parametrize("spans", [[(0, 2, "X"), (1, 3, "Y")], [(1, 1, "X")], [(2, 4, "X")], [(-1, 1, "X")]])

@@ -13,22 +13,20 @@ SCHEMES = tuple(_PREFIXES)
 
 _OPENING = frozenset({"B-", "S-", "U-"})
 _CLOSING = frozenset({"E-", "L-", "S-", "U-"})
-_KNOWN = _OPENING | _CLOSING | {"I-", "M-"}
 
 
 def spans_from_tags(tags: Sequence[str]) -> list[LabelledRange]:
-    """Read clean tags of any scheme as `(start, end, label)` in tokens.
+    """Read tags of any scheme, as `read_tags` has cleaned them, as `(start, end, label)` in tokens.
 
     No prefix means two things in two schemes, so the scheme need not be known. A tag that cannot continue a span
-    starts one. If any tag lacks a prefix then all are plain labels, and a run of one label is one span.
+    starts one.
     """
-    prefixed = all(tag == OUTSIDE or tag[:2] in _KNOWN for tag in set(tags))
     spans: list[LabelledRange] = []
     open_end = -1  # Where the last span ends, as long as it may go on.
     for index, tag in enumerate(tags):
         if tag == OUTSIDE:
             continue
-        prefix, label = (tag[:2], tag[2:]) if prefixed else ("I-", tag)
+        prefix, label = tag[:2], tag[2:]
         if open_end == index and prefix not in _OPENING and spans[-1][2] == label:
             spans[-1] = (spans[-1][0], index + 1, label)
         else:
