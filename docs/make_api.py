@@ -22,7 +22,7 @@ MODULES = {
 }
 # The public methods and properties of each class. To list one here is to promise that it stays.
 MEMBERS = {
-    "Document": "from_text from_tags text tokens spans sentence_starts features tags sentences",
+    "Document": "from_text from_tags text tokens spans sentence_starts features annotated_labels tags sentences",
     "Tagger": "tag tag_many alternatives save labels",
     "Counts": "precision recall f1",
     "Lattice": "log_partition log_prob marginals best top_k sample entropy constrain",

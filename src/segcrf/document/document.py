@@ -150,33 +150,11 @@ class Document:
         return self._text
 
     @property
-    def has_tokens(self) -> bool:
-        """Whether the tokens are settled. Those of raw text are only a default, until a model cuts it."""
-        return self._starts is not None
-
-    @property
-    def offsets(self) -> Offsets:
-        """Each token's start and end in the text, flat. It is shared, not copied: do not write to it."""
-        if self._offsets is None:
-            self._offsets = self.cut(_DEFAULT_TOKENIZER, keep_spans=True).offsets
-        return self._offsets
-
-    @property
     def tokens(self) -> tuple[str, ...]:
         """The tokens that were given. For raw text these are a default, and a model may cut it otherwise."""
         if self._tokens is None:
             self._tokens = tuple(tokens_at(self._text, self.offsets))
         return self._tokens
-
-    @property
-    def marks(self) -> tuple[LabelledRange, ...]:
-        """The spans as `(start, end, label)` in code points. Unlike `spans`, these need no tokens."""
-        return self._marks
-
-    @property
-    def ranges(self) -> list[LabelledRange]:
-        """The spans as `(start, end, label)` in tokens."""
-        return [_in_tokens(self.offsets, mark) for mark in self._marks]
 
     @property
     def spans(self) -> tuple[Span, ...]:
@@ -200,6 +178,7 @@ class Document:
 
     @property
     def annotated_labels(self) -> frozenset[str] | None:
+        """The labels that were looked for, or None if all were."""
         return self._labels
 
     def tags(self, scheme: str = "iob2") -> list[str]:
@@ -212,6 +191,30 @@ class Document:
         if len(starts) == 1:
             return [self]
         return [self._slice(start, end) for start, end in pairwise((*starts, len(self)))]
+
+    # The rest is internal. Other packages of segcrf use these members, so they have no underscore.
+
+    @property
+    def has_tokens(self) -> bool:
+        """Whether the tokens are settled. Those of raw text are only a default, until a model cuts it."""
+        return self._starts is not None
+
+    @property
+    def offsets(self) -> Offsets:
+        """Each token's start and end in the text, flat. It is shared, not copied: do not write to it."""
+        if self._offsets is None:
+            self._offsets = self.cut(_DEFAULT_TOKENIZER, keep_spans=True).offsets
+        return self._offsets
+
+    @property
+    def marks(self) -> tuple[LabelledRange, ...]:
+        """The spans as `(start, end, label)` in code points. Unlike `spans`, these need no tokens."""
+        return self._marks
+
+    @property
+    def ranges(self) -> list[LabelledRange]:
+        """The spans as `(start, end, label)` in tokens."""
+        return [_in_tokens(self.offsets, mark) for mark in self._marks]
 
     def cut(self, tokenizer: Tokenizer, *, keep_spans: bool) -> "Document":
         """Settle the tokens of raw text. A document that has tokens is returned as it is.
