@@ -28,7 +28,7 @@ class TagRequest(BaseModel):
     )
 
 
-class TaggedSpan(BaseModel):
+class Span(BaseModel):
     """A labelled stretch of the text. Ranges are half-open."""
 
     start: int = Field(description="In code points, not UTF-16 units or bytes.")
@@ -39,26 +39,26 @@ class TaggedSpan(BaseModel):
     probability: Probability = Field(description="The marginal probability of exactly this range and label.")
 
 
-class Alternative(BaseModel):
+class Reading(BaseModel):
     """One way to tag the whole text."""
 
     probability: Probability
-    spans: list[TaggedSpan]
+    spans: list[Span]
 
 
-class TaggedText(BaseModel):
+class Record(BaseModel):
     """What was found in one text, as `segcrf tag` writes it."""
 
     text: str
     tokens: list[str]
-    spans: list[TaggedSpan]
-    alternatives: list[Alternative] = Field(default_factory=list, description="Only with `n_best`; best first.")
+    spans: list[Span]
+    alternatives: list[Reading] = Field(default_factory=list, description="Only with `n_best`; best first.")
 
 
 class TagResponse(BaseModel):
     """One record for each text, in order."""
 
-    results: list[TaggedText]
+    results: list[Record]
 
 
 class Health(BaseModel):
