@@ -292,3 +292,9 @@ def test_a_column_that_is_headed_as_something_else_is_never_taken_for_the_tokens
     content = "sentence_id,pos,tag\n1,NNP,B-PER\n1,VBD,O\n2,NNP,B-LOC\n"
     assert "no tokens" in both(content, "a.csv")
     assert both(content, "a.csv", "--columns", "sentence,token,tag") == ["NNP VBD", "NNP"]
+
+
+def test_a_row_that_starts_with_a_hash_and_is_too_wide_is_no_comment(both):
+    assert "line 2: the row '#saw NN O O' has 4 columns" in both(
+        "Mira NNP B-PER\n#saw NN O O\nOsk NNP B-LOC\nnow RB O\n"
+    )

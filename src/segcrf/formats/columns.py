@@ -110,7 +110,7 @@ class Columns:
             return True
         if self.token != 0 or NEW_DOCUMENT.match(line):
             return False
-        if len(cells) < len(self.names) and CLEAN_TAG.fullmatch(cells[-1]):
+        if (len(cells) < len(self.names) or cells[0] != "#") and CLEAN_TAG.fullmatch(cells[-1]):
             return True
         # Between spaces, `#my remark` is as wide as a row.
         may_be_words = self.separator == " " and (not fits or (cells[-1].islower() and not self._plain_tags))

@@ -15,7 +15,7 @@ from segcrf.formats.record import Place
 from segcrf.formats.report import Report
 from segcrf.support.files import PathLike
 
-Finding = TypeVar("Finding")
+Sniffed = TypeVar("Sniffed")
 
 MAX_HELD_CHARACTERS = 512 * 2**20
 """The most that is held in memory of one file: all of a corpus's, or one line of a stream's."""
@@ -69,7 +69,7 @@ class Source:
         self._unread = iter(part[1:]) if part else self._decode(chain([self.start], blocks))
         self._sampled = ""
         self._is_whole = False
-        self._findings: dict[Any, Any] = {}
+        self._sniffed: dict[Any, Any] = {}
 
     @property
     def encoding(self) -> str:
@@ -95,11 +95,11 @@ class Source:
             piece = next(self._unread, None)
             self._sampled, self._is_whole = self._sampled + (piece or ""), piece is None
 
-    def sniffed(self, sniff: Callable[["Source"], Finding]) -> Finding:
+    def sniffed(self, sniff: Callable[["Source"], Sniffed]) -> Sniffed:
         """Look at the sample in some way only once, however many readers ask."""
-        if sniff not in self._findings:
-            self._findings[sniff] = sniff(self)
-        return cast(Finding, self._findings[sniff])
+        if sniff not in self._sniffed:
+            self._sniffed[sniff] = sniff(self)
+        return cast(Sniffed, self._sniffed[sniff])
 
     def text(self) -> str:
         """Read all of it, with its line ends as they are."""
