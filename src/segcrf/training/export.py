@@ -19,7 +19,7 @@ from segcrf.lattice import Potentials
 from segcrf.model.contents import Graph, Loops, Member
 from segcrf.training.learner import Learner
 
-OPSET = 18
+OPSET = 20
 
 
 def export(learner: Learner, engine: Loops | Graph, sample: Document, recipe: dict[str, Any]) -> Member:
@@ -72,16 +72,24 @@ def _trace(learner: Learner, sample: Document) -> Graph:
         dynamic_shapes={"inputs": {name: [torch.export.Dim.AUTO] * array.ndim for name, array in inputs.items()}},
         opset_version=OPSET,
         dynamo=True,
-        optimize=False,  # It would fold weights into constants. ONNX Runtime does as much when it opens the graph.
+        optimize=False,  # Not yet, or it would fold weights into constants.
         verbose=False,
     )
     assert program is not None
-    model = ClearMetadataAndDocStringPass()(program.model).model  # They hold source paths and stack traces.
-    weights = sorted(network.state_dict().keys() & model.graph.initializers.keys())
-    for name in weights:  # The runtime supplies them, so that the file holds each only once.
-        value: Any = model.graph.initializers[name]
+    model, graph = program.model, program.model.graph
+    # The runtime supplies the weights, so that the file holds each only once. The optimiser must take them for inputs.
+    weights = {name: graph.initializers.pop(name) for name in sorted(network.state_dict().keys() & graph.initializers)}
+    for weight in weights.values():
+        weight.const_value = None
+        graph.inputs.append(weight)
+    program.optimize()
+    del graph.inputs[-len(weights) :]
+    used: dict[str, Any] = {name: weight for name, weight in weights.items() if weight.uses()}
+    for name, value in used.items():
         value.const_value = ExternalTensor("weights", None, None, value.dtype, shape=value.shape, name=name)
-    return Graph(to_proto(model).SerializeToString(), tuple(weights))
+        graph.register_initializer(value)
+    ClearMetadataAndDocStringPass()(model)  # They hold source paths and stack traces.
+    return Graph(to_proto(model).SerializeToString(), tuple(used))
 
 
 def _probe(sample: Document, lengths: tuple[int, ...]) -> Batch:

@@ -48,12 +48,13 @@ class RecurrentLayer(nn.Module):
 
 def _onnx_lstm(lstm: nn.LSTM, steps: Tensor) -> Tensor:
     """`lstm(steps)` as ONNX's own operator. The exporter's form of it holds the number of steps fixed."""
+    size = lstm.hidden_size
 
     def reordered(weight: Tensor) -> Tensor:
-        entry, forget, cell, output = weight.chunk(4)
-        return torch.cat([entry, output, forget, cell])[None]
+        """From torch's order of gates (input, forget, cell, output) to ONNX's, which has the output second."""
+        return torch.cat([weight[:size], weight[3 * size :], weight[size : 3 * size]])[None]
 
     direct, recurrent, *biases = map(reordered, lstm.parameters())
-    shape = steps.shape[0], 1, steps.shape[1], lstm.hidden_size
+    shape = steps.shape[0], 1, steps.shape[1], size
     arguments = steps, direct, recurrent, torch.cat(biases, dim=1)
-    return torch.onnx.ops.symbolic("LSTM", arguments, {"hidden_size": lstm.hidden_size}, dtype=steps.dtype, shape=shape)
+    return torch.onnx.ops.symbolic("LSTM", arguments, {"hidden_size": size}, dtype=steps.dtype, shape=shape)
