@@ -12,13 +12,13 @@ from segcrf.crf.backends import backend_for
 from segcrf.lattice import LabelCodec, Potentials
 from segcrf.network.heads.full_rank import FullRankHead
 from segcrf.network.heads.low_rank import LowRankHead
-from segcrf.network.heads.pyramid import PyramidHead
+from segcrf.network.heads.pyramid import PyramidConfig, PyramidHead
 
 WIDTH = 4
 HEADS = {
     "low-rank": (LowRankHead, 1),
     "full-rank": (FullRankHead, 1),
-    "pyramid": (lambda width, codec: PyramidHead(width, codec, window=1), 2),
+    "pyramid": (lambda width, codec: PyramidHead(width, codec, PyramidConfig(window=1)), 2),
 }
 
 
@@ -102,7 +102,7 @@ def test_the_pyramid_follows_the_papers_equations(gates):
     torch.manual_seed(0)
     tokens, levels, window, lists = 5, 3, 2, 2
     codec = LabelCodec(["A", "B"], levels, long_spans=False)
-    head = randomised(PyramidHead(WIDTH, codec, window=window, gates=gates, boundaries=False, segment_width=lists))
+    head = randomised(PyramidConfig(window=window, gates=gates, boundaries=False).build(WIDTH, codec, lists))
     # Another sentence follows after the gap, and must have no effect.
     mask = torch.tensor([1.0] * tokens + [0] * window + [1] * 3, dtype=torch.float64)
     states = torch.randn(len(mask), WIDTH, dtype=torch.float64)

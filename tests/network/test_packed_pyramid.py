@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from segcrf.lattice import LabelCodec
-from segcrf.network.heads.pyramid import PyramidHead
+from segcrf.network.heads.pyramid import PyramidConfig, PyramidHead
 from segcrf.network.packed_pyramid import can_pack
 
 STATES = 9
@@ -40,7 +40,7 @@ def assert_both_forms_agree(head, *arguments):
 )
 def test_both_forms_give_the_same_scores_nodes_and_gradients(mask, width, levels, window, gates, seed):
     torch.manual_seed(seed)
-    head = PyramidHead(width, LabelCodec(["A", "B"], levels), window=window, gates=gates)
+    head = PyramidHead(width, LabelCodec(["A", "B"], levels), PyramidConfig(window=window, gates=gates))
     # Sizes from 1 down to far below the rounding error, so that some nodes are left out and others only just kept.
     upstream = torch.randn(len(mask), levels, STATES) * 10.0 ** -torch.randint(30, (len(mask), levels, 1))
     upstream /= upstream.abs().max()
@@ -49,13 +49,13 @@ def test_both_forms_give_the_same_scores_nodes_and_gradients(mask, width, levels
 
 def test_saturated_gates_stay_finite():
     torch.manual_seed(0)
-    head = PyramidHead(5, LabelCodec(["A", "B"], 4))
+    head = PyramidHead(5, LabelCodec(["A", "B"], 4), PyramidConfig())
     _, *rest = results(head, 1e4 * torch.randn(6, 5), torch.ones(6), torch.ones(6, 4, STATES))
     assert all(each.isfinite().all() for each in rest)
 
 
 def test_a_gradient_that_is_not_finite_is_not_taken_for_negligible():
-    head = PyramidHead(2, LabelCodec(["A", "B"], 2), boundaries=False)
+    head = PyramidHead(2, LabelCodec(["A", "B"], 2), PyramidConfig(boundaries=False))
     for value in torch.nan, torch.inf:
         upstream = torch.zeros(3, 2, STATES)
         upstream[0, 1, 1] = value

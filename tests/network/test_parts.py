@@ -170,7 +170,7 @@ def test_a_part_that_forgets_a_declaration_cannot_be_defined():
         class Empty(EncoderConfig):
             pass
 
-    with pytest.raises(TypeError, match="must declare build, reach, segment_length, varying_transitions"):
+    with pytest.raises(TypeError, match="must declare build, reach, varying_transitions"):
 
         class Headless(HeadConfig):
             kind: str = "headless"

@@ -4,6 +4,7 @@ Only the nodes that lie inside a sequence are computed. The backward pass also l
 whose gradient exceeds the rounding error of the batch's largest. Most long segments soon become that improbable.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,17 @@ from torch.autograd.function import once_differentiable
 
 from segcrf.lattice.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
 from segcrf.lattice.potentials import BoolArray, IntArray
-from segcrf.network.gates import mix, unmix
 from segcrf.support.jit import compiled
 
 # Wider weights outgrow the processor's cache. Products then take all the time, and torch has threads for them.
 _WIDEST = 256
 _NEIGHBOURS = np.int64(1)
+_ONE = np.float32(1)  # A plain 1 would widen the loops to float64.
+_LOG2_E = np.float32(math.log2(math.e))
+# Keeps a sum of exponentials within float32. A gate is 0 or 1, to the last bit, long before this.
+_LARGEST_POWER = np.float32(115)
+# Taylor's series of 2^r, from its highest term. For |r| ≤ 1/2 it is as exact as float32.
+_SERIES = tuple(np.float32(math.log(2) ** power / math.factorial(power)) for power in range(7, -1, -1))
 
 
 def can_pack(states: Tensor) -> bool:
@@ -34,7 +40,7 @@ def window_scores(states: Tensor, mask: Tensor, weight: Tensor, bias: Tensor, wi
     Args:
         states: [rows, width].
         mask: [rows].
-        weight: [3 * width, 2 * width]; from two children to the logits that `mix` takes.
+        weight: [3 * width, 2 * width]; from two children to the logits that `_mix` takes.
         bias: [3 * width].
         windows: [L, width, 2H + 1, C]; the head's weights V.
 
@@ -59,16 +65,14 @@ class _WindowScores(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         levels, _, places, count = windows.shape
         merging, scoring = pack(weight.numpy(), bias.numpy()), pack(windows.flatten(2).mT.numpy())
-        pyramid, padded = (
-            states.new_zeros(levels, *states.shape),
-            states.new_zeros(levels, len(states) + places - 1, count),
-        )
+        pyramid = states.new_zeros(levels, *states.shape)
+        padded = states.new_zeros(levels, len(states) + places - 1, count)
         nodes, scores, factors = pyramid.numpy(), padded.numpy(), {}
         nodes[0, starts[0]] = states.numpy()[starts[0]]
         for level, rows in enumerate(starts):
             if level:
                 factors[level] = multiply(nodes[level - 1], rows + 1, merging, _NEIGHBOURS)
-                mix(nodes[level - 1], rows, factors[level], nodes[level])
+                _mix(nodes[level - 1], rows, factors[level], nodes[level])
             _add_runs(multiply(nodes[level], rows, scoring[level], NO_DILATION), rows, places, scores[level])
         context.starts, context.factors = starts, factors
         context.set_materialize_grads(False)
@@ -99,7 +103,7 @@ class _WindowScores(torch.autograd.Function):
             if level:
                 packed, below = slice(end - len(live), end), by_node[level - 1]
                 _copy_runs(nodes[level - 1], rows, children[packed])
-                unmix(by_node[level], rows, children[packed], context.factors[level], live, below, by_logit[packed])
+                _unmix(by_node[level], rows, children[packed], context.factors[level], live, below, by_logit[packed])
                 _add_runs(multiply_all(by_logit[packed], unmerging), rows, 2, below)
                 end = packed.start
         logits = torch.from_numpy(by_logit)
@@ -138,3 +142,74 @@ def _needed(by_score: Floats, places: int, negligible: float) -> BoolArray:
             if level + 1 < levels and needed[level + 1, row]:
                 needed[level, row : row + 2] = True
     return needed
+
+
+@compiled
+def _mix(below: Floats, rows: IntArray, factors: Floats, parents: Floats) -> None:
+    """Write to each of the `rows` of `parents` the node over that row of `below` and the next.
+
+    A node's row of `factors` holds the argument of its merge, then the logits of its left and right gates less that of
+    the merge's gate. They are replaced by m / 2, θ_L and θ_R. Each loop touches few arrays, or LLVM would not
+    vectorise it.
+    """
+    width = parents.shape[1]
+    _exponentiate(factors.ravel())
+    for node, row in enumerate(rows):
+        left, right, parent = below[row], below[row + 1], parents[row]
+        half, keep_left, keep_right = factors[node], factors[node, width:], factors[node, 2 * width :]
+        for index in range(width):
+            half[index] = (half[index] - _ONE) / (half[index] + _ONE)
+        for index in range(width):
+            keep_merged = _ONE / (keep_left[index] + keep_right[index] + _ONE)
+            keep_left[index] *= keep_merged
+            keep_right[index] *= keep_merged
+        for index in range(width):
+            merged = half[index] + half[index]
+            parent[index] = (
+                merged + keep_left[index] * (left[index] - merged) + keep_right[index] * (right[index] - merged)
+            )
+
+
+@compiled
+def _unmix(
+    by_parent: Floats,
+    rows: IntArray,
+    children: Floats,
+    factors: Floats,
+    factor_rows: IntArray,
+    by_below: Floats,
+    by_logit: Floats,
+) -> None:
+    """The gradient of `_mix`: added to `by_below`, and written to `by_logit` [nodes, 3 * width]."""
+    width = by_parent.shape[1]
+    for node, row in enumerate(rows):
+        upstream, own, by_own = by_parent[row], factors[factor_rows[node]], by_logit[node]
+        left, right = children[node], children[node, width:]
+        by_left, by_right = by_below[row], by_below[row + 1]
+        half, keep_left, keep_right = own, own[width:], own[2 * width :]
+        by_merge, by_left_gate, by_right_gate = by_own, by_own[width:], by_own[2 * width :]
+        for index in range(width):
+            by_left[index] += upstream[index] * keep_left[index]
+            by_right[index] += upstream[index] * keep_right[index]
+        for index in range(width):
+            keep_merged = _ONE - keep_left[index] - keep_right[index]
+            by_merge[index] = upstream[index] * keep_merged * (_ONE - half[index] * half[index])
+        for index in range(width):
+            merged = half[index] + half[index]
+            parent = merged + keep_left[index] * (left[index] - merged) + keep_right[index] * (right[index] - merged)
+            by_left_gate[index] = upstream[index] * keep_left[index] * (left[index] - parent)
+            by_right_gate[index] = upstream[index] * keep_right[index] * (right[index] - parent)
+
+
+@compiled
+def _exponentiate(values: Floats) -> None:
+    """In place. Numba's `exp` would call the C library for each number."""
+    for index in range(len(values)):
+        power = values[index] * _LOG2_E
+        power = _LARGEST_POWER if power > _LARGEST_POWER else power  # Unlike `min`, this keeps a NaN.
+        power = -_LARGEST_POWER if power < -_LARGEST_POWER else power
+        whole = np.rint(power)
+        series = np.float32(0)
+        for coefficient in _SERIES:
+            series = series * (power - whole) + coefficient
+        values[index] = series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from segcrf.model.signature import Input
+from segcrf.model.signature import Input, Reach
 
 Share: TypeAlias = Annotated[float, Field(strict=True, ge=0, lt=1)]
 Rate: TypeAlias = Annotated[float, Field(strict=True, gt=0, le=10)]
@@ -23,6 +23,8 @@ class PartConfig(Section):
         kinds: The family's members.
         inputs: What the part needs of the featuriser, beyond what every network gets.
     """
+
+    model_config = ConfigDict(ignored_types=(Reach,))  # A reach that no setting changes is a plain attribute.
 
     kinds: ClassVar[dict[str, Any]]
     inputs: ClassVar[tuple[Input, ...]]

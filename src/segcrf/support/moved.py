@@ -12,7 +12,7 @@ MOVED = {
     "segcrf.nn.heads.FullRankHead": "segcrf.network.heads.full_rank",
     "segcrf.nn.heads.LowRankHead": "segcrf.network.heads.low_rank",
     "segcrf.nn.heads.PyramidHead": "segcrf.network.heads.pyramid",
-    "segcrf.nn.pyramid.Pyramid": "segcrf.network.pyramid",
+    "segcrf.nn.pyramid.Pyramid": "segcrf.network.heads.pyramid",
     "segcrf.runtime.tagger.from_bytes": "segcrf.tagging.tagger",
     "segcrf.scoring.counts.Counts": "segcrf.evaluation.counts",
     "segcrf.scoring.counts.Scores": "segcrf.evaluation.counts",

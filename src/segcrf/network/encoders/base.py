@@ -35,8 +35,8 @@ class EncoderConfig(PartConfig):
 
     @property
     def reads_documents(self) -> bool:
-        """Whether it looks past the ends of a sentence."""
-        return self.document_context
+        """Whether it looks past the ends of a sentence. Subwords come in windows over a whole passage."""
+        return self.document_context or "subwords" in self.inputs
 
     @property
     def pretrained(self) -> str | None:

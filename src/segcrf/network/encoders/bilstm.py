@@ -17,13 +17,9 @@ _DIRECTIONS = ("forward", "backward")
 class RecurrentConfig(EncoderConfig):
     kind: str = "bilstm"
     inputs = ("steps",)
+    reach = Reach(0, 64)  # It sees without limit, so the windows on a long sentence are an approximation.
 
     width: Width = 300
-
-    @property
-    def reach(self) -> Reach:
-        """It sees without limit, so the windows on a long sentence are an approximation."""
-        return Reach(0, 64)
 
     def build(self, width: int, sizes: InputSizes) -> tuple[list[nn.Module], int]:
         half = (self.width + 1) // 2

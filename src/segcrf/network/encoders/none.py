@@ -10,10 +10,7 @@ from segcrf.network.encoders.base import EncoderConfig
 class NoEncoderConfig(EncoderConfig):
     kind: str = "none"
     inputs = ()
-
-    @property
-    def reach(self) -> Reach:
-        return Reach(0, 0)
+    reach = Reach(0, 0)
 
     def build(self, width: int, sizes: InputSizes) -> tuple[list[nn.Module], int]:
         return [], width

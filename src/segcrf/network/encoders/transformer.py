@@ -17,22 +17,14 @@ from segcrf.support.extras import require
 class TransformerConfig(EncoderConfig):
     kind: str = "transformer"
     inputs = ("subwords",)
+    reach = Reach(0, 32)  # It sees without limit, so the windows on a long sentence are an approximation.
 
     name: str = "FacebookAI/roberta-base"
-
-    @property
-    def reach(self) -> Reach:
-        """It sees without limit, so the windows on a long sentence are an approximation."""
-        return Reach(0, 32)
 
     def build(self, width: int, sizes: InputSizes) -> tuple[list[nn.Module], int]:
         assert sizes.architecture is not None
         layer = TransformerLayer(sizes.architecture)
         return [layer], layer.width + width
-
-    @property
-    def reads_documents(self) -> bool:
-        return True
 
     @property
     def pretrained(self) -> str:

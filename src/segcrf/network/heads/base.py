@@ -35,14 +35,14 @@ class HeadConfig(PartConfig):
     def reach(self) -> Reach:
         """How far it reads beyond the ends of a segment."""
 
-    @property
-    @abstractmethod
-    def segment_length(self) -> int:
-        """L: 1 for a chain. Any other head takes it from a setting named `max_length`."""
-
     @abstractmethod
     def build(self, width: int, codec: LabelCodec, segment_width: int) -> "Head":
         """Make the head, for states of this `width`. `segment_width` is that of the input `segments`, or 0."""
+
+    @property
+    def segment_length(self) -> int:
+        """L: the setting named `max_length`, once `fitted` has settled it. A head without one is a chain."""
+        return int(getattr(self, "max_length", 1))
 
     @property
     def lattice(self) -> LatticeShape:

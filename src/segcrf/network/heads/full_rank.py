@@ -12,15 +12,8 @@ from segcrf.network.heads.base import Head, HeadConfig, HeadOutput
 class FullRankConfig(HeadConfig):
     kind: str = "full-rank"
     inputs = ()
+    reach = Reach(0, 0)
     varying_transitions = True
-
-    @property
-    def reach(self) -> Reach:
-        return Reach(0, 0)
-
-    @property
-    def segment_length(self) -> int:
-        return 1
 
     def build(self, width: int, codec: LabelCodec, segment_width: int) -> Head:
         return FullRankHead(width, codec)

@@ -10,16 +10,9 @@ from segcrf.network.heads.base import ConstantTransitionHead, Head, HeadConfig, 
 class LowRankConfig(HeadConfig):
     kind: str = "low-rank"
     inputs = ()
+    reach = Reach(0, 0)
     varying_transitions = False
     compiled = True
-
-    @property
-    def reach(self) -> Reach:
-        return Reach(0, 0)
-
-    @property
-    def segment_length(self) -> int:
-        return 1
 
     def build(self, width: int, codec: LabelCodec, segment_width: int) -> Head:
         return LowRankHead(width, codec)

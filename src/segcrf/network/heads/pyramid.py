@@ -12,13 +12,14 @@ from segcrf.lattice import LabelCodec
 from segcrf.model.signature import Radius, Reach, Small
 from segcrf.network.heads.base import ConstantTransitionHead, Head, HeadConfig, HeadOutput, penalty
 from segcrf.network.packed_pyramid import can_pack, window_scores
-from segcrf.network.pyramid import Pyramid
-from segcrf.network.rows import shifted
+from segcrf.network.rows import following, shifted
 
 _LONGEST_SEGMENT = 64
 
 
 class PyramidConfig(HeadConfig):
+    """`window` is H. `boundaries` also scores a segment by its first token, its last, and each of its tokens."""
+
     kind: str = "pyramid"
     inputs = ("segments",)
     varying_transitions = False
@@ -33,19 +34,58 @@ class PyramidConfig(HeadConfig):
     def reach(self) -> Reach:
         return Reach(self.window, self.window)
 
-    @property
-    def segment_length(self) -> int:
-        assert self.max_length != "auto", "training settles this, with `fitted`"
-        return self.max_length
-
     def build(self, width: int, codec: LabelCodec, segment_width: int) -> Head:
-        return PyramidHead(
-            width, codec, window=self.window, gates=self.gates, boundaries=self.boundaries, segment_width=segment_width
-        )
+        return PyramidHead(width, codec, self, segment_width)
 
     def fitted(self, longest_span: int) -> Self:
         length = min(longest_span, _LONGEST_SEGMENT) if self.max_length == "auto" else self.max_length
         return self.model_copy(update={"max_length": length})
+
+
+class Pyramid(nn.Module):
+    """Merge neighbouring nodes into the node above them, with the same weights at every level.
+
+    The node for the tokens [t, t + d + 1) comes from its children l = z[d - 1][t] and r = z[d - 1][t + 1]:
+
+        m = 2 tanh((W_L l + W_R r + b_W) / 2)
+        (θ_L, θ_R, θ_M) = softmax(G_L l + G_R r + b_G)
+        z[d][t] = θ_L l + θ_R r + θ_M m
+
+    Vector gates take that softmax in each dimension, scalar gates once for the node.
+    """
+
+    def __init__(self, width: int, levels: int, gates: Literal["vector", "scalar"]) -> None:
+        super().__init__()
+        self.levels = levels
+        self.gate_width = width if gates == "vector" else 1
+        self.merge = nn.Linear(2 * width, width)
+        self.gates = nn.Linear(2 * width, 3 * self.gate_width)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Build the nodes over `states` [rows, width], where `mask` [rows] is 1.
+
+        Returns:
+            [levels, rows, width]; zero for a segment that holds a masked row or runs off the end.
+        """
+        inside = mask[:, None]
+        levels = [states * inside]
+        for _ in range(1, self.levels):
+            inside = inside * following(inside)
+            levels.append(self._parents(levels[-1], following(levels[-1])) * inside)
+        return torch.stack(levels)
+
+    def _parents(self, left: Tensor, right: Tensor) -> Tensor:
+        children = torch.cat([left, right], dim=1)
+        merged = 2 * torch.tanh(self.merge(children) / 2)
+        keep_left, keep_right, keep_merged = self.gates(children).view(-1, 3, self.gate_width).softmax(1).unbind(1)
+        parents: Tensor = keep_left * left + keep_right * right + keep_merged * merged
+        return parents
+
+    def joined(self, name: Literal["weight", "bias"]) -> Tensor:
+        """Stack the two layers. A softmax depends only on differences, so two logits serve for three gates."""
+        merge: Tensor = getattr(self.merge, name)
+        left, right, merged = getattr(self.gates, name).chunk(3)
+        return torch.cat([merge, (left - merged).expand_as(merge), (right - merged).expand_as(merge)])
 
 
 class PyramidHead(ConstantTransitionHead):
@@ -56,31 +96,19 @@ class PyramidHead(ConstantTransitionHead):
     Args:
         width: Of the states and the nodes.
         codec: Gives the states and the longest segment.
-        window: H.
-        gates: One softmax for each dimension, or one for each node.
-        boundaries: Also score a segment by its first token, its last, and each of its tokens.
         segment_width: Of the segment-level inputs c.
     """
 
-    def __init__(
-        self,
-        width: int,
-        codec: LabelCodec,
-        *,
-        window: int = 0,
-        gates: Literal["vector", "scalar"] = "vector",
-        boundaries: bool = True,
-        segment_width: int = 0,
-    ) -> None:
+    def __init__(self, width: int, codec: LabelCodec, config: PyramidConfig, segment_width: int = 0) -> None:
         super().__init__(codec)
-        levels, count = codec.max_length, codec.state_count
-        self.window = window
-        self.pyramid = Pyramid(width, levels, gates)
-        bound = ((2 * window + 1) * width) ** -0.5
-        self.weights = nn.Parameter(torch.empty(levels, width, 2 * window + 1, count).uniform_(-bound, bound))
+        levels, places, count = codec.max_length, 2 * config.window + 1, codec.state_count
+        self.window = config.window
+        self.pyramid = Pyramid(width, levels, config.gates)
+        bound = (places * width) ** -0.5
+        self.weights = nn.Parameter(torch.empty(levels, width, places, count).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(levels, 1, count))
         self.segment_weights = nn.Parameter(torch.zeros(levels, segment_width, count)) if segment_width else None
-        self.boundaries = nn.ModuleList(nn.Linear(width, count, bias=False) for _ in range(3 * boundaries))
+        self.boundaries = nn.ModuleList(nn.Linear(width, count, bias=False) for _ in range(3 * config.boundaries))
         self.segment_penalty = penalty(codec.allowed_segments)
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
