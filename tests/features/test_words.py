@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from segcrf.features.characters import pack_strings
-from segcrf.features.keys import KeyIndex, number_keys
+from segcrf.features.keys import find_keys, index_keys, number_keys
 from segcrf.features.vocabulary import Vocabulary
 from segcrf.features.words import describe_words
 
@@ -42,7 +42,7 @@ def test_words_share_what_they_have_in_common(first, second, expected):
 
 @given(small_keys, small_keys)
 def test_an_index_finds_the_first_place_of_each_key(keys, wanted):
-    found = KeyIndex(np.array(keys, np.uint64)).find(np.array(keys + wanted, np.uint64))
+    found = find_keys(index_keys(np.array(keys, np.uint64)), np.array(keys + wanted, np.uint64))
     assert found.tolist() == [keys.index(key) + 1 if key in keys else 0 for key in keys + wanted]
 
 

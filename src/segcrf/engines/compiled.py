@@ -8,7 +8,6 @@ always zero, which is all the masking that they need.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segcrf.engines.engine import Engine
 from segcrf.engines.packing import PackedTower, pack_network
@@ -16,7 +15,7 @@ from segcrf.features.batch import Batch
 from segcrf.features.characters import Characters
 from segcrf.features.encoder_inputs import MentionGroups, group_mentions
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.keys import Indices, Keys, find_keys
+from segcrf.features.keys import Indices, KeyIndex, find_keys
 from segcrf.features.knowledge.clusters import ClusterTable, find_clusters
 from segcrf.features.knowledge.subword_vectors import PieceTable, add_pieces
 from segcrf.features.knowledge.vectors import VectorTable, find_vectors
@@ -41,10 +40,8 @@ class _Lookups(NamedTuple):
     affixes: Indices
     full_shape: bool
     pairs: bool
-    word_slots: NDArray[np.int32]
-    word_keys: Keys
-    feature_slots: NDArray[np.int32]
-    feature_keys: Keys
+    words: KeyIndex
+    features: KeyIndex
 
 
 class CompiledEngine(Engine):
@@ -74,11 +71,9 @@ class CompiledEngine(Engine):
 
 
 def _lookups_of(featurizer: Featurizer) -> _Lookups:
-    wanted, words, features = featurizer.signature.features, featurizer.words.index, featurizer.features.index
+    wanted = featurizer.signature.features
     spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters", wanted.pairs
-    return _Lookups(
-        featurizer.gap, featurizer.overlap, *spelling, words.slots, words.keys, features.slots, features.keys
-    )
+    return _Lookups(featurizer.gap, featurizer.overlap, *spelling, featurizer.words.index, featurizer.features.index)
 
 
 @compiled
@@ -113,7 +108,7 @@ def _score_batch(
             for row, token in enumerate(layout.tokens):
                 in_rows[row] = numbers[max(token - start, 0)]  # A gap gets the first word, and is masked.
             pairs = pair_keys(words.identities, in_rows, layout.pieces) if lookups.pairs else words.identities[:0]
-            pair_rows = find_keys(lookups.feature_slots, lookups.feature_keys, pairs)
+            pair_rows = find_keys(lookups.features, pairs)
             groups = group_mentions(layout.tokens, layout.passages, in_rows, words.folded)
             rows = slice(placed, placed + len(in_rows))
             for number, tower in enumerate(towers):
@@ -159,10 +154,10 @@ def _embed(
 ) -> Floats:
     """`Embedder`, for the distinct words: [towers, words, width]."""
     sums = np.zeros((len(towers), len(words.identities), towers[0].words.shape[1]), np.float32)
-    word_rows = find_keys(lookups.word_slots, lookups.word_keys, words.identities.reshape(1, -1))
-    feature_rows = find_keys(lookups.feature_slots, lookups.feature_keys, words.features)
+    word_rows = find_keys(lookups.words, words.identities.reshape(1, -1))
+    feature_rows = find_keys(lookups.features, words.features)
     if clusters is not None:
-        cluster_rows = find_keys(lookups.feature_slots, lookups.feature_keys, find_clusters(clusters, words))
+        cluster_rows = find_keys(lookups.features, find_clusters(clusters, words))
     if vectors is not None:
         pretrained = find_vectors(vectors, words)
     if subwords is not None:

@@ -111,10 +111,10 @@ class Featurizer:
                 features.append(self._word_features(words))
                 if self.signature.features.pairs:
                     pairs.append(pair_keys(words.identities, numbers, layout.pieces))
-            if self.feature_names is not None:
-                keys, weights = encode_features(batch.documents, self.feature_names)
+            if own := self.token_features(batch):
+                keys, weights = own
                 features.append(keys[weights != 0])
-                keys, weights = pair_features(keys[:, : self._paired], weights[:, : self._paired])
+                keys, weights = self._pairs(keys, weights)
                 pairs.append(keys[weights != 0])
         if pairs:
             features.append(_repeated(np.concatenate(pairs)))
@@ -150,8 +150,20 @@ class Featurizer:
 
     def row_inputs(self, batch: Batch, layout: Layout, own: TokenFeatures | None) -> Arrays:
         """Return the inputs that do not follow from a row's word: users' `own` features, and gazetteers' matches."""
-        inputs = self._token_inputs(own[0][layout.tokens], own[1][layout.tokens]) if own else {}
-        return inputs | self._gazetteer_inputs(self.gazetteers, batch, layout) if self.gazetteers else inputs
+        inputs: Arrays = {}
+        if own:
+            keys, weights = own[0][layout.tokens], own[1][layout.tokens]
+            pairs, pair_weights = self._pairs(keys, weights)
+            inputs["token_rows"] = self.features.rows(np.hstack([keys, pairs]))
+            inputs["token_weights"] = np.hstack([weights, pair_weights])
+        if self.gazetteers:
+            matches, rows = self.gazetteers.match(batch.characters, layout.ranges), len(layout.tokens)
+            if self.signature.features.gazetteer_flags:
+                inputs["flags"] = self.gazetteers.token_flags(matches, rows)
+            if "segments" in self.signature.inputs:
+                length = self.signature.lattice.segment_length
+                inputs["segment_inputs"] = self.gazetteers.segment_inputs(matches, rows, length)
+        return inputs
 
     def knows_features(self, document: Document) -> bool:
         keys, weights = encode_features([document], self.feature_names or ())
@@ -194,17 +206,10 @@ class Featurizer:
         """Tokens each side of a window: as far as the features and the network reach together."""
         return self.signature.reach.overlap + self.signature.features.pairs + MAX_MATCH_TOKENS * bool(self.gazetteers)
 
-    @property
-    def _paired(self) -> int:
-        """How many of users' features are paired: those that every token has, such as a part of speech."""
-        return len(self.feature_names or ()) * self.signature.features.pairs
-
-    def _token_inputs(self, keys: Keys, weights: NDArray[np.float32]) -> Arrays:
-        pairs, pair_weights = pair_features(keys[:, : self._paired], weights[:, : self._paired])
-        return {
-            "token_rows": self.features.rows(np.hstack([keys, pairs])),
-            "token_weights": np.hstack([weights, pair_weights]),
-        }
+    def _pairs(self, keys: Keys, weights: NDArray[np.float32]) -> TokenFeatures:
+        """Of users' features, only those that every token has are paired, such as a part of speech."""
+        paired = len(self.feature_names or ()) * self.signature.features.pairs
+        return pair_features(keys[:, :paired], weights[:, :paired])
 
     def _distinct_words(self, batch: Batch, layout: Layout, by_passage: bool) -> tuple[Indices, Words]:
         numbers, ranges = number_spellings(batch.characters, layout.ranges, layout.passages * by_passage)
@@ -215,15 +220,6 @@ class Featurizer:
 
     def _word_features(self, words: Words) -> Keys:
         return np.concatenate([words.features, self.clusters.lookup(words)]) if self.clusters else words.features
-
-    def _gazetteer_inputs(self, gazetteers: Gazetteers, batch: Batch, layout: Layout) -> Arrays:
-        matches, rows = gazetteers.match(batch.characters, layout.ranges), len(layout.tokens)
-        inputs: Arrays = {}
-        if self.signature.features.gazetteer_flags:
-            inputs["flags"] = gazetteers.token_flags(matches, rows)
-        if "segments" in self.signature.inputs:
-            inputs["segment_inputs"] = gazetteers.segment_inputs(matches, rows, self.signature.lattice.segment_length)
-        return inputs
 
 
 def _repeated(keys: Keys) -> Keys:

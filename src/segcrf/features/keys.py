@@ -10,6 +10,8 @@ from segcrf.support.jit import compiled, inlined
 
 Keys: TypeAlias = NDArray[np.uint64]
 Indices: TypeAlias = NDArray[np.int64]
+KeyIndex: TypeAlias = tuple[Keys, NDArray[np.int32]]
+"""Some keys, and an open-addressed table of their numbers. Names for the two would slow each call of compiled code."""
 
 SEED = np.uint64(0x243F6A8885A308D3)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -26,23 +28,6 @@ def extend(key: np.uint64, value: int | np.integer) -> np.uint64:
 def key_of(name: str) -> int:
     """Hash a feature that does not come from the text."""
     return int.from_bytes(blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest(), "little")
-
-
-class KeyIndex:
-    """Numbers a list of keys from 1, so that 0 can stand for any other key. A repeated key keeps its first number.
-
-    Attributes:
-        keys: [keys].
-        slots: An open-addressed table of their numbers, for `find_slot`.
-    """
-
-    def __init__(self, keys: Keys) -> None:
-        self.keys = keys
-        self.slots = _filled_slots(keys)
-
-    def find(self, wanted: Keys) -> Indices:
-        """Look up keys of any shape."""
-        return find_keys(self.slots, self.keys, wanted)
 
 
 @compiled
@@ -85,19 +70,21 @@ def _empty_slots(count: int) -> NDArray[np.int32]:
 
 
 @compiled
-def _filled_slots(keys: Keys) -> NDArray[np.int32]:
+def index_keys(keys: Keys) -> KeyIndex:
+    """Number the keys from 1, so that 0 can stand for any other key. A repeated key keeps its first number."""
     slots = _empty_slots(len(keys))
     for place in range(len(keys)):
         slot = find_slot(slots, keys, keys[place])
         if not slots[slot]:
             slots[slot] = place + 1
-    return slots
+    return keys, slots
 
 
 @compiled
-def find_keys(slots: NDArray[np.int32], keys: Keys, wanted: Keys) -> Indices:
-    """`KeyIndex.find`."""
+def find_keys(index: KeyIndex, wanted: Keys) -> Indices:
+    """Look up keys of any shape."""
+    keys, slots = index
     numbers = np.empty(wanted.shape, np.int64)
-    for index in range(wanted.size):
-        numbers.flat[index] = slots[find_slot(slots, keys, wanted.flat[index])]
+    for place in range(wanted.size):
+        numbers.flat[place] = slots[find_slot(slots, keys, wanted.flat[place])]
     return numbers

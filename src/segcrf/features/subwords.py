@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,23 +17,12 @@ _MOST_SUBWORDS, _MOST_CHARACTERS = 16, 200
 _CONTEXT_SHARE = 8
 
 
-class SpecialSubwords(NamedTuple):
-    """What a transformer expects beside its tokeniser's own output.
-
-    Attributes:
-        opening, closing: The special subwords around each window.
-        positions: The longest window, with those.
-    """
-
-    opening: list[int]
-    closing: list[int]
-    padding: int
-    unknown: int
-    positions: int
-
-
 class Subwords:
-    """A Hugging Face tokeniser, with the architecture of its transformer so that training can rebuild that."""
+    """A Hugging Face tokeniser, with the architecture of its transformer so that training can rebuild that.
+
+    Its arrays are the `tokenizer` and the `architecture`, as the bytes of JSON; the special subwords `opening` and
+    `closing` each window; and three `numbers`: the padding subword, the unknown one, and the longest window.
+    """
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
@@ -42,23 +30,9 @@ class Subwords:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # A text's own `[SEP]` is text.
-        self._special = SpecialSubwords(
-            arrays["opening"].tolist(), arrays["closing"].tolist(), *arrays["numbers"].tolist()
-        )
+        self._opening, self._closing = arrays["opening"].tolist(), arrays["closing"].tolist()
+        self._padding, self._unknown, self._positions = arrays["numbers"].tolist()
         self._encode = lru_cache(maxsize=1 << 16)(self._encode_word)
-
-    @classmethod
-    def build(cls, tokenizer: str, architecture: str, special: SpecialSubwords) -> Self:
-        """Store two JSON texts and the special subwords."""
-        return cls(
-            {
-                "tokenizer": np.frombuffer(tokenizer.encode(), np.uint8),
-                "architecture": np.frombuffer(architecture.encode(), np.uint8),
-                "opening": np.array(special.opening, np.int64),
-                "closing": np.array(special.closing, np.int64),
-                "numbers": np.array(special[2:], np.int64),
-            }
-        )
 
     @property
     def architecture(self) -> str:
@@ -73,14 +47,11 @@ class Subwords:
         rows = np.flatnonzero(layout.tokens >= 0)
         words = self._encode_tokens(batch.text, layout.ranges[rows])
         bounds = np.cumsum([0, *map(len, words)])
-        stream, opening, closing = list(chain.from_iterable(words)), self._special.opening, self._special.closing
+        stream, opening, closing = list(chain.from_iterable(words)), self._opening, self._closing
         passage_bounds = bounds[[0, *np.flatnonzero(np.diff(layout.passages[rows])) + 1, len(rows)]]
         windows = [window for start, end in pairwise(passage_bounds.tolist()) for window in self._windows(start, end)]
         width = max(end - start for start, end, _, _ in windows) + len(opening) + len(closing)
-        subwords, mask = (
-            np.full((len(windows), width), self._special.padding),
-            np.zeros((len(windows), width), np.int64),
-        )
+        subwords, mask = np.full((len(windows), width), self._padding), np.zeros((len(windows), width), np.int64)
         places: Indices = np.empty(len(stream), np.int64)
         for index, (start, end, keep_start, keep_end) in enumerate(windows):
             window = [*opening, *stream[start:end], *closing]
@@ -92,7 +63,7 @@ class Subwords:
 
     def _windows(self, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
         """Cover a passage: yield the subwords that each window reads, and those whose states are taken from it."""
-        room = self._special.positions - len(self._special.opening) - len(self._special.closing)
+        room = self._positions - len(self._opening) - len(self._closing)
         context = room // _CONTEXT_SHARE
         count = max(1, -((2 * context - (end - start)) // (room - 2 * context)))
         # The first and last windows need context on one side only.
@@ -106,4 +77,4 @@ class Subwords:
     def _encode_word(self, word: str) -> list[int]:
         # The space makes it the start of a word for byte-level tokenisers. They take no lone surrogate.
         encoding = self._tokenizer.encode(" " + word.encode(errors="replace").decode(), add_special_tokens=False)
-        return encoding.ids[:_MOST_SUBWORDS] or [self._special.unknown]
+        return encoding.ids[:_MOST_SUBWORDS] or [self._unknown]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segcrf.features.keys import Indices, KeyIndex, Keys, number_keys
+from segcrf.features.keys import Indices, Keys, find_keys, index_keys, number_keys
 from segcrf.model.contents import Arrays
 
 
@@ -19,17 +19,17 @@ class Vocabulary:
     def __init__(self, arrays: Arrays | None = None) -> None:
         self.arrays = arrays or {"keys": np.empty(0, np.uint64), "counts": np.zeros(1, np.int32)}
         self.counts = self.arrays["counts"]
-        self.index = KeyIndex(self.arrays["keys"])
+        self.index = index_keys(self.arrays["keys"])
 
     def __len__(self) -> int:
-        return len(self.index.keys) + 1
+        return len(self.arrays["keys"]) + 1
 
     def rows(self, keys: Keys) -> Indices:
-        return self.index.find(keys)
+        return find_keys(self.index, keys)
 
     def extended(self, occurrences: Sequence[Keys]) -> "Vocabulary":
         """Count more occurrences. Known features keep their rows."""
-        keys = np.concatenate([self.index.keys, *(each.ravel() for each in occurrences)])
+        keys = np.concatenate([self.arrays["keys"], *(each.ravel() for each in occurrences)])
         numbers, firsts = number_keys(keys)
         counts = np.bincount(numbers[len(self) - 1 :] + 1, minlength=len(firsts) + 1)
         counts[: len(self)] += self.counts

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 from segcrf.errors import SegcrfError
-from segcrf.features.mentions import Mentions
+from segcrf.features.mentions import store_mentions
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import Tagger, runtime_of
 
@@ -32,7 +31,7 @@ def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
         replace(
             models[0],
             columns=next((runtime.columns for runtime in neediest_first if runtime.columns), None),
-            mentions=reduce(Mentions.union, (Mentions(model.mentions) for model in models)).arrays,
+            mentions=store_mentions((), [model.mentions for model in models]),
             members=tuple(member for model in models for member in model.members),
         )
     )

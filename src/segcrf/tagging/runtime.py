@@ -1,7 +1,7 @@
 """A model made ready to run. The project's own code gets it with `runtime_of(tagger)`."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,7 @@ from segcrf.document.spans import Span
 from segcrf.engines import open_engine
 from segcrf.engines.engine import build_codec
 from segcrf.features.batch import Batch
-from segcrf.features.mentions import Mentions
+from segcrf.features.mentions import is_mentioned
 from segcrf.lattice import Potentials
 from segcrf.model.contents import Model
 from segcrf.tagging.batching import group_documents, map_in_order
@@ -61,7 +61,7 @@ class Runtime:
 
     def has_seen(self, text: str) -> bool:
         """Whether a span of the training data had this text, apart from white space."""
-        return text in self._mentions
+        return is_mentioned(text, self.model.mentions)
 
     def knows_features(self, document: Document) -> bool:
         """Whether most of its token features occurred in the training data."""
@@ -96,7 +96,3 @@ class Runtime:
         for engine in self.engines[1:]:
             mean = Potentials(*(total + part for total, part in zip(mean, engine.score(batch), strict=True)))
         return mean if len(self.engines) == 1 else Potentials(*(total / len(self.engines) for total in mean))
-
-    @cached_property
-    def _mentions(self) -> Mentions:
-        return Mentions(self.model.mentions)

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from segcrf.features.mentions import Mentions
+from segcrf.features.mentions import store_mentions
 from segcrf.model.contents import Model
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.environment import Environment
@@ -42,7 +42,6 @@ def fit(
             "summary": trainer.run(resume)._asdict(),
         }
         member = export(learner, engine, data.train[0], recipe)
-    mentions = Mentions.of(span.text for document in data.train for span in document.spans)
-    if plan.initial:
-        mentions = mentions.union(Mentions(plan.initial.mentions))
-    return Model(data.labels, data.tokenizer.to_json(), data.columns, mentions.arrays, (member,))
+    texts = (span.text for document in data.train for span in document.spans)
+    mentions = store_mentions(texts, [plan.initial.mentions] if plan.initial else [])
+    return Model(data.labels, data.tokenizer.to_json(), data.columns, mentions, (member,))

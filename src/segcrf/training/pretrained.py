@@ -7,13 +7,14 @@ from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
 from segcrf.errors import SegcrfError
 from segcrf.features.knowledge.subword_vectors import SubwordVectors
-from segcrf.features.subwords import SpecialSubwords, Subwords
+from segcrf.features.subwords import Subwords
 from segcrf.support.extras import require
 
 # An ONNX graph with its weights holds 2 GB at most.
@@ -37,16 +38,18 @@ def load_subwords(name: str) -> Subwords:
         raise SegcrfError(f"{name} has subwords with no embedding. Save it again after `resize_token_embeddings`.")
     probe = tokenizer("a", return_special_tokens_mask=True)
     ordinary = [place for place, special in enumerate(probe["special_tokens_mask"]) if not special]
-    special = SpecialSubwords(
-        opening=probe["input_ids"][: ordinary[0]],
-        closing=probe["input_ids"][ordinary[-1] + 1 :],
-        padding=tokenizer.pad_token_id or 0,
-        unknown=tokenizer.unk_token_id or 0,
-        # RoBERTa's first two positions are not for text.
-        positions=min(_LONGEST_WINDOW, getattr(config, "max_position_embeddings", 1 << 30) - 2),
-    )
+    # RoBERTa's first two positions are not for text.
+    positions = min(_LONGEST_WINDOW, getattr(config, "max_position_embeddings", 1 << 30) - 2)
     architecture = json.dumps(json.loads(config.to_json_string()) | {"model_type": config.model_type})
-    return Subwords.build(tokenizer.backend_tokenizer.to_str(), architecture, special)
+    return Subwords(
+        {
+            "tokenizer": np.frombuffer(tokenizer.backend_tokenizer.to_str().encode(), np.uint8),
+            "architecture": np.frombuffer(architecture.encode(), np.uint8),
+            "opening": np.array(probe["input_ids"][: ordinary[0]], np.int64),
+            "closing": np.array(probe["input_ids"][ordinary[-1] + 1 :], np.int64),
+            "numbers": np.array([tokenizer.pad_token_id or 0, tokenizer.unk_token_id or 0, positions], np.int64),
+        }
+    )
 
 
 def load_weights(name: str) -> dict[str, Tensor]:

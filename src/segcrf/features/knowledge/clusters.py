@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.errors import SegcrfError
-from segcrf.features.keys import Keys, key_of
+from segcrf.features.keys import KeyIndex, Keys, key_of
 from segcrf.features.knowledge.lexicon import Lexicon, find_entries
 from segcrf.features.words import Words
 from segcrf.model.contents import Arrays
@@ -21,8 +21,7 @@ _BITS = re.compile("[01]+")
 class ClusterTable(NamedTuple):
     """`Clusters`, for compiled code: each word's cluster, and the `features` of each cluster, [slots, clusters]."""
 
-    slots: NDArray[np.int32]
-    keys: Keys
+    words: KeyIndex
     clusters: NDArray[np.int32]
     features: Keys
 
@@ -35,7 +34,7 @@ class Clusters(Lexicon):
         clusters, features = arrays["clusters"].astype(np.int32), arrays["features"]
         if not 0 <= clusters.min() <= clusters.max() < features.shape[1]:
             raise ValueError("a word's cluster has no features")
-        self.table = ClusterTable(self._index.slots, self._index.keys, clusters, features)
+        self.table = ClusterTable(self._index, clusters, features)
 
     @classmethod
     def build(cls, paths: Mapping[str, str], prefixes: Sequence[int]) -> Self:
@@ -55,7 +54,7 @@ class Clusters(Lexicon):
 @compiled
 def find_clusters(table: ClusterTable, words: Words) -> Keys:
     """Return [slots, words]. Having no cluster is a feature too."""
-    entries = find_entries(table.slots, table.keys, words)
+    entries = find_entries(table.words, words)
     features = np.empty((len(table.features), len(entries)), np.uint64)
     for slot in range(len(features)):
         for word, entry in enumerate(entries):

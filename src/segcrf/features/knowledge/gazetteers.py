@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from segcrf.errors import SegcrfError
 from segcrf.features.characters import KIND_BITS, KIND_MASK, LOWER, SPACE, UPPER, Characters, pack_strings
-from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot
+from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot, index_keys
 from segcrf.model.contents import Arrays
 from segcrf.support.files import PathLike, atomic_write
 from segcrf.support.jit import compiled
@@ -43,7 +43,7 @@ class Gazetteers:
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
         self.count, self._longest = arrays["sizes"].tolist()
-        self._index = KeyIndex(arrays["keys"])
+        self._index = index_keys(arrays["keys"])
 
     @classmethod
     def build(cls, lists: Sequence[Sequence[str]]) -> Self:
@@ -62,7 +62,7 @@ class Gazetteers:
         Returns:
             [matches, 3]: the first token, the number of tokens less one, and the list.
         """
-        found = _match(characters, ranges, self._index.slots, self._index.keys, self._longest)
+        found = _match(characters, ranges, self._index, self._longest)
         starts, extents = np.nonzero(found)
         bits = self.arrays["lists"][found[starts, extents] - 1]
         lower = characters[ranges[starts, 0]] & KIND_MASK == LOWER
@@ -107,10 +107,9 @@ def _describe_entries(characters: Characters, ranges: Indices, index: int) -> tu
 
 
 @compiled
-def _match(
-    characters: Characters, ranges: Indices, slots: NDArray[np.int32], keys: Keys, longest: int
-) -> NDArray[np.int32]:
+def _match(characters: Characters, ranges: Indices, entries: KeyIndex, longest: int) -> NDArray[np.int32]:
     """Return [tokens, MAX_MATCH_TOKENS]: 1 + the entry that each run spells, or 0."""
+    keys, slots = entries
     found = np.zeros((len(ranges), MAX_MATCH_TOKENS), np.int32)
     for start in range(len(ranges)):
         key, length = SEED, 0

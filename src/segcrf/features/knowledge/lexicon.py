@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.characters import pack_strings
-from segcrf.features.keys import Indices, KeyIndex, Keys, extend, find_keys, find_slot
+from segcrf.features.keys import Indices, KeyIndex, Keys, extend, find_keys, find_slot, index_keys
 from segcrf.features.words import LOWER_CASE, TITLE_CASE, UPPER_CASE, Words, describe_words
 from segcrf.model.contents import Arrays
 from segcrf.support.jit import compiled, inlined
@@ -20,10 +20,10 @@ class Lexicon:
         if any(len(arrays[name]) != len(arrays["keys"]) + 1 for name in entries):
             raise ValueError("a lexicon's arrays differ in length")
         self.arrays = arrays
-        self._index = KeyIndex(arrays["keys"])
+        self._index = index_keys(arrays["keys"])
 
     def covers(self, words: Words) -> NDArray[np.bool_]:
-        return find_entries(self._index.slots, self._index.keys, words) > 0
+        return find_entries(self._index, words) > 0
 
     @staticmethod
     def _keys(words: Sequence[str]) -> Keys:
@@ -31,9 +31,10 @@ class Lexicon:
 
 
 @compiled
-def find_entries(slots: NDArray[np.int32], keys: Keys, words: Words) -> Indices:
+def find_entries(index: KeyIndex, words: Words) -> Indices:
     """Return [words]: each one's place in the list from 1, or 0."""
-    entries = find_keys(slots, keys, _cased_keys(words))
+    keys, slots = index
+    entries = find_keys(index, _cased_keys(words))
     for case in TITLE_CASE, LOWER_CASE, UPPER_CASE:
         for word in range(len(entries)):
             if not entries[word]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.characters import KIND_BITS, Characters, pack_strings
-from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot
+from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot, index_keys
 from segcrf.features.words import Words
 from segcrf.model.contents import Arrays
 from segcrf.support.jit import compiled
@@ -21,8 +21,7 @@ _MOST_CHARACTERS = 100
 class PieceTable(NamedTuple):
     """`SubwordVectors`, for compiled code. An uncased table is matched without the bits that hold the case."""
 
-    slots: NDArray[np.int32]
-    keys: Keys
+    pieces: KeyIndex
     values: NDArray[np.float32]
     ignored_bits: int
 
@@ -35,11 +34,11 @@ class SubwordVectors:
     """
 
     def __init__(self, arrays: Arrays) -> None:
-        index, values = KeyIndex(arrays["keys"]), arrays["values"].astype(np.float32)
-        if len(values) != len(index.keys):
+        index, values = index_keys(arrays["keys"]), arrays["values"].astype(np.float32)
+        if len(values) != len(arrays["keys"]):
             raise ValueError("the pieces and their vectors differ in number")
         self.arrays = arrays
-        self.table = PieceTable(index.slots, index.keys, values, 0 if arrays["cased"][0] else KIND_BITS)
+        self.table = PieceTable(index, values, 0 if arrays["cased"][0] else KIND_BITS)
 
     @classmethod
     def build(cls, pieces: Sequence[str], vectors: NDArray[np.float32], cased: bool, deviation: float) -> Self:
@@ -77,17 +76,16 @@ def _hash_pieces(characters: Characters, ranges: Indices, initial: Indices, igno
 @compiled
 def add_pieces(table: PieceTable, words: Words) -> NDArray[np.float32]:
     """Return [words, width], zero for a word with no known piece."""
-    slots, keys, values, ignored_bits = table
-    characters, ranges = words.characters, words.ranges
+    characters, ranges, values = words.characters, words.ranges, table.values
     vectors = np.zeros((len(ranges), values.shape[1]), np.float32)
     for word in range(len(ranges)):
         start = ranges[word, 0]
         end = min(ranges[word, 1], start + _MOST_CHARACTERS)
         place, count = start, 0
         while place < end:
-            piece, after = _longest_piece(characters, place, end, place == start, ignored_bits, slots, keys)
+            piece, after = _longest_piece(table, characters, place, end, place == start)
             if not piece:  # Such as a hyphen, which WordPiece only ever has as the start of a word.
-                piece, after = _longest_piece(characters, place, end, place != start, ignored_bits, slots, keys)
+                piece, after = _longest_piece(table, characters, place, end, place != start)
             if piece:
                 count += 1
                 for dimension in range(values.shape[1]):
@@ -101,13 +99,12 @@ def add_pieces(table: PieceTable, words: Words) -> NDArray[np.float32]:
 
 
 @compiled
-def _longest_piece(
-    characters: Characters, start: int, end: int, initial: bool, ignored_bits: int, slots: NDArray[np.int32], keys: Keys
-) -> tuple[int, int]:
+def _longest_piece(table: PieceTable, characters: Characters, start: int, end: int, initial: bool) -> tuple[int, int]:
     """Return 1 + the piece and the place after it, or 0 and the next place."""
+    keys, slots = table.pieces
     key, piece, after = extend(SEED, 1 if initial else 0), 0, start + 1
     for place in range(start, min(end, start + _LONGEST_PIECE)):
-        key = extend(key, characters[place] >> ignored_bits)
+        key = extend(key, characters[place] >> table.ignored_bits)
         slot = find_slot(slots, keys, key)
         if slots[slot]:
             piece, after = slots[slot], place + 1

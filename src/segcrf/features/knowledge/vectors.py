@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from segcrf.features.keys import Keys
+from segcrf.features.keys import KeyIndex
 from segcrf.features.knowledge.lexicon import Lexicon, find_entries
 from segcrf.features.words import Words
 from segcrf.model.contents import Arrays
@@ -16,8 +16,7 @@ from segcrf.support.jit import compiled
 class VectorTable(NamedTuple):
     """`Vectors`, for compiled code. The first of the `values` and `scales` is for a word that has no vector."""
 
-    slots: NDArray[np.int32]
-    keys: Keys
+    words: KeyIndex
     values: NDArray[np.int8]
     scales: NDArray[np.float32]
 
@@ -27,7 +26,7 @@ class Vectors(Lexicon):
 
     def __init__(self, arrays: Arrays) -> None:
         super().__init__(arrays, "values", "scales")
-        self.table = VectorTable(self._index.slots, self._index.keys, arrays["values"], arrays["scales"])
+        self.table = VectorTable(self._index, arrays["values"], arrays["scales"])
 
     @classmethod
     def build(cls, words: Sequence[str], vectors: NDArray[np.float32], deviation: float) -> Self:
@@ -53,7 +52,7 @@ class Vectors(Lexicon):
 @compiled
 def find_vectors(table: VectorTable, words: Words) -> NDArray[np.float32]:
     """Return [words, width], zero for a word that has no vector."""
-    entries = find_entries(table.slots, table.keys, words)
+    entries = find_entries(table.words, words)
     vectors = np.empty((len(entries), table.values.shape[1]), np.float32)
     for word, entry in enumerate(entries):
         scale = table.scales[entry]
