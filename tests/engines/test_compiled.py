@@ -11,7 +11,7 @@ from segcrf.features.batch import Batch
 from segcrf.features.knowledge.clusters import Clusters
 from segcrf.tagging import runtime_of
 from segcrf.training.config import config_of
-from segcrf.training.learner import Learner, weights_of
+from segcrf.training.learner import Learner
 from tests.corpora import described, people_and_places
 
 
@@ -63,7 +63,7 @@ def assert_same_scores(model, documents):
     engine = open_engine(member, build_codec(model.labels, member.signature.lattice))
     assert isinstance(engine, CompiledEngine)
     learner = Learner(engine.featurizer, model.labels, config_of(member), torch.device("cpu"))
-    learner.network.load_state_dict(weights_of(model))
+    learner.network.adopt(member.weights)
     # The last is read in overlapping windows, over more passes than share their words.
     edges = [Document(["Mira"]), Document([]), Document(documents[0].tokens * 2000)]
     edges = edges if member.feature_names is None else list(map(described, edges))

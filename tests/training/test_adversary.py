@@ -4,10 +4,10 @@ import torch
 
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.training.adversary import push
 from segcrf.training.config import resolve_config
 from segcrf.training.examples import Examples
 from segcrf.training.learner import Learner
+from segcrf.training.noise import push
 from tests.corpora import people_and_places
 
 # Sentences of three tokens and of two, each followed by a gap.

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from segcrf.features.featurizer import InputSizes
 from segcrf.lattice import LabelCodec
+from segcrf.model.contents import Arrays
 from segcrf.network.config import NetworkConfig
 from segcrf.network.embedder import Embedder
 from segcrf.network.encoders.base import Encoder, PretrainedLayer
@@ -69,9 +70,8 @@ class Network(nn.Module):
                 module.mixed_precision = False
         return self.cpu().eval()
 
-    def adopt(self, weights: Mapping[str, Tensor]) -> None:
-        """Start from the weights of a network with the same config, and fewer words, features or labels."""
+    def adopt(self, weights: Arrays) -> None:
+        """Take the weights of a network with the same config, and the same or fewer words, features and labels."""
         own = self.state_dict()
         for name, weight in weights.items():
-            if name != "temperature":
-                own[name][tuple(map(slice, weight.shape))] = weight
+            own[name][tuple(map(slice, weight.shape))] = torch.tensor(weight)

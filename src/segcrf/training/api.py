@@ -10,8 +10,9 @@ from segcrf.corpus.unlabelled import read_documents
 from segcrf.errors import SegcrfError, suggest
 from segcrf.formats.options import ReadOptions
 from segcrf.support.files import PathLike, check_writable, is_stream
-from segcrf.tagging import Tagger, runtime_of
-from segcrf.training.checkpoint import Checkpoint, check_resumable, warn_of_unfinished_run
+from segcrf.tagging import Tagger
+from segcrf.tagging.runtime import Runtime
+from segcrf.training.checkpoint import Checkpoint, check_earlier_run
 from segcrf.training.config import Config, Settings, config_of, resolve_config
 from segcrf.training.data import GivenData, fit_length, gather
 from segcrf.training.environment import Environment
@@ -100,12 +101,11 @@ def train(
 def _check_arguments(max_time: float | None, output: PathLike | None, resume: bool) -> None:
     if max_time is not None and not max_time > 0:
         raise SegcrfError(f"The time limit must be a positive number of seconds, not {max_time}.")
-    if resume:
-        check_resumable(output)
-    elif output is not None:
-        warn_of_unfinished_run(output)
     if output is not None:
+        check_earlier_run(output, resume)
         check_writable(output)
+    elif resume:
+        raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
 
 
 def _settings(
@@ -114,7 +114,7 @@ def _settings(
     epochs: int | None,
     tokenizer: str | None,
     encoder: PathLike | None,
-    initial: Tagger | None,
+    initial: Runtime | None,
 ) -> Config:
     if encoder is None:
         settings = resolve_config(preset, config, _inherited(initial) if initial else None)
@@ -128,9 +128,9 @@ def _settings(
     return settings if tokenizer is None else settings.override({"tokenizer": tokenizer}, "the options")
 
 
-def _inherited(initial: Tagger) -> Config:
+def _inherited(initial: Runtime) -> Config:
     """An initial model's settings, but for its number of epochs, which suited other data."""
-    config = config_of(runtime_of(initial).model.members[0])
+    config = config_of(initial.model.members[0])
     return config.override({"training": {"epochs": resolve_config(config.preset, None).training.epochs}})
 
 

@@ -18,17 +18,15 @@ logger = logging.getLogger(__name__)
 _REMEDY = "Leave out --resume to start afresh."
 
 
-def check_resumable(model_path: PathLike | None) -> None:
-    """Say at once if there is no checkpoint, since a teacher may take an hour before it is read."""
-    if model_path is None:
-        raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
-    if not _path_beside(model_path).exists():
-        raise SegcrfError(f"There is no {_path_beside(model_path)} to resume from. {_REMEDY}")
+def check_earlier_run(model_path: PathLike, resume: bool) -> None:
+    """Say at once if there is no checkpoint to resume from, since a teacher may take an hour before it is read.
 
-
-def warn_of_unfinished_run(model_path: PathLike) -> None:
-    """It may hold hours of work, and `--resume` is easy to forget."""
-    if (path := _path_beside(model_path)).exists():
+    Warn of one that would be lost. It may hold hours of work, and `--resume` is easy to forget.
+    """
+    path = _path_beside(model_path)
+    if resume and not path.exists():
+        raise SegcrfError(f"There is no {path} to resume from. {_REMEDY}")
+    if path.exists() and not resume:
         logger.warning("%s will be replaced after the first epoch. To go on from it, stop and add --resume.", path)
 
 

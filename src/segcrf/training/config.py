@@ -74,9 +74,8 @@ class Config(NetworkConfig):
 
     def override(self, settings: Settings, origin: str = "the settings") -> "Config":
         """Return a copy with some settings changed; `origin` names them in an error."""
-        _refuse_unknown(settings, self.every_setting(), origin)
         try:
-            return Config.model_validate(_merge(self.model_dump(), settings))
+            return Config.model_validate(_merge(self.model_dump(), settings, self.every_setting(), origin))
         except ValidationError as error:
             problem = error.errors()[0]
             name = ".".join(map(str, problem["loc"][:2]))
@@ -144,17 +143,15 @@ def _read_toml(path: PathLike) -> dict[str, Any]:
         raise SegcrfError(f"{path} is not TOML in UTF-8: {error}.") from error
 
 
-def _merge(current: Settings, changes: Settings) -> dict[str, Any]:
-    nested = (name for name in changes if isinstance(current.get(name), dict) and isinstance(changes[name], Mapping))
-    return {**current, **changes, **{name: _merge(current[name], changes[name]) for name in nested}}
-
-
-def _refuse_unknown(settings: Settings, known: Settings, origin: str, prefix: str = "") -> None:
-    for name, value in settings.items():
+def _merge(current: Settings, changes: Settings, known: Settings, origin: str, prefix: str = "") -> dict[str, Any]:
+    """Lay `changes` over the `current` settings, section by section, and refuse any that is not `known`."""
+    merged = {**current, **changes}
+    for name, value in changes.items():
         if name not in known:
             raise SegcrfError(f"Unknown setting '{prefix}{name}' in {origin}. {_suggest_setting(prefix, str(name))}")
         if isinstance(known[name], dict) and isinstance(value, Mapping):
-            _refuse_unknown(value, known[name], origin, f"{name}.")
+            merged[name] = _merge(current[name], value, known[name], origin, f"{name}.")
+    return merged
 
 
 def _suggest_setting(prefix: str, name: str) -> str:

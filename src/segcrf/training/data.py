@@ -13,7 +13,7 @@ from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
 from segcrf.formats.options import ReadOptions, split_names
 from segcrf.support.files import PathLike
-from segcrf.tagging import Tagger, runtime_of
+from segcrf.tagging.runtime import Runtime
 from segcrf.training.config import Config
 from segcrf.training.examples import hold_out
 from segcrf.training.initial import mark_old_labels
@@ -44,19 +44,19 @@ class Data(NamedTuple):
 
 
 def gather(
-    train: GivenData, dev: GivenData | None, reading: ReadOptions, config: Config, initial: Tagger | None
+    train: GivenData, dev: GivenData | None, reading: ReadOptions, config: Config, initial: Runtime | None
 ) -> Data:
     given = _documents(train, reading)
     dev_documents = [] if dev is None or dev == "none" else _documents(dev, reading)
-    if initial and runtime_of(initial).tokenizer.name == config.tokenizer:
-        tokenizer = runtime_of(initial).tokenizer
+    if initial and initial.tokenizer.name == config.tokenizer:
+        tokenizer = initial.tokenizer
     else:
         tokenizer = Tokenizer.fit(config.tokenizer, _given_sentences(given))
     documents = [cut for document in given if len(cut := document.cut(tokenizer, keep_spans=True))]
     marked = _labels_in(documents)
     if not marked:
         raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")
-    inherited = runtime_of(initial).model.labels if initial else ()
+    inherited = initial.labels if initial else ()
     labels = (*inherited, *sorted(marked.difference(inherited)))
     if len(labels) > MAX_LABELS:
         raise SegcrfError(f"There are {len(labels):,} labels, and the limit is {MAX_LABELS}. Check --columns.")

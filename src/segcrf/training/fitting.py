@@ -1,7 +1,5 @@
 """The second half of training: from a plan to a model."""
 
-import math
-
 import torch
 
 from segcrf.features.mentions import store_mentions
@@ -13,7 +11,6 @@ from segcrf.training.learner import Learner
 from segcrf.training.loop import Trainer
 from segcrf.training.preparation import Plan
 from segcrf.training.pretrained import load_weights
-from segcrf.training.validation import Validator
 
 
 def fit(
@@ -31,15 +28,14 @@ def fit(
     with environment.borrow_torch():
         learner = Learner(plan.featurizer, data.labels, plan.config, environment.device)
         if plan.initial:
-            learner.adopt(plan.initial)
+            learner.network.adopt(plan.initial.members[0].weights)
+            learner.network.temperature.fill_(1)  # That was fitted to the earlier weights.
         elif encoder.pretrained and (transformer := learner.network.transformer):
             transformer.load_state_dict(load_weights(encoder.pretrained))
-        validator = Validator(data.dev, data.tokenizer) if data.dev else None
-        trainer = Trainer(learner, plan.examples, validator, checkpoint, environment.seed, max_time or math.inf)
         recipe = {
             "settings": plan.settings.model_dump(mode="json"),
             "encoder": encoder.pretrained or encoder.kind,
-            "summary": trainer.run(resume)._asdict(),
+            "summary": Trainer(learner, plan, checkpoint, environment.seed, max_time).run(resume),
         }
         member = export(learner, engine, data.train[0], recipe)
     texts = (span.text for document in data.train for span in document.spans)

@@ -10,12 +10,13 @@ from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
 from segcrf.support.files import PathLike
 from segcrf.tagging import Tagger, load, runtime_of
+from segcrf.tagging.runtime import Runtime
 from segcrf.training.config import Config, config_of
 
 logger = logging.getLogger(__name__)
 
 
-def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: PathLike | None) -> Tagger | None:
+def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: PathLike | None) -> Runtime | None:
     if source is None:
         return None
     if has_knowledge:
@@ -24,15 +25,15 @@ def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: 
         )
     if output and not isinstance(source, Tagger) and Path(source).resolve() == Path(output).resolve():
         raise SegcrfError(f"The new model would overwrite {source}, which --resume would need. Choose another -o.")
-    tagger = source if isinstance(source, Tagger) else load(source)
-    if len(runtime_of(tagger).model.members) > 1:
+    initial = runtime_of(source if isinstance(source, Tagger) else load(source))
+    if len(initial.model.members) > 1:
         raise SegcrfError("--init cannot take an ensemble. Go on from each member, then join them again.")
-    return tagger
+    return initial
 
 
-def inherit_featurizer(plain: Featurizer, config: Config, initial: Tagger) -> Featurizer:
+def inherit_featurizer(plain: Featurizer, config: Config, initial: Runtime) -> Featurizer:
     """Give a new featuriser the initial model's tables, once it is clear that the two networks have one shape."""
-    member = runtime_of(initial).model.members[0]
+    member = initial.model.members[0]
     earlier_config = config_of(member)
     before, after = _architecture(earlier_config), _architecture(config)
     for name in before:
@@ -42,7 +43,7 @@ def inherit_featurizer(plain: Featurizer, config: Config, initial: Tagger) -> Fe
                 "Leave out --preset, and any setting that shapes the network."
             )
     if (member.feature_names is None) != (plain.feature_names is None):
-        earlier = f", which was {runtime_of(initial).columns}" if runtime_of(initial).columns else ""
+        earlier = f", which was {initial.columns}" if initial.columns else ""
         raise SegcrfError(
             f"The initial model was trained {'without' if member.feature_names is None else 'with'} token features, "
             f"and the new data must match. Check --columns{earlier}."
@@ -56,7 +57,7 @@ def inherit_featurizer(plain: Featurizer, config: Config, initial: Tagger) -> Fe
 
 
 def mark_old_labels(
-    initial: Tagger, train: list[Document], dev: list[Document]
+    initial: Runtime, train: list[Document], dev: list[Document]
 ) -> tuple[list[Document], list[Document]]:
     """Have the initial model mark those of its labels that the new data never has, so that it does not unlearn them.
 
@@ -73,7 +74,7 @@ def _never_marked(labels: set[str], documents: list[Document]) -> set[str]:
     return labels.difference(marked, *(document.annotated_labels or () for document in documents))
 
 
-def _mark(initial: Tagger, documents: list[Document], labels: set[str]) -> list[Document]:
+def _mark(initial: Runtime, documents: list[Document], labels: set[str]) -> list[Document]:
     if not labels:
         return documents
     return [

@@ -12,13 +12,12 @@ from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.lattice import Potentials
-from segcrf.model.contents import Arrays, Model
+from segcrf.model.contents import Arrays
 from segcrf.network.heads import HeadOutput
 from segcrf.network.network import Network, Tower
-from segcrf.training.adversary import push
 from segcrf.training.config import Config
 from segcrf.training.examples import TrainingBatch
-from segcrf.training.noise import Noise
+from segcrf.training.noise import Noise, push
 
 
 class Learner:
@@ -34,10 +33,6 @@ class Learner:
         self.codec = build_codec(labels, featurizer.signature.lattice)
         self.network = Network(self.config, featurizer.sizes, self.codec).to(device)
         self._noise = Noise(self.config.noise, featurizer)
-
-    def adopt(self, model: Model) -> None:
-        """Start from a model whose words, features and labels are the first of this learner's."""
-        self.network.adopt(weights_of(model))
 
     def favour_spans(self, bias: float) -> None:
         """Add `bias` to the score of every span."""
@@ -78,10 +73,6 @@ class Learner:
 
     def _join(self, lattices: list[HeadOutput]) -> HeadOutput:
         return join_passes(lattices, self.featurizer.signature.lattice, torch.cat)
-
-
-def weights_of(model: Model) -> dict[str, Tensor]:
-    return {name: torch.tensor(weight) for name, weight in model.members[0].weights.items()}
 
 
 def _rows_in_spans(passes: Iterable[Arrays], examples: TrainingBatch) -> Iterator[Indices]:

@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,9 +13,9 @@ from torch import Tensor
 from segcrf.errors import SegcrfError
 from segcrf.support.interrupts import deferred_interrupt
 from segcrf.training.checkpoint import Checkpoint
-from segcrf.training.examples import Examples
 from segcrf.training.learner import Learner
 from segcrf.training.optimizer import Optimizer
+from segcrf.training.preparation import Plan
 from segcrf.training.progress import progress_bar
 from segcrf.training.validation import Validator
 
@@ -25,25 +24,6 @@ logger = logging.getLogger(__name__)
 Stop: TypeAlias = Literal["finished", "no improvement", "time limit", "interrupted"]
 
 _LEAST_PATIENCE = 4
-
-
-class TrainingSummary(NamedTuple):
-    """How training went.
-
-    Attributes:
-        epochs: Those begun.
-        best_epoch: The one whose weights were kept.
-        dev_f1: Its score in percent, if there was dev data.
-        stopped: Why training ended.
-    """
-
-    seed: int
-    sentences: int
-    tokens: int
-    epochs: int
-    best_epoch: int
-    dev_f1: float | None
-    stopped: Stop
 
 
 class _Best(NamedTuple):
@@ -56,7 +36,6 @@ class _Best(NamedTuple):
     weights: dict[str, Tensor]
 
 
-@dataclass
 class Trainer:
     """Trains a learner epoch by epoch, and leaves it with the weights that did best on dev data, or else the last.
 
@@ -66,21 +45,20 @@ class Trainer:
         max_time: Seconds. The learning rate falls with whichever runs out first, the time or the epochs.
     """
 
-    learner: Learner
-    examples: Examples
-    validator: Validator | None
-    checkpoint: Checkpoint | None
-    seed: int
-    max_time: float = math.inf
-
-    def __post_init__(self) -> None:
-        self._optimizer = Optimizer(self.learner.network, self.learner.config.training)
+    def __init__(
+        self, learner: Learner, plan: Plan, checkpoint: Checkpoint | None, seed: int, max_time: float | None
+    ) -> None:
+        self.learner, self.examples, self.checkpoint = learner, plan.examples, checkpoint
+        self.seed, self.max_time = seed, max_time or math.inf
+        self.validator = Validator(plan.data.dev, plan.data.tokenizer) if plan.data.dev else None
+        self._optimizer = Optimizer(learner.network, learner.config.training)
         self._epoch = 0
         self._has_model = False
         self._earlier_seconds = 0.0
         self._best: _Best | None = None
 
-    def run(self, resume: bool) -> TrainingSummary:
+    def run(self, resume: bool) -> dict[str, Any]:
+        """Return the recipe's `summary`, which docs/model-file.md describes."""
         config, examples = self.learner.config, self.examples
         if resume and self.checkpoint:
             self._resume(self.checkpoint.load())
@@ -93,15 +71,15 @@ class Trainer:
         dev_f1 = self._best.f1 if self._best else None
         if self.validator and config.training.calibrate:
             dev_f1 = self._calibrate(self.validator)
-        return TrainingSummary(
-            seed=self.seed,
-            sentences=examples.sentences,
-            tokens=examples.tokens,
-            epochs=self._epoch,
-            best_epoch=self._best.epoch if self._best else self._epoch,
-            dev_f1=dev_f1,
-            stopped=stopped,
-        )
+        return {
+            "seed": self.seed,
+            "sentences": examples.sentences,
+            "tokens": examples.tokens,
+            "epochs": self._epoch,
+            "best_epoch": self._best.epoch if self._best else self._epoch,
+            "dev_f1": dev_f1,
+            "stopped": stopped,
+        }
 
     def _calibrate(self, validator: Validator) -> float:
         """Return the dev score afterwards."""

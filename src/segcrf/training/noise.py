@@ -1,14 +1,18 @@
 """Making training text look like the text that a model will meet: with unknown words, and with less structure."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from segcrf.features.batch import Batch
 from segcrf.features.characters import KIND_MASK, LOWER, UPPER
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.model.contents import Arrays
+from segcrf.network.rows import group_sums
 from segcrf.training.config import NoiseConfig
 
 # Of a joined batch's sentence starts, those that stay, so that its runs have many lengths.
@@ -77,3 +81,18 @@ class Noise:
             for name in filter(inputs.__contains__, ("vectors", "flags")):
                 noisy[name] = inputs[name] * (random.random((len(inputs[name]), 1)) >= chance)
         return noisy
+
+
+def push(embeddings: Tensor, gradient: Tensor, inputs: Mapping[str, Tensor], share: float) -> Tensor:
+    """Move `embeddings` [rows, width] along the loss's `gradient`, by a `share` of their length.
+
+    This is adversarial training (Miyato et al., 2017). Lengths are root mean squares over tokens. Every sentence gets
+    the same push, and its doubtful tokens most of that.
+    """
+    mask, kept = inputs["mask"], inputs["kept"]
+    sentences = (mask == 0).cumsum(0)
+    squares, sizes = group_sums(torch.stack([gradient.square().sum(1), mask], 1), sentences, len(mask) + 1).T
+    direction: Tensor = gradient / ((squares / sizes.clamp(min=1)).sqrt()[sentences, None] + 1e-12)
+    # Not detached, or the network would inflate its embeddings without end, to outgrow a push that grows with them.
+    length: Tensor = torch.linalg.vector_norm(embeddings[kept]) / len(kept) ** 0.5
+    return embeddings + share * length * direction

@@ -10,8 +10,8 @@ from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.token_features import check_features, common_names
 from segcrf.model.contents import Model
-from segcrf.tagging import Tagger, runtime_of
 from segcrf.tagging.batching import group_documents
+from segcrf.tagging.runtime import Runtime
 from segcrf.training.adaptation import adapt
 from segcrf.training.checkpoint import weight_bytes
 from segcrf.training.config import Config
@@ -58,7 +58,7 @@ class Plan:
             yield from self.teacher.fingerprint()
 
 
-def start_featurizer(config: Config, data: Data, initial: Tagger | None) -> Featurizer:
+def start_featurizer(config: Config, data: Data, initial: Runtime | None) -> Featurizer:
     """Make a featuriser that suits the data, and has not yet counted its words."""
     names = common_names(data.train)
     if missing := [name for name in config.features.expected_columns if name not in (names or ())]:
@@ -76,7 +76,7 @@ def prepare(
     settings: Config,
     featurizer: Featurizer,
     environment: Environment,
-    initial: Tagger | None = None,
+    initial: Runtime | None = None,
     teacher: Teacher | None = None,
     unlabelled: Sequence[Document] = (),
 ) -> Plan:
@@ -94,4 +94,4 @@ def prepare(
             examples.taught = teach(teacher, unlabelled, data.labels, examples.limit)
     documents = data.train + [example.document for example in examples.taught]
     fitted = featurizer.fitted(map(Batch.of, group_documents(documents)))
-    return Plan(data, fitted, settings, config, examples, runtime_of(initial).model if initial else None, teacher)
+    return Plan(data, fitted, settings, config, examples, initial.model if initial else None, teacher)

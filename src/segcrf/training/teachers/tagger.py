@@ -13,7 +13,7 @@ from segcrf.tagging.batching import group_documents
 from segcrf.tagging.results import spans_by_document
 from segcrf.training.checkpoint import weight_bytes
 from segcrf.training.config import config_of
-from segcrf.training.learner import Learner, weights_of
+from segcrf.training.learner import Learner
 
 
 class TaggerTeacher:
@@ -44,7 +44,7 @@ class TaggerTeacher:
             yield from self._runtime.tag_many(documents, threshold)
             return
         learner = Learner(self._runtime.engines[0].featurizer, self.labels, config_of(member), self._device)
-        learner.network.load_state_dict(weights_of(self._runtime.model))
+        learner.network.adopt(member.weights)
         for batch in map(Batch.of, group_documents(documents)):
             found = learner.codec.decode(learner.score(batch), batch.sentences, threshold)
             yield from spans_by_document(batch, found, self.labels)
