@@ -8,6 +8,7 @@ import shutil
 import tomllib
 import typing
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -85,6 +86,15 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_papers_equations_name_code_that_exists():
+    page = (ROOT / "docs" / "papers.md").read_text(encoding="utf-8")
+    places = re.findall(r"`([\w/]+)\.py`(?:, `([\w.]+)`)?", page)
+    assert len(places) > 5
+    for path, name in places:
+        module = import_module(f"segcrf.{path.replace('/', '.')}")
+        assert not name or callable(attrgetter(name)(module))
 
 
 def test_the_reference_is_up_to_date():

@@ -71,8 +71,7 @@ class Embedder(nn.Module):
         words = self.words(inputs["word_rows"])
         if "vectors" in inputs:
             words = words + self.vectors(inputs["vectors"])
-        features = self.features(inputs["feature_rows"])
-        words = self._combine([words, _sum_slots(features) if self.summed else features.transpose(0, 1).flatten(1)])
+        words = self._combine([words, self._combine_slots(self.features(inputs["feature_rows"]))])
         parts = [words.index_select(0, inputs["words"])]
         if "pair_rows" in inputs:
             parts.append(self.features(inputs["pair_rows"]))
@@ -89,11 +88,12 @@ class Embedder(nn.Module):
     def _combine(self, parts: list[Tensor]) -> Tensor:
         return sum(parts[1:], start=parts[0]) if self.summed else torch.cat(parts, dim=1)
 
-
-def _sum_slots(features: Tensor) -> Tensor:
-    """`features.sum(0)`, as a product, which ONNX Runtime computes several times as fast."""
-    slots, width = int(features.shape[0]), int(features.shape[2])
-    return (features.new_ones(1, slots) @ features.view(slots, -1)).view(-1, width)
+    def _combine_slots(self, features: Tensor) -> Tensor:
+        """`_combine`, for [slots, words, width]. ONNX Runtime computes a product several times as fast as that sum."""
+        slots, width = int(features.shape[0]), int(features.shape[2])
+        if self.summed:
+            return (features.new_ones(1, slots) @ features.view(slots, -1)).view(-1, width)
+        return features.transpose(0, 1).reshape(-1, slots * width)
 
 
 def _table(rows: int, width: int, deviation: float) -> nn.Embedding:

@@ -48,7 +48,7 @@ class FullRankHead(Head):
         pairs = self.pairs(states)
         scores = pairs.index_select(1, self.baselines.to(pairs.device))[:, None]
         differences = pairs - pairs.index_select(1, self.pair_baselines.to(pairs.device))
-        padded = torch.cat([differences, torch.full_like(pairs[:, :1], -torch.inf)], dim=1)
+        padded = nn.functional.pad(differences, (0, 1), value=-torch.inf)
         transitions = padded.index_select(1, self.outputs.flatten().to(pairs.device)).view(-1, *self.outputs.shape)
         return self.output(scores, transitions)
 
