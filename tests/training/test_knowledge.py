@@ -62,7 +62,7 @@ def test_low_coverage_is_a_warning(tmp_path, caplog):
 def test_a_column_is_a_feature_only_when_named_and_is_then_needed(tmp_path):
     corpus = write_columns(tmp_path / "corpus.conll", people_and_places(20), pos=True)
     options = {"dev": "none", "preset": "fast", "epochs": 1}
-    assert segcrf.train(corpus, **options).feature_names == ()
+    assert runtime_of(segcrf.train(corpus, **options)).feature_names == ()
     tagger = segcrf.train(corpus, columns="token,pos,tag", **options)
     assert (runtime_of(tagger).feature_names, runtime_of(tagger).columns) == (("pos",), "token,pos,tag")
     for text in "Mira ran", Document(["Mira"], features=[{"POS": "NNP"}]):
