@@ -73,3 +73,24 @@ print(read(Old(7)))
     for name in "Old", "Renamed":
         (package / "upgraded.py").write_text(source.replace("Old", name))
         assert run(package, "import segcrf.upgraded") == "7"
+
+
+DOUBLING = "from segcrf.support.jit import compiled\n@compiled\ndef double(number): return 2 * number\n"
+CALL = "from segcrf.doubling import double; print(double(4), double.stats.cache_hits.total())"
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_truncated_cache_is_done_without_and_then_made_again(package, pattern, share):
+    (package / "doubling.py").write_text(DOUBLING)
+    assert run(package, CALL) == "8 0"
+    (path,) = (package.parent / "cache").rglob(pattern)
+    os.truncate(path, int(share * path.stat().st_size))
+    assert run(package, CALL) == "8 0"
+    assert run(package, CALL) == "8 1"
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(package):
+    (package / "doubling.py").write_text(DOUBLING)
+    assert run(package, f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); {CALL}") == "8 0"
+    assert [run(package, CALL) for _ in range(2)] == ["8 0", "8 1"]

@@ -9,12 +9,16 @@ from importlib.resources.abc import Traversable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import serialize
 from numba.extending import register_jitable
+
+from segcrf.support.interrupts import deferred_interrupt
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Two shortcuts reach into Numba: `_LEAN` and `_load_without_compiler`. Both only save time, so a version that they have
-# not been tested on goes without. Raise this after running tests/lattice and tests/support on a newer one.
+# Three shortcuts reach far into Numba: `_LEAN`, loading without the compiler, and the guard against Ctrl-C. No result
+# depends on them, so a version that they have not been tested on goes without. Raise this after running tests/lattice
+# and tests/support on a newer one.
 _SHORTCUTS = numba.version_info.short <= (0, 68)
 # No reference counts, which are slow to compile and to run where a function is passed many arrays.
 _LEAN: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False} if _SHORTCUTS else {}
@@ -22,6 +26,11 @@ _LEAN: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False} if _SHORTCUTS 
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 # The packages whose compiled functions, or the tuples that those read, are used from other packages.
 _SHARED_CODE = frozenset({"engines", "features", "lattice", "support", "tagging"})
+
+if _SHORTCUTS:
+    # To return an array, compiled code looks its class up through this Python function, and crashes if a Ctrl-C that
+    # came meanwhile is raised there. Behind a cache, which is written in C, it runs only in a function's first call.
+    serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 def compiled(function: Function, **options: Any) -> Function:
@@ -36,8 +45,10 @@ def compiled(function: Function, **options: Any) -> Function:
     dispatcher: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # No folder is writable, so there can be no cache.
         dispatcher.enable_caching()
-        if _SHORTCUTS:
-            dispatcher._cache.load_overload = partial(_load_without_compiler, dispatcher._cache)
+        store = dispatcher._cache
+        store.load_overload, store.save_overload = partial(_load, store), partial(_save, store)
+    if _SHORTCUTS:
+        dispatcher._compile_for_args = partial(_prepare_first_call, dispatcher._compile_for_args)
     return cast(Function, dispatcher)
 
 
@@ -56,13 +67,33 @@ def subroutine(function: Function) -> Function:
     return register_jitable(error_model="numpy", **_LEAN)(function)
 
 
-def _load_without_compiler(store: Any, signature: Any, context: Any) -> Any:
-    """Load cached code without first importing all of the compiler, which would be a third of a command's start-up."""
+def _load(store: Any, signature: Any, context: Any) -> Any:
+    """Read compiled code from disk, or give None. The cache only saves time, so a damaged one is done without."""
     from numba.core.runtime.nrt import rtsys
 
-    rtsys.initialize(context)
-    with store._guard_against_spurious_io_errors():
+    with suppress(Exception):  # A damaged pickle may raise anything.
+        if not _SHORTCUTS:
+            return type(store).load_overload(store, signature, context)
+        # Numba would first import all of the compiler, which would be a third of a command's start-up.
+        rtsys.initialize(context)
         return store._load_overload(signature, context)
+
+
+def _save(store: Any, signature: Any, code: Any) -> None:
+    """Write compiled code to disk, if that can be done."""
+    save = partial(type(store).save_overload, store, signature, code)
+    with suppress(Exception):
+        try:
+            save()
+        except Exception:  # The index may be damaged, so try once more with an empty one.
+            store.flush()
+            save()
+
+
+def _prepare_first_call(prepare: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Compile or load a function for these arguments. Ctrl-C waits for that, and for the call that follows."""
+    with deferred_interrupt():
+        return deferred_interrupt()(prepare(*arguments, **keywords))
 
 
 @cache
