@@ -1,10 +1,13 @@
 import json
 import math
+import shutil
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 import segcrf
+from segcrf.tagging import runtime_of
 from tests.corpora import assert_same_spans, marked, people_and_places, write_columns
 
 TEXT = "Osk met Ekdal"
@@ -30,10 +33,20 @@ def test_an_ensemble_decodes_over_the_mean_scores(cli, tiny_model, tmp_path):
     assert json.loads(cli("inspect", tmp_path / "both", "--json").out)["members"] == 2
 
 
-def test_what_members_share_is_stored_once(cli, tiny_model, tmp_path):
-    cli("ensemble", tiny_model, tiny_model, tiny_model, "-o", tmp_path / "three")
+def test_what_members_share_is_stored_once(tiny_model, tmp_path):
+    model = runtime_of(segcrf.load(tiny_model)).model
+    segcrf.Tagger(replace(model, members=model.members * 3)).save(tmp_path / "three")
     assert zipfile.ZipFile(tmp_path / "three").namelist() == zipfile.ZipFile(tiny_model).namelist()
     assert_same_spans(segcrf.load(tmp_path / "three").tag(TEXT), segcrf.load(tiny_model).tag(TEXT))
+
+
+def test_no_network_is_taken_twice(cli, tiny_model, tmp_path):
+    other, both = train(tmp_path / "other", seed=1), tmp_path / "both"
+    assert cli("ensemble", tiny_model, other, "-o", both).status == 0
+    for members in [tiny_model] * 2, [tiny_model, other, shutil.copy(tiny_model, tmp_path / "copy")], [both, other]:
+        outcome = cli("ensemble", *members, "-o", tmp_path / "twice")
+        assert (outcome.status, (tmp_path / "twice").exists()) == (2, False)
+        assert f"{members[0]} and {members[-1]} hold the same network" in outcome.err
 
 
 def test_an_ensemble_reads_the_columns_that_any_member_needs(cli, tmp_path):

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations, product
+
+import numpy as np
 
 from segcrf.errors import SegcrfError
 from segcrf.features.mentions import store_mentions
+from segcrf.model.contents import Model
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import Tagger, runtime_of
 
@@ -26,6 +30,7 @@ def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
                     f"{name} has {value}. Train them alike{_HINTS.get(what, '')}."
                 )
     models = [runtime.model for runtime in runtimes]
+    _refuse_copies(models, names)
     neediest_first = sorted(runtimes, key=lambda runtime: -len(runtime.feature_names))
     return Tagger(
         replace(
@@ -35,6 +40,16 @@ def combine(taggers: Sequence[Tagger], names: Sequence[str] = ()) -> Tagger:
             members=tuple(member for model in models for member in model.members),
         )
     )
+
+
+def _refuse_copies(models: Sequence[Model], names: Sequence[str]) -> None:
+    """A network that came twice would have two votes, and cost twice the time."""
+    for (first, name), (second, other_name) in combinations(zip(models, names, strict=True), 2):
+        for one, other in product(first.members, second.members):
+            if all(np.array_equal(weight, other.weights.get(key, ())) for key, weight in one.weights.items()):
+                raise SegcrfError(
+                    f"{name} and {other_name} hold the same network. Give it once, or train another --seed."
+                )
 
 
 def _shared_properties(runtime: Runtime) -> dict[str, object]:
