@@ -1,10 +1,11 @@
+import json
 import os
 import re
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -35,6 +36,22 @@ def test_the_command_serves_logs_no_text_and_finishes_its_requests_on_sigterm(ti
             assert finish(in_flight, BODY).json["results"][0]["spans"][0]["text"] == "Mira Voss"
             assert process.communicate(timeout=DEADLINE)[0] == b""
             assert process.returncode == 0
+        finally:
+            process.kill()
+
+
+def test_a_client_that_does_not_read_cannot_keep_the_service_from_stopping(tiny_model):
+    program = "import segcrf.cli, segcrf.service.server as server; server.STOP_SECONDS = 0.5; segcrf.cli.main()"
+    body = json.dumps({"texts": ["Mira met Tomas . " * 100] * 1000}).encode()  # Its answer fills the sockets' buffers.
+    command = [sys.executable, "-c", program, "serve", tiny_model, "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            client = Client(int(re.search(r":(\d+)/$", process.stderr.readline())[1]))
+            with closing(client.begin({"Content-Length": len(body)}, body)) as stalled:
+                assert stalled.sock.recv(12) == b"HTTP/1.1 200"
+                process.send_signal(signal.SIGTERM)
+                assert process.wait(DEADLINE) == 0
+            assert process.stderr.read() == "warning: Stopping with requests unfinished after 0.5 seconds.\n"
         finally:
             process.kill()
 

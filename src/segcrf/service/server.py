@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import threading
 
 import uvicorn
 from fastapi import FastAPI
@@ -19,10 +20,12 @@ from segcrf.tagging import load
 logger = logging.getLogger(__name__)
 
 TOKEN_VARIABLE = "SEGCRF_TOKEN"
+# Under the 30 after which Kubernetes kills a process.
+STOP_SECONDS = 25
 
 
 def serve(model: PathLike, host: str, port: int, limits: Limits, *, threads: int, no_token: bool) -> None:
-    """Answer requests until SIGTERM or SIGINT, then finish those in flight and return."""
+    """Answer requests until SIGTERM or SIGINT, then give those in flight `STOP_SECONDS` to finish."""
     token = _read_token(no_token)
     family, address = _resolve(host)
     local_only = not (token or no_token)
@@ -52,7 +55,21 @@ def _configure(app: FastAPI) -> uvicorn.Server:
         server_header=False,
     )
     logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
-    return uvicorn.Server(config)
+    return _Server(config)
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn's own limit cancels tasks, but Python would then still wait for a thread that is tagging.
+        deadline = threading.Timer(STOP_SECONDS, _abandon_requests)
+        deadline.daemon = True
+        deadline.start()
+        await super().shutdown(sockets)
+
+
+def _abandon_requests() -> None:
+    logger.warning("Stopping with requests unfinished after %g seconds.", STOP_SECONDS)
+    os._exit(0)
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
