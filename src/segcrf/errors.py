@@ -1,7 +1,12 @@
 """The one exception for a user's mistake."""
 
+import errno
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+# How PyTorch, ONNX Runtime, C++ and Python say so, in exceptions of no telling type.
+_NO_MEMORY = re.compile(r"(?i)(can't|cannot|failed to) allocate memory|out of memory|bad_alloc|can't start new thread")
 
 
 class SegcrfError(ValueError):
@@ -13,3 +18,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     nearest = get_close_matches(name, choices, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether a lack of memory is what caused this."""
+    while isinstance(error, SegcrfError):  # Its message may quote a user's text.
+        error = error.__cause__
+    if isinstance(error, OSError):  # Its message may hold a user's path.
+        return error.errno == errno.ENOMEM
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))

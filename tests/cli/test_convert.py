@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 import segcrf
 from segcrf import Document
+from segcrf.formats import Writer
 
 FULL = {
     "id": 7,
@@ -121,6 +123,25 @@ def test_two_shares_give_train_and_test_and_neither_is_empty(cli, tmp_path):
         "train.jsonl": 1,
         "test.jsonl": 1,
     }
+
+
+@pytest.mark.parametrize("to", ["jsonl", "conll"])
+def test_a_split_is_refused_beside_a_part_that_it_would_not_replace(cli, corpus, tmp_path, to):
+    parts = tmp_path / "parts"
+    assert cli("convert", corpus, "--split", "80,10,10", "-o", parts).status == 0
+    before = {path: path.read_bytes() for path in parts.iterdir()}
+    status, _, err = cli("convert", corpus, "--split", "80,20", "--to", to, "-o", parts)
+    assert (status, {path: path.read_bytes() for path in parts.iterdir()}) == (2, before)
+    assert "dev.jsonl is no part of this split" in err
+
+
+def test_a_split_that_fails_replaces_no_part_of_an_earlier_one(cli, corpus, tmp_path, monkeypatch):
+    arguments = "convert", corpus, "--split", "80,10,10", "-o", tmp_path / "parts"
+    assert cli(*arguments).status == 0
+    before = {path: path.read_bytes() for path in (tmp_path / "parts").iterdir()}
+    monkeypatch.setattr(Writer, "finish", Mock(side_effect=[[], [], OSError("No space left on device")]))
+    assert cli(*arguments, "--seed", 1).status == 2
+    assert {path: path.read_bytes() for path in (tmp_path / "parts").iterdir()} == before
 
 
 def test_a_split_never_overwrites_its_input(cli, corpus):

@@ -120,9 +120,9 @@ def test_a_label_that_was_not_looked_for_gives_no_evidence(clean, write):
 
 def test_each_step_is_counted(cli, write, tmp_path):
     raw, corpus = write("raw", "Tarn\nTARN\nOsk\nNice\n"), write("corpus.conll", TWICE)
-    err = cli("gazetteer", raw, "--exclude", write("other", "Osk"), "--filter", corpus, "-o", raw).err
+    err = cli("gazetteer", raw, "--exclude", write("other", "Osk"), "--filter", corpus, "-o", tmp_path / "out").err
     assert all(f"Dropped 1 of {before} entries" in err for before in (4, 3, 2))
-    assert raw.read_text() == "Tarn\n"
+    assert (tmp_path / "out").read_text() == "Tarn\n"
 
 
 @pytest.mark.parametrize(

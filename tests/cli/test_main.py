@@ -3,7 +3,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-from segcrf.cli.terminal import printable
+from segcrf.support.terminal import printable
 
 
 def test_help_imports_nothing_heavy():

@@ -185,7 +185,7 @@ segcrf.cli.main(["inspect", sys.argv[1], "--config"])
 
 def test_a_crash_while_saving_leaves_the_earlier_model(tiny_model, tmp_path, monkeypatch):
     tagger, path = segcrf.load(tiny_model), tmp_path / "model"
-    path.write_bytes(b"earlier")
+    path.write_bytes(earlier := tiny_model.read_bytes() + b"earlier")
 
     def full_disk(descriptor):
         raise OSError("No space left on device")
@@ -193,4 +193,4 @@ def test_a_crash_while_saving_leaves_the_earlier_model(tiny_model, tmp_path, mon
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
         tagger.save(path)
-    assert [(each.name, each.read_bytes()) for each in tmp_path.iterdir()] == [("model", b"earlier")]
+    assert [(each.name, each.read_bytes()) for each in tmp_path.iterdir()] == [("model", earlier)]

@@ -1,5 +1,6 @@
 import logging
 import math
+import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.formats.decoding import CHECKPOINT_START
 from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.config import resolve_config
@@ -70,11 +72,24 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, caplog
 
 
 def test_forgetting_to_resume_is_pointed_out_while_the_checkpoint_is_whole(tmp_path, caplog):
-    (tmp_path / "model.checkpoint").write_bytes(b"hours of work")
+    (tmp_path / "model.checkpoint").write_bytes(CHECKPOINT_START + b"hours of work")
     with pytest.raises(SegcrfError):
         segcrf.train(tmp_path / "missing.conll", output=tmp_path / "model")
     assert "stop and add --resume" in caplog.text
-    assert (tmp_path / "model.checkpoint").read_bytes() == b"hours of work"
+    assert (tmp_path / "model.checkpoint").read_bytes() == CHECKPOINT_START + b"hours of work"
+
+
+def test_a_checkpoint_that_does_not_fit_on_the_disk_only_warns(tmp_path, caplog):
+    expected = train(epochs=3, output=tmp_path / "model")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, ((tmp_path / "model").stat().st_size + 1000, limits[1]))
+    try:
+        train(epochs=3, output=tmp_path / "again")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caplog.text.count("again.checkpoint: File too large. Training goes on") == 1
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["again", "model"]
+    assert same_weights(segcrf.load(tmp_path / "again"), expected)
 
 
 def test_one_plan_can_be_fitted_with_several_seeds():
@@ -121,15 +136,15 @@ def test_training_needs_no_main_thread():
         assert same_weights(pool.submit(train).result(), train())
 
 
-def test_ctrl_c_in_the_first_epoch_leaves_an_earlier_model(tmp_path, monkeypatch):
+def test_ctrl_c_in_the_first_epoch_leaves_an_earlier_model(tiny_model, tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(torch.Tensor, "backward", interrupt)
-    (tmp_path / "model").write_bytes(b"earlier")
+    (tmp_path / "model").write_bytes(tiny_model.read_bytes())
     with pytest.raises(KeyboardInterrupt):
         train(output=tmp_path / "model")
-    assert (tmp_path / "model").read_bytes() == b"earlier"
+    assert (tmp_path / "model").read_bytes() == tiny_model.read_bytes()
 
 
 def test_held_out_raw_text_is_scored_without_sight_of_its_spans():

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.terminal import printable, show_logs
-from segcrf.errors import SegcrfError
+from segcrf.cli.terminal import show_logs
+from segcrf.errors import SegcrfError, is_out_of_memory
+from segcrf.support.terminal import printable
 
 # In the order of `--help`.
 _COMMANDS = (
@@ -60,16 +61,42 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit. A user's mistake is one message and status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    _fill_closed_streams()
     try:
         with show_logs():
             try:
                 _build_app(arguments)(arguments, prog_name="segcrf")
             finally:
-                sys.stdout.flush()
+                _flush_output()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits, which would print a second error.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (SegcrfError, OSError) as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+    except Exception as error:
+        if is_out_of_memory(error):
+            message = "There is not enough memory. Try fewer --threads, shorter documents or less data."
+        elif isinstance(error, SegcrfError | OSError):
+            message = printable(str(error))
+        else:
+            raise
+        print(f"error: {message}", file=sys.stderr)
         sys.exit(2)
+
+
+def _fill_closed_streams() -> None:
+    """Stand in for any that were closed, as by `>&-`, or a file would be opened under that number.
+
+    Input and output are opened the wrong way round, so that using one is an error. Messages are just dropped.
+    """
+    for name, mode, access in ("stdin", "r", os.O_WRONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+
+
+def _flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more as it exits, which would print a second error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from segcrf.errors import SegcrfError
 from segcrf.formats import Record
 
+PARTS = ("train", "dev", "test")
+
 
 def parse_shares(shares: str) -> dict[str, float]:
     """Name the parts of `80,10,10` or `80,20`. One whose share is 0 is left out."""
@@ -17,7 +19,7 @@ def parse_shares(shares: str) -> dict[str, float]:
         numbers = []
     if len(numbers) not in (2, 3) or min(numbers) < 0 or not any(math.isclose(sum(numbers), all_) for all_ in (1, 100)):
         raise SegcrfError(f"--split {shares} must be two or three shares that add up to 100, such as 80,10,10.")
-    names = ("train", "dev", "test") if len(numbers) == 3 else ("train", "test")
+    names = PARTS if len(numbers) == 3 else ("train", "test")
     return {name: share for name, share in zip(names, numbers, strict=True) if share}
 
 

@@ -19,12 +19,15 @@ from segcrf.support.files import PathLike
 BLOCK_BYTES = 2**17
 STANDARD_INPUT = Path("-")
 ZIP_START = b"PK\x03\x04"
+MODEL_START = rb"PK\x03\x04.{26}segcrf\.json"
+CHECKPOINT_START = b"segcrf checkpoint\0"
 UNDECODED = re.compile("[\udc80-\udcff]")
 """Stands in the text for a byte that did not decode, so that the error can name its line."""
 
 _WORKBOOK = "a zip file or a workbook. Unpack it, or save the sheet as CSV"
 _NOT_TEXT = {
-    rb"PK\x03\x04.{26}segcrf\.json": "a segcrf model. Give text or annotations here",
+    MODEL_START: "a segcrf model. Give text or annotations here",
+    CHECKPOINT_START: "a segcrf checkpoint. Give text or annotations here",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": _WORKBOOK,
     rb"PAR1\x15": "a Parquet file. Write it as JSON Lines: "
     "pandas.read_parquet(PATH).to_json('out.jsonl', orient='records', lines=True)",

@@ -17,8 +17,10 @@ from segcrf.support.files import PathLike
 logger = logging.getLogger(__name__)
 
 _NOT_DATA = re.compile(
-    r"(?i:readme.*|licen[cs]e(\.txt|\.md|\.rst)?|thumbs\.db|desktop\.ini|.*\.(conf|zip|segcrf))|LICEN[CS]E[-_.].*"
+    r"(?i:readme.*|licen[cs]e(\.txt|\.md|\.rst)?|thumbs\.db|desktop\.ini|.*\.(conf|zip))|LICEN[CS]E[-_.].*"
 )
+# Models and checkpoints, which a folder of data may hold.
+_OWN_SUFFIXES = (".segcrf", ".checkpoint")
 _SKIPPED_SHOWN = 20
 
 
@@ -32,8 +34,13 @@ def find_files(paths: PathLike | Iterable[PathLike], reading: Reading) -> list[P
 
 def all_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """List every file that a command might read, so that no output replaces one."""
-    files = [file for path in _existing(paths) for file in (_walk(path) if _is_folder(path) else [path])]
-    return files + _choose(files, Reading(is_corpus=True))
+    files: list[Path] = []
+    for path in _existing(paths):
+        if _is_folder(path):
+            files += (file for file in _walk(path) if file.suffix.lower() not in _OWN_SUFFIXES)
+        else:
+            files.append(path)
+    return files + [other for reader in readers() for file in files for other in reader.companions(file)]
 
 
 def detect(source: Source) -> Reader:
@@ -105,7 +112,7 @@ def _data_in(folder: Path, reading: Reading) -> list[Path]:
         suffix = path.suffix.lower()
         # Markdown holds no labels, but may well be what there is to tag.
         is_other = (_NOT_DATA.fullmatch(path.name) and suffix not in known) or (reading.is_corpus and suffix == ".md")
-        if is_other or path.name.startswith(".") or not path.is_file():
+        if is_other or suffix in _OWN_SUFFIXES or path.name.startswith(".") or not path.is_file():
             skipped.append(str(path.relative_to(folder)))
         else:
             files.append(path)

@@ -56,6 +56,11 @@ class Reader(ABC):
         """Reduce the files that belong together to the one by which they are read."""
         return files
 
+    @classmethod
+    def companions(cls, path: Path) -> list[Path]:
+        """Name the other files that may be read with this one, so that no output replaces them."""
+        return []
+
     @abstractmethod
     def read(self) -> Iterator[Record]:
         """Yield each record as soon as its end has arrived. One that cannot be parsed is `Record.bad`."""

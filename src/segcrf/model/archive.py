@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any, BinaryIO
 
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, is_out_of_memory
 
 FORMAT_VERSION = 2
 
@@ -58,6 +58,8 @@ def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[str, b
     except SegcrfError:
         raise
     except Exception as error:  # Damage surfaces from zipfile and json as a dozen kinds of exception.
+        if is_out_of_memory(error):
+            raise
         raise altered(name, f"it cannot be unpacked ({error})") from error
     for part, content in parts.items():
         if part != part_name(content, part.rpartition(".")[2]):

@@ -9,7 +9,7 @@ import numpy as np
 
 from segcrf.document import Document
 from segcrf.document.spans import Span
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, is_out_of_memory
 from segcrf.lattice.codec import check_threshold
 from segcrf.model.archive import altered
 from segcrf.model.contents import Model
@@ -65,9 +65,12 @@ class Tagger:
         return self._runtime.alternatives(as_document(text), k)
 
     def save(self, path: PathLike) -> None:
-        """Write the model as one self-contained file. If that fails, any earlier file stays whole."""
+        """Write the model as one self-contained file. It replaces only a model, which stays whole if this fails."""
+        from segcrf.formats.outputs import check_outputs  # Only now, since tagging a text needs no format.
+
+        check_outputs([path], kind="model")
         with atomic_write(path) as file:
-            write_model(self._runtime.model, file)
+            file.write(to_bytes(self))  # A zip goes back over what it has written, which a stream cannot.
 
     def __getstate__(self) -> tuple[bytes, int]:
         return to_bytes(self), self._runtime.threads
@@ -111,4 +114,6 @@ def _open(file: BinaryIO, name: str, threads: int) -> Tagger:
     except SegcrfError:
         raise
     except Exception as error:  # ONNX Runtime's exceptions have no narrower base.
+        if is_out_of_memory(error):
+            raise
         raise altered(name, "its network is not valid, or refers to another file") from error

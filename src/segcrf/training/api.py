@@ -9,7 +9,8 @@ from typing import Any
 from segcrf.corpus.unlabelled import read_documents
 from segcrf.errors import SegcrfError, suggest
 from segcrf.formats.options import ReadOptions
-from segcrf.support.files import PathLike, check_writable, is_stream
+from segcrf.formats.outputs import check_outputs, paths_among
+from segcrf.support.files import PathLike, is_stream
 from segcrf.tagging import Tagger
 from segcrf.tagging.runtime import Runtime
 from segcrf.training.checkpoint import Checkpoint, check_earlier_run
@@ -54,7 +55,7 @@ def train(
         train: A path, several, or `Document`s.
         dev: The same, to choose the best epoch and fit probabilities on. By default a share of `train` is held out;
             with `"none"`, training uses everything and keeps its last weights.
-        output: Where to save the model. A checkpoint lies beside it until then.
+        output: Where to save the model, which replaces only a model. A checkpoint lies beside it until then.
         preset: The settings to start from: `default`, `fast`, `transformer`, or a paper's.
         config: Changes to the preset, as a TOML file or a nested dict.
         epochs: Passes over the data. By default the number suits its size.
@@ -74,6 +75,7 @@ def train(
         **read_options: As for `read`.
     """
     environment = Environment(seed, threads, device)
+    check_outputs([output], paths_among(train, dev, unlabelled, config, vectors, clusters, teacher, init), "model")
     _check_arguments(max_time, output, resume)
     if (teacher is None) != (unlabelled is None):
         raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
@@ -103,7 +105,6 @@ def _check_arguments(max_time: float | None, output: PathLike | None, resume: bo
         raise SegcrfError(f"The time limit must be a positive number of seconds, not {max_time}.")
     if output is not None:
         check_earlier_run(output, resume)
-        check_writable(output)
     elif resume:
         raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
 

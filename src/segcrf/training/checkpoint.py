@@ -10,8 +10,10 @@ from typing import Any
 import torch
 
 from segcrf.errors import SegcrfError
+from segcrf.formats.decoding import CHECKPOINT_START
+from segcrf.formats.outputs import check_outputs
 from segcrf.model.contents import Model
-from segcrf.support.files import PathLike, atomic_write
+from segcrf.support.files import PathLike, atomic_write, is_stream
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +28,8 @@ def check_earlier_run(model_path: PathLike, resume: bool) -> None:
     path = _path_beside(model_path)
     if resume and not path.exists():
         raise SegcrfError(f"There is no {path} to resume from. {_REMEDY}")
+    if not is_stream(Path(model_path)):
+        check_outputs([path], kind="checkpoint")
     if path.exists() and not resume:
         logger.warning("%s will be replaced after the first epoch. To go on from it, stop and add --resume.", path)
 
@@ -39,6 +43,13 @@ def _path_beside(model_path: PathLike) -> Path:
     return Path(f"{model_path}.checkpoint")
 
 
+def _system_error(error: BaseException | None) -> str | None:
+    """What the system said, which PyTorch buries under an error of its own."""
+    while error and not isinstance(error, OSError):
+        error = error.__context__
+    return error.strerror if isinstance(error, OSError) else None
+
+
 class Checkpoint:
     """A file that only the run that wrote it can go on from."""
 
@@ -49,14 +60,25 @@ class Checkpoint:
         for part in fingerprint:
             digest.update(part)
         self._run = digest.hexdigest()
+        self._has_failed = False
 
     def save(self, state: dict[str, Any]) -> None:
-        with atomic_write(self.path) as file:
-            torch.save({"run": self._run, "state": state}, file)
+        """A failure only warns, and leaves any earlier checkpoint whole: the model may yet be saved."""
+        try:
+            with atomic_write(self.path) as file:
+                file.write(CHECKPOINT_START)
+                torch.save({"run": self._run, "state": state}, file)
+        except (OSError, RuntimeError, SegcrfError) as error:
+            if not self._has_failed:
+                cause = _system_error(error) or error
+                logger.warning("Cannot write %s: %s. Training goes on, but the model needs room too.", self.path, cause)
+            self._has_failed = True
 
     def load(self) -> dict[str, Any]:
         try:
-            saved = torch.load(self.path, map_location="cpu", weights_only=True)
+            with self.path.open("rb") as file:
+                file.seek(len(CHECKPOINT_START))
+                saved = torch.load(file, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, LookupError, pickle.UnpicklingError) as error:
             raise SegcrfError(f"{self.path} is damaged. {_REMEDY}") from error
         if saved["run"] != self._run:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import TEXT_FLAGS, with_read_options
 from segcrf.formats import Reading, ReadOptions
+from segcrf.formats.outputs import check_outputs
 
 
 @with_read_options(*TEXT_FLAGS)

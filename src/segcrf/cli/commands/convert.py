@@ -1,12 +1,13 @@
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from segcrf.cli.arguments import Files, FromName, Output, To, ToName
-from segcrf.cli.outputs import check_outputs, open_output
+from segcrf.cli.outputs import open_output, output_or_standard, written_suffixes
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.corpus import splitting
 from segcrf.corpus.collecting import collect
@@ -17,7 +18,10 @@ from segcrf.errors import SegcrfError
 from segcrf.formats import Reading, ReadOptions, Record, WriteOptions, Writer
 from segcrf.formats.decoding import STANDARD_INPUT
 from segcrf.formats.options import check_choice
+from segcrf.formats.outputs import check_outputs
 from segcrf.formats.parts import make_writer
+from segcrf.support.files import is_stream
+from segcrf.support.interrupts import deferred_interrupt
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +51,7 @@ def command(
     writing = WriteOptions(to, scheme or "iob2", from_name, to_name)
     writer = make_writer(writing)
     _check_options(writer, scheme, tokenizer)
-    files, output = files or [STANDARD_INPUT], None if output == Path("-") else output
+    files, output = files or [STANDARD_INPUT], output_or_standard(output)
     shares = {} if split is None else splitting.parse_shares(split)
     targets = _targets(shares, output, writer.suffixes[0])
     # The folder of a split is made only once the corpus has been read.
@@ -56,11 +60,18 @@ def command(
     if tokenizer != "none" and "tokens" in writer.holds:
         _tokenize(records, Tokenizer(tokenizer))
     if not shares:
-        _write(records, writer, output)
+        with open_output(output, to) as write:
+            _write(records, writer, write)
         return
-    for name, part in splitting.split(records, shares, seed).items():
-        targets[name].parent.mkdir(parents=True, exist_ok=True)
-        _write(part, make_writer(writing), targets[name])
+    parts = splitting.split(records, shares, seed)
+    output.mkdir(parents=True, exist_ok=True)
+    # No part takes its place until all are written, since one of an earlier split would share texts with the others.
+    with ExitStack() as drafts:
+        for name, part in parts.items():
+            _write(part, make_writer(writing), drafts.enter_context(open_output(targets[name], to)))
+        with deferred_interrupt():
+            drafts.close()
+    for name, part in parts.items():
         logger.info("Wrote %d document(s) to %s.", len(part), targets[name])
 
 
@@ -73,12 +84,17 @@ def _check_options(writer: Writer, scheme: str | None, tokenizer: str) -> None:
         raise SegcrfError(f"--to {writer.name} needs tokens. Choose another --tokenizer, or --to jsonl.")
 
 
-def _targets(names: Iterable[str], folder: Path | None, suffix: str) -> dict[str, Path]:
+def _targets(names: Collection[str], folder: Path, suffix: str) -> dict[str, Path]:
     """Name the file for each part of a split."""
     if not names:
         return {}
-    if folder is None or folder.is_file():
+    if is_stream(folder) or folder.is_file():
         raise SegcrfError("--split writes several files. Name a folder for them with -o.")
+    others = (folder / f"{name}{each}" for name in splitting.PARTS if name not in names for each in written_suffixes())
+    if stale := min(filter(Path.exists, others), default=None):
+        raise SegcrfError(
+            f"{stale} is no part of this split, and may share its texts. Remove it, or choose another -o."
+        )
     return {name: folder / f"{name}{suffix}" for name in names}
 
 
@@ -94,9 +110,8 @@ def _tokenize(records: Sequence[Record], tokenizer: Tokenizer) -> None:
         record.document = record.document.cut(tokenizer, keep_spans=True)
 
 
-def _write(records: Sequence[Record], writer: Writer, path: Path | None) -> None:
-    with open_output(path, writer.name) as write:
-        for content in writer.encode(records):
-            write(content)
-        for content in writer.finish():
-            write(content)
+def _write(records: Sequence[Record], writer: Writer, write: Callable[[bytes], object]) -> None:
+    for content in writer.encode(records):
+        write(content)
+    for content in writer.finish():
+        write(content)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.outputs import check_outputs
+from segcrf.formats.outputs import check_outputs
 
 
 def command(
@@ -14,5 +14,5 @@ def command(
     from segcrf.tagging import load
     from segcrf.tagging.ensemble import combine
 
-    check_outputs([output], inputs=models)
+    check_outputs([output], inputs=models, kind="model")
     combine([load(path) for path in models], [str(path) for path in models]).save(output)

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
-from segcrf.cli.terminal import printable
 from segcrf.formats import Reading, ReadOptions
 from segcrf.formats.decoding import display_name
 from segcrf.formats.options import split_names
-from segcrf.support.files import atomic_write
+from segcrf.formats.outputs import check_outputs
+from segcrf.support.files import STANDARD_OUTPUT, atomic_write
+from segcrf.support.terminal import printable
 
 
 @with_read_options(*CORPUS_FLAGS)
@@ -36,7 +36,7 @@ def command(
     from segcrf.evaluation.table import format_evaluation
     from segcrf.tagging import load, runtime_of
 
-    check_outputs([errors, report], inputs=[model, *test])
+    check_outputs([errors, report, STANDARD_OUTPUT], inputs=[model, *test])
     runtime = runtime_of(load(model, threads=threads))
     records = collect(test, Reading(reading, model_columns=runtime.columns))
     evaluation = Evaluation(runtime, records, split_names(reading.labels))

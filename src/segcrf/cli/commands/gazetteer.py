@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.corpus.collecting import read
 from segcrf.errors import SegcrfError
 from segcrf.formats.options import ReadOptions, split_names
+from segcrf.formats.outputs import check_outputs
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def command(
 
     if not corpora and reading != ReadOptions():
         raise SegcrfError("--labels, --encoding and the other options for a corpus apply to --filter CORPUS. Give one.")
-    check_outputs([output], inputs=[*(exclude or ()), *(corpora or ())])  # A list may be cleaned in place.
+    check_outputs([output], inputs=[*files, *(exclude or ()), *(corpora or ())])
     # Spans of other labels are read too: a match inside one of them is not held against an entry.
     documents = list(read(corpora, **vars(replace(reading, labels=None)))) if corpora else None
     entries = clean_gazetteer(files, exclude or (), documents, split_names(reading.labels), cut_commas=cut_commas)

@@ -8,13 +8,15 @@ import tomli_w
 import typer
 
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
-from segcrf.cli.terminal import printable
 from segcrf.corpus.collecting import collect
 from segcrf.corpus.summary import RARE, summarize
 from segcrf.document import TOKENIZERS, Tokenizer
 from segcrf.errors import SegcrfError
 from segcrf.formats import Reading, ReadOptions
 from segcrf.formats.decoding import STANDARD_INPUT, ZIP_START
+from segcrf.formats.outputs import check_outputs
+from segcrf.support.files import STANDARD_OUTPUT
+from segcrf.support.terminal import printable
 
 if TYPE_CHECKING:
     from segcrf.tagging.runtime import Runtime
@@ -38,6 +40,7 @@ def command(
 ) -> None:
     """Describe a corpus, with its counts, repairs and doubts, or a model."""
     files = files or [STANDARD_INPUT]
+    check_outputs([STANDARD_OUTPUT], inputs=files)
     is_model = len(files) == 1 and _is_model(files[0])
     if config:
         if as_json or not is_model:

@@ -6,9 +6,11 @@ import typer
 
 import segcrf
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
-from segcrf.cli.terminal import printable
 from segcrf.corpus.collecting import collect
 from segcrf.formats import Reading, ReadOptions
+from segcrf.formats.outputs import check_outputs
+from segcrf.support.files import STANDARD_OUTPUT
+from segcrf.support.terminal import printable
 
 
 @with_read_options(*CORPUS_FLAGS)
@@ -27,6 +29,7 @@ def command(
     from segcrf.tagging import runtime_of
     from segcrf.tagging.neighbours import find_neighbours
 
+    check_outputs([STANDARD_OUTPUT], inputs=[model, *corpus])
     tagger = segcrf.load(model)
     records = collect(corpus, Reading(reading, model_columns=runtime_of(tagger).columns), needs_labels=False)
     neighbours = find_neighbours(tagger, (record.document for record in records), phrase, count, metric)

@@ -4,9 +4,11 @@ import typer
 
 from segcrf.cli.arguments import Files
 from segcrf.cli.reading import with_read_options
-from segcrf.cli.terminal import printable
 from segcrf.formats import Reading, ReadOptions, Source
 from segcrf.formats.detection import find_files
+from segcrf.formats.outputs import check_outputs
+from segcrf.support.files import STANDARD_OUTPUT
+from segcrf.support.terminal import printable
 
 
 @with_read_options("encoding")
@@ -34,6 +36,7 @@ def command(
     """
     from segcrf.evaluation.conlleval import format_latex, format_text, score_columns
 
+    check_outputs([STANDARD_OUTPUT], inputs=files or ["-"])
     asked = Reading(reading, is_corpus=True)
     sources = (Source(path, asked) for path in find_files(files or "-", asked))
     result = score_columns(sources, delimiter=delimiter, raw=raw, outside=outside)

@@ -4,10 +4,11 @@ from typing import Annotated
 import typer
 
 from segcrf.cli.arguments import Files, FromName, Output, To, ToName
-from segcrf.cli.outputs import check_outputs, open_output
+from segcrf.cli.outputs import open_output, output_or_standard
 from segcrf.cli.reading import TEXT_FLAGS, with_read_options
 from segcrf.formats import ReadOptions, WriteOptions
 from segcrf.formats.decoding import STANDARD_INPUT
+from segcrf.formats.outputs import check_outputs
 from segcrf.support.garbage import rare_collections, skip_last_collections
 
 
@@ -31,7 +32,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Find spans in files or standard input, one record at a time."""
-    files, output = files or [STANDARD_INPUT], None if output == Path("-") else output
+    files, output = files or [STANDARD_INPUT], output_or_standard(output)
     check_outputs([output], inputs=[model, *files])
     skip_last_collections()
     with rare_collections():

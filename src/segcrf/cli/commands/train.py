@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 import segcrf
-from segcrf.cli.outputs import check_outputs
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.errors import SegcrfError
 from segcrf.formats.options import ReadOptions
@@ -61,8 +60,6 @@ def command(
 ) -> None:
     """Train a tagger. Ctrl-C saves the best model so far."""
     gazetteers = _named_files(gazetteer or [])
-    corpus = [*files, None if dev == "none" else dev, *(unlabelled or ())]
-    check_outputs([output], inputs=[*corpus, config, vectors, clusters, teacher, *gazetteers.values()])
     tagger = segcrf.train(
         files,
         dev,

@@ -40,6 +40,10 @@ class BratReader(Reader):
                 chosen.append(path)
         return list(dict.fromkeys(chosen))
 
+    @classmethod
+    def companions(cls, path: Path) -> list[Path]:
+        return [path.with_suffix(".txt"), path.with_suffix(".ann")] if path.suffix in (".txt", ".ann") else []
+
     def read(self) -> Iterator[Record]:
         path, place = self.source.path, Place(self.source.name)
         if path.suffix != ".ann" or not path.with_suffix(".txt").is_file():
