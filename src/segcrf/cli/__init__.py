@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from segcrf.cli.parsing import Command
 from segcrf.cli.terminal import show_logs
 from segcrf.errors import SegcrfError, is_out_of_memory
 from segcrf.support.terminal import printable
@@ -40,7 +41,7 @@ def _build_app(arguments: list[str]) -> typer.Typer:
     )
     app.callback()(_options)
     for name in {*arguments[:1]}.intersection(_COMMANDS) or _COMMANDS:
-        app.command(name)(import_module(f"segcrf.cli.commands.{name}").command)
+        app.command(name, cls=Command)(import_module(f"segcrf.cli.commands.{name}").command)
     return app
 
 

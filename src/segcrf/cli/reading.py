@@ -38,6 +38,8 @@ def with_read_options(*names: str) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
+            if "labels" in names:  # The one flag here that may be repeated.
+                arguments["labels"] = ",".join(arguments["labels"]) if arguments["labels"] else None
             reading = ReadOptions(**{name: arguments.pop(name) for name in names})
             command(**arguments, reading=reading)
 
@@ -55,5 +57,6 @@ def with_read_options(*names: str) -> Callable[[_Command], _Command]:
 def _flag(name: str, default: object) -> inspect.Parameter:
     metavar, help_text = _FLAGS[name]
     option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=help_text)
-    annotation = Annotated[str | None, option] if metavar else Annotated[bool, option]
+    kind = list[str] | None if name == "labels" else str | None if metavar else bool
+    annotation: Any = Annotated[kind, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

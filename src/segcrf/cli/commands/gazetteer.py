@@ -21,15 +21,15 @@ def command(
     reading: ReadOptions,
     exclude: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="A list of another kind of name: drop the entries that it shares. Repeats."),
+        typer.Option(metavar="FILE...", help="Lists of other kinds of name: drop the entries that they share."),
     ] = None,
     corpora: Annotated[
         list[Path] | None,
         typer.Option(
             "--filter",
-            metavar="CORPUS",
+            metavar="CORPUS...",
             help="Drop the entries that are repeatedly and mostly wrong in this labelled corpus; --labels says which "
-            "labels are right. Never give test data. Repeats.",
+            "labels are right. Never give test data.",
         ),
     ] = None,
     cut_commas: Annotated[

@@ -19,9 +19,9 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],
     reading: ReadOptions,
     dev: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            metavar="FILE", help="Data to choose the best epoch on, or 'none'. By default a share is held out."
+            metavar="FILE...", help="Data to choose the best epoch on, or 'none'. By default a share is held out."
         ),
     ] = None,
     preset: Annotated[
@@ -46,23 +46,24 @@ def command(
     ] = None,
     clusters: Annotated[Path | None, typer.Option(metavar="FILE", help="Brown clusters, as a paths file.")] = None,
     gazetteer: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=FILE", help="A list with one phrase a line. Repeat for more.")
+        list[str] | None, typer.Option(metavar="NAME=FILE...", help="Lists with one phrase a line.")
     ] = None,
     encoder: Annotated[
         str | None, typer.Option(metavar="HUB_NAME_OR_FOLDER", help="The Hugging Face encoder to fine-tune.")
     ] = None,
     teacher: Annotated[Path | None, typer.Option(metavar="MODEL", help="Also learn this model's spans.")] = None,
     unlabelled: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Text for the teacher, one sentence a line. Repeatable.")
+        list[Path] | None, typer.Option(metavar="FILE...", help="Text for the teacher, one sentence a line.")
     ] = None,
     init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Go on from this model.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")] = False,
 ) -> None:
     """Train a tagger. Ctrl-C saves the best model so far."""
-    gazetteers = _named_files(gazetteer or [])
+    if dev and "none" in dev and len(dev) > 1:
+        raise SegcrfError("--dev takes either files or none. Put the training files before it.")
     tagger = segcrf.train(
         files,
-        dev,
+        "none" if dev == ["none"] else dev or None,
         output=output,
         preset=preset,
         config=config,
@@ -74,7 +75,7 @@ def command(
         tokenizer=tokenizer,
         vectors=vectors,
         clusters=clusters,
-        gazetteers=gazetteers,
+        gazetteers=_named_files(gazetteer or []),
         encoder=encoder,
         teacher=teacher,
         unlabelled=unlabelled or None,
