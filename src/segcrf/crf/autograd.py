@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from segcrf.lattice.counts import zero_counts
+from segcrf.lattice.levelling import level
 from segcrf.lattice.potentials import FloatArray, IntArray, Potentials
 from segcrf.support.jit import Function
 
@@ -27,7 +28,12 @@ def eager(function: Function) -> Function:
     return cast(Function, torch.compiler.disable(function))
 
 
-def to_potentials(tensors: Sequence[Tensor], max_length: int) -> Potentials:
+def to_potentials(tensors: Sequence[Tensor], max_length: int, sequences: IntArray) -> Potentials:
+    """Give the kernels the four tensors, levelled: every probability is the same, though a path's score may not be."""
+    return level(_as_arrays(tensors, max_length), sequences)[0]
+
+
+def _as_arrays(tensors: Sequence[Tensor], max_length: int) -> Potentials:
     """View the four tensors as arrays. They are copied only if they must be; half precision is widened to float32."""
     kind = torch.float64 if torch.float64 in [tensor.dtype for tensor in tensors] else torch.float32
     scores, transitions, start, end = [
@@ -56,13 +62,24 @@ def padded_sequences(lengths: IntArray, stride: int) -> IntArray:
 
 
 def differentiate(
-    objective: _Objective, tensors: Sequence[Tensor], max_length: int, sequences: IntArray, divisor: int | None = None
+    objective: _Objective,
+    tensors: Sequence[Tensor],
+    max_length: int,
+    sequences: IntArray,
+    divisor: int | None = None,
+    *,
+    is_normalised: bool = True,
 ) -> Tensor:
-    """Evaluate an objective on the four tensors, differentiably: [B] or, given a divisor, their sum over it."""
-    potentials = to_potentials(tensors, max_length)
+    """Evaluate an objective on the four tensors, differentiably: [B] or, given a divisor, their sum over it.
+
+    A normalised one, such as a log probability, stays the same when all of a sequence's paths gain one score.
+    """
+    potentials, depths = level(_as_arrays(tensors, max_length), sequences)
     wanted = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
     counts = zero_counts(potentials, sequences) if wanted else None
     values = objective(potentials, sequences, counts=counts, threads=torch.get_num_threads())
+    if depths is not None and not is_normalised:
+        values += depths
     result = np.asarray(values if divisor is None else values.sum() / divisor, potentials.scores.dtype)
     if counts is None:
         return to_tensor(result, tensors[0].device)

@@ -28,7 +28,7 @@ class Backend:
 
     def log_partition(self) -> Tensor:
         """[B], differentiable."""
-        return differentiate(counts.log_partition, self.tensors, self.max_length, self.sequences)
+        return differentiate(counts.log_partition, self.tensors, self.max_length, self.sequences, is_normalised=False)
 
     def log_likelihood(self, path: IntArray, divisor: int | None = None) -> Tensor:
         """The log probability of a path [rows, 2], differentiable: [B] or, given a divisor, their sum over it."""
@@ -42,7 +42,8 @@ class Backend:
 
     def best_path(self) -> IntArray:
         """[rows, 2]. It is an error if a sequence has no legal path."""
-        return viterbi.best_path(to_potentials(self.tensors, self.max_length), self.sequences, torch.get_num_threads())
+        potentials = to_potentials(self.tensors, self.max_length, self.sequences)
+        return viterbi.best_path(potentials, self.sequences, torch.get_num_threads())
 
 
 BACKENDS: dict[str, type[Backend]] = {}

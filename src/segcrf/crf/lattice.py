@@ -147,7 +147,7 @@ class Lattice:
         return backend_for(self._tensors, self.scores.shape[2], self._sequences)
 
     def _potentials(self) -> Potentials:
-        return to_potentials(self._tensors, self.scores.shape[2])
+        return to_potentials(self._tensors, self.scores.shape[2], self._sequences)
 
     def _item(self, potentials: Potentials, item: int) -> tuple[Potentials, IntArray]:
         """One item's potentials and range, as a batch of its own."""

@@ -163,8 +163,8 @@ class SpanCRF(nn.Module):
     def _decode(
         self, output: HeadOutput, lengths: list[int], stride: int, threshold: float | None
     ) -> list[list[tuple[int, int, str, float]]]:
-        potentials = to_potentials(output, self._codec.max_length)
         sequences = padded_sequences(np.array(lengths), stride)
+        potentials = to_potentials(output, self._codec.max_length, sequences)
         found = self._codec.decode(potentials, sequences, threshold, torch.get_num_threads())
         results: list[list[tuple[int, int, str, float]]] = [[] for _ in lengths]
         for start, end, label, probability in zip(*(column.tolist() for column in found), strict=True):
