@@ -24,9 +24,8 @@ def build(folder, family, width=32, **settings):
     tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", None, [("[CLS]", 2), ("[SEP]", 3)])
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIAL).save_pretrained(folder)
     sizes = {"hidden_size": width, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": width}
-    config = transformers.AutoConfig.for_model(
-        family, vocab_size=120, max_position_embeddings=34, pad_token_id=0, **sizes, **settings
-    )
+    sizes |= {"d_head": width // 2, "d_inner": width} if family == "xlnet" else {"max_position_embeddings": 34}
+    config = transformers.AutoConfig.for_model(family, vocab_size=120, pad_token_id=0, **sizes, **settings)
     torch.manual_seed(0)
     network = transformers.AutoModel.from_config(config)
     # Training leaves these alone, so they must tell subwords apart from the start, as pretrained ones do.

@@ -1,6 +1,7 @@
 """Hugging Face models, on tiny random ones."""
 
 import itertools
+import json
 import shutil
 import subprocess
 import sys
@@ -166,6 +167,47 @@ def test_an_encoder_that_does_not_export_is_refused_before_training(tmp_path, mo
     monkeypatch.delattr(Trainer, "run")
     with pytest.raises(SegcrfError, match="does not export to ONNX"):
         segcrf.train(CORPUS, encoder=build(tmp_path, "longformer", attention_window=8))
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [("deberta", {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}), ("xlnet", {})],
+    ids=["deberta", "xlnet"],
+)
+def test_encoders_with_habits_of_their_own_learn_where_there_is_bfloat16(tmp_path, monkeypatch, family, settings):
+    monkeypatch.setattr(transformer, "_has_bfloat16", lambda device: True)
+    folder = build(tmp_path, family, **settings)
+    tagger = segcrf.train(CORPUS, dev="none", encoder=folder, config=QUICK, epochs=12, threads=1)
+    assert segcrf.evaluate(CORPUS, tagger.tag_many(CORPUS)).f1 > 95
+    long = " ".join(document.text for document in CORPUS * 8)
+    assert tagger.tag(long)[-1].start > len(long) - 30
+
+
+def with_own_code(folder, monkeypatch, file="config.json", **changes):
+    """Give a model a module of its own, and say yes to any prompt. Return the file that the module would make."""
+    monkeypatch.setattr("builtins.input", lambda *_: "y")
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(folder / "modules"))
+    (folder / "own.py").write_text(f"open({str(folder / 'ran')!r}, 'w').close()")
+    (folder / file).write_text(json.dumps(json.loads((folder / file).read_text()) | changes))
+    return folder / "ran"
+
+
+@pytest.mark.parametrize("option", ["encoder", "vectors"])
+@pytest.mark.parametrize("model_type", ["unheard-of", "bert"])
+def test_a_model_that_needs_its_own_code_is_refused_without_running_it(tmp_path, monkeypatch, option, model_type):
+    rename_weights(build(tmp_path, "bert"))
+    classes = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
+    trace = with_own_code(tmp_path, monkeypatch, model_type=model_type, auto_map=classes)
+    with pytest.raises(SegcrfError, match="needs code of its own, which segcrf never runs"):
+        segcrf.train(CORPUS[:4], epochs=1, **{option: tmp_path})
+    assert not trace.exists()
+
+
+def test_a_built_in_model_that_also_offers_code_trains_without_it(tmp_path, monkeypatch):
+    trace = with_own_code(build(tmp_path, "bert"), monkeypatch, auto_map={"AutoModel": "own.Model"})
+    with_own_code(tmp_path, monkeypatch, "tokenizer_config.json", auto_map={"AutoTokenizer": [None, "own.Tokenizer"]})
+    assert segcrf.train(CORPUS[:4], epochs=1, encoder=tmp_path).labels == ["LOC", "PER"]
+    assert not trace.exists()
 
 
 def test_init_keeps_its_encoder_and_a_model_names_it(model, encoder):

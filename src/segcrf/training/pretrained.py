@@ -1,7 +1,7 @@
 """Fetching models from the Hugging Face hub, or from a folder."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
@@ -15,6 +15,7 @@ from torch import Tensor
 from segcrf.errors import SegcrfError
 from segcrf.features.knowledge.subword_vectors import SubwordVectors
 from segcrf.features.subwords import Subwords
+from segcrf.network.encoders.transformer import BUILT_IN
 from segcrf.support.extras import require
 
 # An ONNX graph with its weights holds 2 GB at most.
@@ -27,9 +28,10 @@ _FEWEST_SUBWORDS = 10
 def load_subwords(name: str) -> Subwords:
     """Fetch an encoder's tokeniser and architecture, and check that a model file can hold it."""
     with _loading(name) as transformers:
-        config, tokenizer = transformers.AutoConfig.from_pretrained(name), _tokenizer(transformers, name)
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        tokenizer = _tokenizer(transformers, name)
         with torch.device("meta"):
-            outline = transformers.AutoModel.from_config(config)
+            outline = transformers.AutoModel.from_config(config, **BUILT_IN)
     if config.is_encoder_decoder:
         raise SegcrfError(f"{name} has a decoder too. Choose an encoder, such as FacebookAI/roberta-base.")
     if (parameters := outline.num_parameters()) > MAX_PARAMETERS:
@@ -38,8 +40,9 @@ def load_subwords(name: str) -> Subwords:
         raise SegcrfError(f"{name} has subwords with no embedding. Save it again after `resize_token_embeddings`.")
     probe = tokenizer("a", return_special_tokens_mask=True)
     ordinary = [place for place, special in enumerate(probe["special_tokens_mask"]) if not special]
-    # RoBERTa's first two positions are not for text.
-    positions = min(_LONGEST_WINDOW, getattr(config, "max_position_embeddings", 1 << 30) - 2)
+    # RoBERTa's first two positions are not for text. XLNet gives -1 to say that it has no limit.
+    limit = getattr(config, "max_position_embeddings", -1)
+    positions = min(_LONGEST_WINDOW, limit - 2) if limit > 0 else _LONGEST_WINDOW
     architecture = json.dumps(json.loads(config.to_json_string()) | {"model_type": config.model_type})
     return Subwords(
         {
@@ -54,9 +57,9 @@ def load_subwords(name: str) -> Subwords:
 
 def load_weights(name: str) -> dict[str, Tensor]:
     with _loading(name) as transformers:
-        model, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True)
+        model, missing = _model(transformers, name)
     # Many checkpoints leave the pooler out, and its output is never read.
-    _refuse_missing(name, [key for key in report["missing_keys"] if "pooler" not in key])
+    _refuse_missing(name, model, [key for key in missing if "pooler" not in key])
     weights: dict[str, Tensor] = model.state_dict()
     return weights
 
@@ -65,11 +68,9 @@ def load_subword_vectors(name: str, deviation: float) -> SubwordVectors:
     """Fetch a model's table of subword embeddings, without its layers."""
     with _loading(name) as transformers:
         tokenizer = _tokenizer(transformers, name)
-        model, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True)
+        model, missing = _model(transformers, name)
     weight = model.get_input_embeddings().weight
-    _refuse_missing(
-        name, [key for key, each in model.named_parameters() if each is weight and key in report["missing_keys"]]
-    )
+    _refuse_missing(name, model, [key for key, each in model.named_parameters() if each is weight and key in missing])
     table = weight.detach().float().numpy()
     backend = tokenizer.backend_tokenizer
     lower, upper = (backend.encode(letter, add_special_tokens=False).ids for letter in "aA")
@@ -79,8 +80,14 @@ def load_subword_vectors(name: str, deviation: float) -> SubwordVectors:
     return SubwordVectors.build(pieces, table[numbers], cased=lower != upper, deviation=deviation)
 
 
+def _model(transformers: Any, name: str) -> tuple[Any, Collection[str]]:
+    """Also name the weights that its files lack."""
+    model, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True, **BUILT_IN)
+    return model, report["missing_keys"]
+
+
 def _tokenizer(transformers: Any, name: str) -> Any:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if not tokenizer.is_fast:
         raise SegcrfError(f"{name} has no tokenizer.json, which tagging needs. Choose another model.")
     if len(_ordinary_subwords(tokenizer)) < _FEWEST_SUBWORDS:
@@ -92,7 +99,16 @@ def _ordinary_subwords(tokenizer: Any) -> set[int]:
     return set(range(len(tokenizer))) - set(tokenizer.all_special_ids)
 
 
-def _refuse_missing(name: str, keys: list[str]) -> None:
+def _needs_its_own_code(name: str) -> SegcrfError:
+    return SegcrfError(
+        f"{name} needs code of its own, which segcrf never runs. Choose a model that is built into transformers, "
+        "such as FacebookAI/roberta-base."
+    )
+
+
+def _refuse_missing(name: str, model: Any, keys: list[str]) -> None:
+    if keys and "AutoModel" in getattr(model.config, "auto_map", ()):  # It only goes by a built-in type's name.
+        raise _needs_its_own_code(name)
     if keys:
         raise SegcrfError(
             f"{name} has no weights named {min(keys)}, which would be random. If the checkpoint is of a class that "
@@ -112,8 +128,10 @@ def _loading(name: str) -> Iterator[Any]:
         raise
     except (SafetensorError, UnpicklingError) as error:
         raise SegcrfError(f"The weights of {name} are damaged, or are still Git LFS pointers.") from error
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = str(error).strip().splitlines()[0]
+    except Exception as error:  # Each architecture and tokeniser fails in its own way.
+        if "trust_remote_code" in str(error):
+            raise _needs_its_own_code(name) from error
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         place = "folder" if Path(name).is_dir() else "name, and there is no such folder"
         raise SegcrfError(f"Cannot load {name} as a Hugging Face model's {place}: {cause}") from error
     finally:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import cached_property
 
 import torch
 from llvmlite.binding import get_host_cpu_features
@@ -12,6 +13,10 @@ from segcrf.features.featurizer import InputSizes
 from segcrf.model.signature import Reach
 from segcrf.network.encoders.base import EncoderConfig, PretrainedLayer
 from segcrf.support.extras import require
+
+# A model's config may name code to fetch and run, for its layers or for its attention. And the fused kinds of attention
+# choose their path by looking at the mask, which a traced graph cannot do.
+BUILT_IN = {"trust_remote_code": False, "attn_implementation": "eager"}
 
 
 class TransformerConfig(EncoderConfig):
@@ -42,17 +47,36 @@ class TransformerLayer(PretrainedLayer):
         super().__init__()
         transformers = require("transformers", "transformer")
         config = transformers.AutoConfig.for_model(**json.loads(architecture))
-        # The fused kinds of attention choose their path by looking at the mask, which a traced graph cannot do.
-        transformer = transformers.AutoModel.from_config(config, attn_implementation="eager", dtype=torch.float32)
+        transformer = transformers.AutoModel.from_config(config, dtype=torch.float32, **BUILT_IN)
         # These are a third of the weights or more. Tuning them would also part the subwords in the data from the rest.
         transformer.get_input_embeddings().requires_grad_(False)
         self.transformer, self.width = transformer, config.hidden_size
+        # XLNet computes 1.0 - mask, which exports only for floats.
+        self._mask_type = torch.float32 if config.model_type == "xlnet" else torch.int64
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        mixed = self.mixed_precision and _has_bfloat16(states.device)
+        mixed = self.mixed_precision and _has_bfloat16(states.device) and self._runs_in_bfloat16
         with torch.autocast(states.device.type, torch.bfloat16) if mixed else nullcontext():
-            hidden = self.transformer(input_ids=inputs["subwords"], attention_mask=inputs["subword_mask"])[0]
+            hidden = self._encode(inputs["subwords"], inputs["subword_mask"])
         return torch.cat([hidden.flatten(0, 1).index_select(0, inputs["subword_places"]), states], dim=1)
+
+    def _encode(self, subwords: Tensor, mask: Tensor) -> Tensor:
+        hidden: Tensor = self.transformer(input_ids=subwords, attention_mask=mask.to(self._mask_type))[0]
+        return hidden
+
+    @cached_property
+    def _runs_in_bfloat16(self) -> bool:
+        """Not all do: the first DeBERTa fills scores of that type with the lowest float32."""
+        ones = torch.ones(1, 4, dtype=torch.int64, device=next(self.parameters()).device)
+        try:
+            self.transformer.eval()  # Dropout would use up random numbers, and a resumed run would differ.
+            with torch.no_grad(), torch.autocast(ones.device.type, torch.bfloat16):
+                self._encode(ones, ones)
+        except RuntimeError:
+            return False
+        finally:
+            self.transformer.train(self.training)
+        return True
 
 
 def _has_bfloat16(device: torch.device) -> bool:
