@@ -1,3 +1,5 @@
+import re
+from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from segcrf import SegcrfError, Span
 from segcrf.html import highlight
 from segcrf.html.markup import page_frame
+from tests.browser import MIXED_DIRECTIONS, as_drawn, as_in_a_text_box, colours, strayed_labels
 from tests.evaluation.scripted import span
 
 
@@ -23,8 +26,7 @@ def test_labels_and_probabilities_show_after_an_emoji(show):
     text = "🙂🙂 Mira saw\nOsk"
     page = show(whole_page("", [highlight(text, [span(text, "Mira", "PER", 0.984), span(text, "Osk", "LOC", 0.5)])]))
     assert page.locator("mark").all_inner_texts() == ["MiraPER 0.98", "OskLOC 0.50"]
-    colours = page.locator("mark").evaluate_all("marks => marks.map(mark => getComputedStyle(mark).backgroundColor)")
-    assert len(set(colours)) == 2
+    assert len(set(colours(page.locator("mark")).values())) == 2
 
 
 def test_each_line_runs_in_its_own_direction(show):
@@ -34,6 +36,38 @@ def test_each_line_runs_in_its_own_direction(show):
     mira, osk, tarn, voss = (mark.bounding_box()["x"] for mark in marks.all())
     assert mira < osk
     assert voss < tarn
+
+
+@pytest.mark.parametrize(("text", "phrases"), MIXED_DIRECTIONS)
+def test_marks_leave_the_order_of_the_text_alone(show, text, phrases):
+    spans = [span(text, phrase, label) for phrase in phrases for label in ("X", "اسم")]
+    page = show(whole_page("", [highlight(text, spans)]))
+    assert as_drawn(page.locator(".segcrf-text")) == as_in_a_text_box(page, text)
+    assert strayed_labels(page.locator("mark")) == []
+
+
+def every(phrase, text):
+    return [Span(*match.span(), "PER", phrase, (0, 0), 1.0) for match in re.finditer(phrase, text)]
+
+
+@pytest.mark.parametrize("separator", ["\n", " "], ids=["lines", "one line"])
+def test_a_long_text_is_whole_but_only_the_part_in_sight_is_laid_out(show, separator):
+    text = separator.join(["So Mira met Mira again."] * 10_000)
+    page = show(whole_page("", [highlight(text, every("Mira", text))]))
+    marks = page.locator("mark")
+    assert marks.count() == 20_000
+    page.wait_for_function("() => document.querySelector('mark').checkVisibility({contentVisibilityAuto: true})")
+    drawn = marks.evaluate_all("all => all.filter(mark => mark.checkVisibility({contentVisibilityAuto: true})).length")
+    assert drawn <= 1200
+    assert page.locator(".segcrf-text").text_content().replace("PER 1.00", "") == text
+    if separator == "\n":
+        assert all(block.startswith("So ") for block in page.locator(".segcrf-text > div").all_text_contents())
+
+
+def test_a_long_line_keeps_its_direction_to_the_end(show):
+    text = "قال Mira " * 601 + "قال"
+    last = show(whole_page("", [highlight(text, every("Mira", text))])).locator(".segcrf-text > div").last
+    assert as_drawn(last) == ["لاقMira"]
 
 
 def test_markup_shows_as_text(show):
@@ -51,6 +85,8 @@ def test_tag_writes_a_page_with_every_record(show, cli, tiny_model):
     assert page.locator("mark").last.inner_text().startswith("Mira VossPER")
     assert "line 3" in page.locator("p").inner_text()
     assert page.locator("b, i").count() == 0
+    written = colours(page.locator("mark").last)
+    assert written == colours(show([highlight("Mira", [span("Mira", "Mira", "PER")])]).locator("mark"))
 
 
 def test_a_span_that_overlaps_a_likelier_one_follows_it():
@@ -79,6 +115,33 @@ def test_given_labels_keep_their_colours():
         return parse(highlight("a b", spans, labels=["LOC", "PER"]))[-1].get("style")
 
     assert colour("PER") == colour("LOC", "PER") != colour("LOC")
+
+
+def test_a_label_has_one_colour_whatever_comes_before_it(show):
+    def drawn(*labels, **options):
+        spans = [span("a b c d", phrase, label) for phrase, label in zip("abcd", labels, strict=False)]
+        return colours(show(whole_page("", [highlight("a b c d", spans, **options)])).locator("mark"))
+
+    usual = drawn("PER", "LOC", "ORG", "MISC")
+    assert usual == drawn("MISC", "ORG", "LOC", "PER") == drawn(*usual, labels=usual)
+    assert drawn("ORG") == {"ORG": usual["ORG"]}
+
+
+def least_gap(labels, /, **options):
+    spans = [Span(index, index + 1, label, "a", (0, 0), 1.0) for index, label in enumerate(labels)]
+    hues = map(int, re.findall(r"--hue:(\d+)", highlight("a" * len(labels), spans, **options)))
+    return min(180 - abs(abs(one - other) - 180) for one, other in combinations(hues, 2))
+
+
+@pytest.mark.parametrize("labels", ["PER LOC ORG MISC", "PERSON ORG GPE DATE", "person location organization", "A B C"])
+def test_common_labels_look_unlike_each_other(labels):
+    assert least_gap(labels.split()) >= 45
+
+
+@pytest.mark.parametrize(("count", "gap"), [(6, 30), (18, 10), (180, 1)])
+def test_the_hues_of_given_labels_are_kept_apart(count, gap):
+    labels = [f"{number} {number**2}" for number in range(count)]
+    assert least_gap(labels) < gap <= least_gap(labels, labels=labels)
 
 
 def test_a_notebook_gets_markup_with_its_styles():

@@ -13,8 +13,9 @@ from segcrf.evaluation.evaluation import Evaluation, Finding
 from segcrf.evaluation.mistakes import Kind
 from segcrf.evaluation.report.plots import calibration_plot, precision_recall_plot
 from segcrf.evaluation.report.tables import confusion_table, scores_table
-from segcrf.html.highlighting import Palette, marked_text
+from segcrf.html.highlighting import marked_text
 from segcrf.html.markup import Content, asset, element, page_frame
+from segcrf.html.palette import Palette
 
 MAX_CURVES = 8
 MAX_MATRIX_LABELS = 50
@@ -23,7 +24,7 @@ MAX_ERRORS = 5000
 
 def report_page(evaluation: Evaluation, title: str) -> list[str]:
     """Give the page in pieces. The same evaluation always gives the same page."""
-    palette = Palette(evaluation.scores.labels)
+    palette = Palette()
     plots = element("div", _precision_recall(evaluation, palette), _calibration(evaluation), class_="plots")
     body = _scores(evaluation), _confusion(evaluation), plots, _errors(evaluation, palette)
     opening, closing = page_frame(title, asset("report.css", __package__), asset("report.js", __package__))

@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from segcrf.evaluation.calibration import Bin, Calibration
 from segcrf.evaluation.counts import Counts
-from segcrf.html.highlighting import Palette
 from segcrf.html.markup import Content, element, join
+from segcrf.html.palette import Palette
 
 _SIDE, _LEFT, _TOP = 300, 52, 20
 _MARKED_THRESHOLDS = (0.1, 0.5, 0.9)

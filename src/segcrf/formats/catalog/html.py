@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from segcrf.formats import Record, WriteOptions, Writer
-from segcrf.html.highlighting import Palette, marked_text
+from segcrf.html.highlighting import marked_text
 from segcrf.html.markup import element, page_frame
+from segcrf.html.palette import Palette
 
 
 class HtmlWriter(Writer):
@@ -14,12 +15,11 @@ class HtmlWriter(Writer):
 
     def __init__(self, options: WriteOptions) -> None:
         super().__init__(options)
-        self._palette = Palette(options.labels)
         self._unwritten, self._closing = page_frame("Tagged text")
 
     def write(self, record: Record) -> bytes:
         opening, self._unwritten = self._unwritten, ""
-        text = marked_text(record.text, record.spans, self._palette, probabilities=record.predicted is not None)
+        text = marked_text(record.text, record.spans, Palette(), probabilities=record.predicted is not None)
         note = element("p", element("strong", "Not tagged: "), record.error) if record.error else ""
         return f"{opening}{text}\n{note}".encode()
 
