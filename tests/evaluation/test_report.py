@@ -2,6 +2,7 @@ import pytest
 
 from segcrf.evaluation.report import page as report
 from segcrf.evaluation.report.page import report_page
+from tests.browser import MIXED_DIRECTIONS, as_drawn, as_in_a_text_box
 from tests.evaluation.scripted import CASES, evaluation_of
 
 
@@ -56,10 +57,106 @@ def test_errors_are_filtered_by_keyboard_alone(page):
         page.keyboard.press(key)
     assert shown(page) == ["wrong label"] * 5 + ["wrong boundary"] * 5
     page.keyboard.press("Tab")
-    page.keyboard.type("tarn b")
+    page.keyboard.type("tarn bay")
     assert shown(page) == ["wrong boundary"] * 5
     assert page.locator("#errors > li:visible").count() == 5
     assert page.get_by_role("status").inner_text() == "5 of 20 shown"
+
+
+def report_of_misses(*texts):
+    """In each text, the model has missed the first word."""
+    return report_page(evaluation_of([(text, [(text.split()[0], "X")], []) for text in texts]), "A report")
+
+
+def marked(page):
+    return page.evaluate(
+        """[...CSS.highlights.get("found")].map(({ startContainer, startOffset, endContainer, endOffset }) => {
+            const range = new Range();
+            range.setStart(startContainer, startOffset);
+            range.setEnd(endContainer, endOffset);
+            const copy = range.cloneContents();
+            copy.querySelectorAll("small").forEach((label) => label.remove());
+            return copy.textContent;
+        })"""
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("US", ["US"]),
+        ("us", ["US", "us"]),
+        ("U.S.", ["U.S."]),
+        ("rich", []),
+        ("🙂zürich", ["🙂Zürich"]),
+        (" Tarn  Bay ", ["Tarn\nBay"]),
+        ("北京", ["北京"]),
+        ("IBM", ["IBM"]),
+        ("(a+", ["(a+"]),
+        ("X", []),
+        ("", []),
+    ],
+)
+def test_a_search_finds_whole_words_and_marks_them(show, query, found):
+    texts = ["Russia must USE a BUS", "Osk told us", "US troops", "UxSx U.S.", "Mira 🙂Zürich", "Tarn\nBay (a+b)"]
+    page = show(report_of_misses(*texts, "我在北京的IBM工作"))
+    page.get_by_label("Text").fill("troops")
+    page.get_by_label("Text").fill(query)
+    assert len(shown(page)) == (len(found) if query else 7)
+    assert sorted(marked(page)) == sorted(found * 2)  # In the gold reading and in the model's.
+
+
+def test_counts_follow_the_other_filters(page):
+    def options(name):
+        return page.get_by_label(name).evaluate("select => [...select.options].map(option => option.label).join()")
+
+    assert options("Kind") == "all (20),wrong label (5),wrong boundary (5),missed (5),spurious (5)"
+    page.get_by_label("Label").select_option(label="LOC (10)")
+    assert options("Kind") == "all (10),wrong label (5),wrong boundary (5),missed (0),spurious (0)"
+    page.get_by_label("Kind").select_option("wrong boundary")
+    assert options("Label") == "all (5),LOC (5),PER (0)"
+    page.get_by_label("Text").fill("Osk")
+    assert options("Kind") == "all (5),wrong label (5),wrong boundary (0),missed (0),spurious (0)"
+    assert options("Label") == "all (0),LOC (0),PER (0)"
+
+
+@pytest.mark.parametrize("query", ["Osk", "Voss"], ids=["many", "one"])
+def test_a_filter_scrolls_to_its_first_error(show, query):
+    page = show(report_of_misses("Voss ran", *["Osk froze"] * 200))
+    page.locator("#errors > li").last.scroll_into_view_if_needed()
+    page.get_by_label("Text").fill(query)
+    filters, first = page.locator(".filters").bounding_box(), page.locator("#errors > li:visible").first.bounding_box()
+    assert 0 <= filters["y"] < 100
+    assert first["y"] == pytest.approx(filters["y"] + filters["height"], abs=1)
+
+
+def test_filters_still_apply_after_back(page):
+    page.get_by_label("Text").fill("Osk")
+    page.goto("about:blank")
+    page.go_back()
+    assert page.get_by_label("Text").input_value() == "Osk"
+    assert shown(page) == ["wrong label"] * 5
+
+
+@pytest.mark.parametrize(("text", "phrases"), MIXED_DIRECTIONS)
+def test_an_error_has_the_order_of_its_text(show, text, phrases):
+    page = show(report_page(evaluation_of([(text, [(phrase, "X") for phrase in phrases], [])]), "A report"))
+    readings = page.locator("#errors .segcrf-text").all()
+    assert [as_drawn(reading) for reading in readings] == [as_in_a_text_box(page, text)] * 2 * len(phrases)
+
+
+@pytest.mark.parametrize(("first", "order"), [("قال", "لاقOsk"), ("So", "Oskلاق")])
+def test_an_excerpt_runs_in_the_direction_of_its_line(show, first, order):
+    page = show(report_page(evaluation_of([(f"{first}{' ' * 70}Osk قال", [("Osk", "X")], [])]), "A report"))
+    assert as_drawn(page.locator("#errors .segcrf-text").first) == [order]
+
+
+def test_curves_of_much_the_same_colour_have_different_dashes(show):
+    cases = [(label, [(label, label)], [(label, label, 0.9)]) for label in ("A", "C", "I", "X")]  # Only C stands out.
+    curves = show(report_page(evaluation_of(cases), "")).locator("polyline.label")
+    a, c, i, x = curves.evaluate_all("curves => curves.map(curve => getComputedStyle(curve).strokeDasharray)")
+    assert a == c
+    assert len({a, i, x}) == 3
 
 
 def test_it_fits_a_phone(page):
@@ -74,7 +171,7 @@ def test_markup_shows_as_text(show):
     page = show(report_page(evaluation_of([(text, [("<u>Mira", label)], [("Mira", label, 0.9)])]), "<u>"))
     assert page.locator("u, i").count() == 0
     assert rows(page, "scores")[1][0] == label
-    page.get_by_label("Label").select_option(label=label)
+    page.get_by_label("Label").select_option(label=f"{label} (1)")
     page.get_by_label("Text").fill(text)
     assert page.locator("#errors > li:visible dd").first.text_content() == f'"><u>Mira{label}</u> </script>'
 

@@ -1,6 +1,5 @@
 """The report's sections, in order."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
@@ -77,14 +76,13 @@ def _errors(evaluation: Evaluation, palette: Palette) -> Markup:
     note = "Most confident first. Where the model is sure and disagrees, check the gold label."
     if len(findings) < len(evaluation.findings):
         note += f" These are the first {len(findings):,} of {len(evaluation.findings):,}; eval --errors writes all."
-    kinds = Counter(finding.mistake.kind for finding in findings)
     # Labels are filtered by number, since an attribute cannot hold every string exactly.
     numbers = {label: str(number) for number, label in enumerate(evaluation.scores.labels)}
     filters = element(
         "div",
-        _select("Kind", ((kind.value, f"{kind} ({kinds[kind]:,})") for kind in Kind)),
+        _select("Kind", ((kind, kind) for kind in Kind)),
         _select("Label", ((number, label) for label, number in numbers.items())),
-        element("div", element("label", "Text", for_="text"), element("input", id="text", type="search")),
+        _control("Text", element("input", id="text", type="search", dir="auto", placeholder="Whole words")),
         element("output", id="shown"),
         class_="filters",
         role="search",
@@ -96,10 +94,11 @@ def _errors(evaluation: Evaluation, palette: Palette) -> Markup:
 def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Markup:
     mistake = finding.mistake
     start, context = mistake.context()
+    excerpt = slice(start, start + len(context))
 
     def reading(name: str, spans: Sequence[Span], *, probabilities: bool) -> tuple[Markup, Markup]:
-        moved = (span._replace(start=span.start - start, end=span.end - start) for span in spans)
-        return element("dt", name), element("dd", marked_text(context, moved, palette, probabilities=probabilities))
+        marked = marked_text(mistake.text, spans, palette, probabilities=probabilities, excerpt=excerpt)
+        return element("dt", name), element("dd", marked)
 
     return element(
         "li",
@@ -111,13 +110,16 @@ def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Ma
         ),
         data_kind=mistake.kind,
         data_labels=" ".join(numbers[span.label] for span in mistake.gold + mistake.predicted),
-        data_text=context,
     )
 
 
 def _select(name: str, options: Iterable[tuple[str, str]]) -> Markup:
     choices = (element("option", text, value=value) for value, text in [("", "all"), *options])
-    return element("div", element("label", name, for_=name.lower()), element("select", choices, id=name.lower()))
+    return _control(name, element("select", choices, id=name.lower()))
+
+
+def _control(name: str, control: Markup) -> Markup:
+    return element("div", element("label", name, for_=name.lower()), control)
 
 
 def _commonest(scores: Scores, limit: int) -> list[str]:

@@ -1,6 +1,6 @@
 """The report's two plots, as inline SVG."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from markupsafe import Markup
 
@@ -17,9 +17,10 @@ def precision_recall_plot(
     overall: Mapping[float, Counts], labels: Mapping[str, Mapping[float, Counts]], palette: Palette
 ) -> Markup:
     """Draw one curve for all spans and one for each of `labels`, from counts by threshold."""
-    curves = [_curve(curve, label, class_="label", style=palette.style(label)) for label, curve in labels.items()]
+    styles = _line_styles(labels, palette)
+    curves = [_curve(curve, label, class_="label", style=styles[label]) for label, curve in labels.items()]
     marks = [_threshold(threshold, overall[threshold]) for threshold in _MARKED_THRESHOLDS if threshold in overall]
-    legend = [element("li", element("bdi", label), class_="label", style=palette.style(label)) for label in labels]
+    legend = [element("li", element("bdi", label), class_="label", style=styles[label]) for label in labels]
     return join(
         _axes("Recall (%)", "Precision (%)", 100, curves, _curve(overall, "overall", class_="overall"), marks),
         element("ul", element("li", "overall"), legend, class_="legend"),
@@ -29,6 +30,18 @@ def precision_recall_plot(
 def calibration_plot(calibration: Calibration) -> Markup:
     diagonal = element("line", x1=_x(0), y1=_y(0), x2=_x(1), y2=_y(1), class_="ideal")
     return _axes("Probability", "Share correct", 1, diagonal, map(_bin, calibration.bins))
+
+
+def _line_styles(labels: Iterable[str], palette: Palette) -> dict[str, str]:
+    """Give each label its colour, with dashes that tell it from earlier labels of much the same colour."""
+    patterns: dict[str, int] = {}
+    for label in labels:
+        taken = {pattern for other, pattern in patterns.items() if palette.alike(label, other)}
+        patterns[label] = min(set(range(len(taken) + 1)) - taken)
+    return {
+        label: palette.style(label) + (f";--dash:{8 / pattern**2:.1f}px;--gap:4px" if pattern else "")
+        for label, pattern in patterns.items()
+    }
 
 
 def _curve(curve: Mapping[float, Counts], name: str, **attributes: str) -> Markup:
