@@ -7,6 +7,7 @@ import segcrf
 from segcrf.service.app import create_app
 from segcrf.service.limits import Limits
 from segcrf.tagging import runtime_of
+from tests.browser import browser, show  # noqa: F401
 from tests.service.clients import DEADLINE, running
 
 

@@ -3,15 +3,19 @@
 
 const READINGS = 5;
 const CHANGES_SHOWN = 4;
+const MAX_CHARACTERS = 20_000;
+const MAX_SPANS = 2_000;
+const LETTER_REACH = 100;
 const PAUSE_MILLISECONDS = 200;
-const GOLDEN_ANGLE = 137.5;
 
 const byId = (id) => document.getElementById(id);
-const hues = new Map();
-let record = null;
-let timer;
+const number = (value) => value.toLocaleString("en");
+
+let edits = 0;
+let answer = { edits }; // The edit that it answers and, unless the text was blank, what `tag` gives.
+let reading = null; // The one that is chosen, instead of the threshold.
 let busy = false;
-let stale = false;
+let timer;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -19,11 +23,15 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+// The hash of html/palette.py, so that a label has the colour that it has in a report.
+function hue(label) {
+  return Array.from(label).reduce((hash, character) => ((hash + character.codePointAt(0)) * 47) % 359, 0);
+}
+
 function labelled(tag, properties, span, ...children) {
-  if (!hues.has(span.label)) hues.set(span.label, (210 + hues.size * GOLDEN_ANGLE) % 360);
   const label = element("small", {}, element("bdi", {}, span.label), ` ${span.probability.toFixed(2)}`);
   const made = element(tag, properties, ...children, label);
-  made.style.setProperty("--hue", hues.get(span.label));
+  made.style.setProperty("--hue", hue(span.label));
   return made;
 }
 
@@ -31,7 +39,7 @@ function labelled(tag, properties, span, ...children) {
 function choose(spans, length) {
   const owners = new Array(length);
   const groups = [];
-  for (const span of [...spans].sort((a, b) => b.probability - a.probability)) {
+  for (const span of [...spans].sort((a, b) => b.probability - a.probability).slice(0, MAX_SPANS)) {
     const owner = owners.slice(span.start, span.end).find(Boolean);
     if (owner) {
       owner.rivals.push(span);
@@ -43,12 +51,20 @@ function choose(spans, length) {
   return groups.sort((a, b) => a.span.start - b.span.start);
 }
 
+// Gives the letter whose direction the word or number before `end` has. Punctuation has none of its own.
+function lastLetter(characters, end) {
+  const before = characters.slice(Math.max(end - LETTER_REACH, 0), end).join("");
+  return before.match(/(\p{L})([^\p{L}\n]*[\p{M}\p{N}])?$/u)?.[1] ?? "";
+}
+
 function highlighted(text, spans) {
   const characters = Array.from(text); // Offsets count code points, and a string's indices count UTF-16 units.
   const result = document.createDocumentFragment();
   let position = 0;
   for (const { span, rivals } of choose(spans, characters.length)) {
-    result.append(characters.slice(position, span.start).join(""), labelled("mark", {}, span, span.text));
+    const mark = labelled("mark", {}, span, span.text);
+    mark.dataset.lastLetter = lastLetter(characters, span.end);
+    result.append(characters.slice(position, span.start).join(""), mark);
     for (const rival of rivals) {
       result.append(labelled("span", { className: "rival" }, rival, "or ", element("bdi", {}, rival.text)));
     }
@@ -63,7 +79,8 @@ function changes(word, spans, others) {
   const key = (span) => `${span.start} ${span.end} ${span.label}`;
   const known = new Set(others.map(key));
   const changed = spans.filter((span) => !known.has(key(span)));
-  const shown = changed.slice(0, CHANGES_SHOWN).flatMap((span) => [labelled("mark", {}, span, span.text), " "]);
+  const quoted = (span) => [labelled("mark", { dir: "auto" }, span, span.text), " "];
+  const shown = changed.slice(0, CHANGES_SHOWN).flatMap(quoted);
   if (changed.length > CHANGES_SHOWN) shown.push(`and ${changed.length - CHANGES_SHOWN} more `);
   return changed.length ? [`${word} `, ...shown] : [];
 }
@@ -75,30 +92,51 @@ function percent(probability) {
 function readingChoice(each, rank, [best]) {
   const gained = changes("with", each.spans, best.spans);
   const lost = changes(gained.length ? "instead of" : "without", best.spans, each.spans);
-  const summary = rank ? [...gained, ...lost] : ["the likeliest reading"];
+  const difference = rank ? [...gained, ...lost] : ["the likeliest reading"];
   return element(
     "label",
     {},
-    element("input", { type: "radio", name: "view", onchange: () => show(each) }),
+    element("input", { type: "radio", name: "view", onchange: () => view(each) }),
     element("span", { className: "chance" }, percent(each.probability)),
-    element("span", { className: "segcrf-text" }, ...summary),
+    element("span", { className: "segcrf-text" }, ...difference),
   );
 }
 
-function say(message, failed = false) {
-  Object.assign(byId("status"), { textContent: message, className: failed ? "failed" : "" });
+function view(chosen) {
+  reading = chosen;
+  if (!reading) byId("by-threshold").checked = true;
+  byId("result").replaceChildren(answer.record ? highlighted(answer.record.text, spansInView()) : "");
+  showState();
 }
 
-// Shows one reading or, given none, the spans that reach the threshold.
-function show(reading) {
-  const threshold = byId("threshold").valueAsNumber;
-  byId("threshold-value").textContent = threshold.toFixed(2);
-  if (!reading) byId("by-threshold").checked = true;
-  if (!record) return;
-  const spans = reading?.spans ?? record.spans.filter((span) => span.probability >= threshold);
-  byId("result").replaceChildren(highlighted(record.text, spans));
-  const source = reading ? "in this reading" : `at ${threshold.toFixed(2)} or more`;
-  say(`${spans.length} ${spans.length === 1 ? "span" : "spans"} ${source}`);
+function spansInView() {
+  return reading?.spans ?? answer.record.spans.filter((span) => span.probability >= byId("threshold").valueAsNumber);
+}
+
+// The only writer of the status, so that it is always about the text that is in the box.
+function showState() {
+  const threshold = byId("threshold").valueAsNumber.toFixed(2);
+  const waiting = answer.edits < edits;
+  const failed = !waiting && Boolean(answer.error);
+  byId("threshold-value").textContent = threshold;
+  byId("status").textContent = waiting ? "Tagging…" : (answer.error ?? summary(threshold));
+  byId("status").classList.toggle("failed", failed);
+  byId("retry").hidden = !failed;
+  byId("found").hidden = !answer.record;
+  byId("found").setAttribute("aria-busy", waiting);
+}
+
+function summary(threshold) {
+  if (!answer.record) return "";
+  const count = spansInView().length;
+  const source = reading ? "in this reading" : `at ${threshold} or more`;
+  const sentences = [`${number(count)} ${count === 1 ? "span" : "spans"} ${source}`];
+  if (count > MAX_SPANS) sentences.push(`Only the ${number(MAX_SPANS)} likeliest are shown`);
+  if (answer.sent < answer.length) {
+    sentences.push(`Only the first ${number(answer.sent)} of ${number(answer.length)} characters are tagged here`);
+    sentences.push("For the whole text, use segcrf tag");
+  }
+  return sentences.join(". ") + (sentences.length > 1 ? "." : "");
 }
 
 async function request(text) {
@@ -114,37 +152,53 @@ async function request(text) {
     byId("access").hidden = false;
     throw new Error(token ? "That token is wrong." : "This service needs its token.");
   }
-  const answer = await response.json().catch(() => ({}));
-  if (!answer.results) throw new Error(answer.detail ?? `The service answered with status ${response.status}.`);
-  return answer.results[0];
+  const body = await response.json().catch(() => null);
+  if (body?.results) return body.results[0];
+  const error = new Error(body?.detail ?? `The service answered with status ${response.status}.`);
+  throw Object.assign(error, { tooLong: response.status === 413 || error.message.startsWith("n_best times") });
+}
+
+// Gives at most `limit` characters, up to the end of a line, a sentence or a word if one is near.
+function beginning(characters, limit) {
+  if (characters.length <= limit) return characters;
+  const ends = ["\n", "。", ".", " "].map((mark) => characters.lastIndexOf(mark, limit - 1) + 1);
+  return characters.slice(0, ends.find((end) => end > 0.9 * limit) ?? limit);
+}
+
+// Tags as much as the page can draw, or less if the service or a proxy in front of it has a lower limit.
+async function tag(characters, limit = MAX_CHARACTERS) {
+  const sent = beginning(characters, limit);
+  try {
+    return { record: await request(sent.join("")), sent: sent.length, length: characters.length };
+  } catch (error) {
+    return error.tooLong && sent.length > 1 ? tag(characters, Math.floor(sent.length / 2)) : { error: error.message };
+  }
 }
 
 // One request at a time: typing never queues up work, and a late answer never replaces a newer one.
 async function refresh() {
-  stale = busy;
-  if (busy) return;
+  if (busy || answer.edits === edits) return;
   busy = true;
-  const text = byId("text").value;
-  try {
-    say(text.trim() && "Tagging…");
-    record = text.trim() ? await request(text) : null;
-  } catch (error) {
-    record = null;
-    say(error.message, true);
-  }
+  const [asked, text] = [edits, byId("text").value];
+  answer = { edits: asked, ...(text.trim() && (await tag(Array.from(text)))) };
   busy = false;
-  byId("found").hidden = !record;
-  byId("readings").replaceChildren(...(record?.alternatives.map(readingChoice) ?? []));
-  show();
-  if (stale) refresh();
+  byId("readings").replaceChildren(...(answer.record?.alternatives.map(readingChoice) ?? []));
+  view(null);
+  refresh();
 }
 
-for (const id of ["text", "token"]) {
-  byId(id).addEventListener("input", () => {
-    clearTimeout(timer);
-    timer = setTimeout(refresh, PAUSE_MILLISECONDS);
-  });
+function edited() {
+  edits += 1;
+  clearTimeout(timer);
+  if (byId("text").value.trim()) timer = setTimeout(refresh, PAUSE_MILLISECONDS);
+  else refresh();
+  showState();
 }
-byId("threshold").addEventListener("input", () => show());
-byId("by-threshold").addEventListener("change", () => show());
-refresh(); // A browser may have restored the text.
+
+byId("text").addEventListener("input", edited);
+byId("token").addEventListener("input", edited);
+byId("retry").addEventListener("click", edited);
+byId("threshold").addEventListener("input", () => view(null));
+byId("by-threshold").addEventListener("change", () => view(null));
+// Not at once: on Back, a browser restores the text and the slider after the script has run.
+window.addEventListener("pageshow", edited);
