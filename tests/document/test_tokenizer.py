@@ -40,7 +40,7 @@ def fitted(*sentences):
         ("Zoe\u0308's co\xadop", "Zoe\u0308 's co\xadop"),
         ("می\u200cرود", "می\u200cرود"),
         (f"hi{FAMILY}👍🏽🇵🇹🇧🇷❤\ufe0f", f"hi {FAMILY} 👍🏽 🇵🇹 🇧🇷 ❤\ufe0f"),
-        ("a\ud800b\u200bc\xa0d", "a \ud800 b \u200b c d"),
+        ("a\ud800b\u200bc\xa0d", "a \ud800 b\u200bc d"),
     ],
 )
 def test_words_by_default(text, expected):

@@ -45,7 +45,7 @@ def count_cutting_spans(document: Document, tokenizer: Tokenizer) -> int:
     """Count the spans of raw text that start or end inside a token, and so cannot be predicted exactly."""
     if document.has_tokens or not document.marks:
         return 0
-    edges = set(tokenizer.offsets(document.text))
+    edges = set(document.cut(tokenizer, keep_spans=False).offsets)
     return sum(start not in edges or end not in edges for start, end, _ in document.marks)
 
 

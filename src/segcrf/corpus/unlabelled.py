@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, groupby, islice, pairwise
 
 from segcrf.document import Document, Tokenizer
-from segcrf.document.offsets import tokens_at
 from segcrf.errors import SegcrfError
 from segcrf.formats import Reading, ReadOptions, Source
 from segcrf.formats.detection import announce, detect, find_files, sound_records
@@ -34,7 +33,10 @@ def read_sentences(paths: PathLike | Iterable[PathLike], tokenizer: Tokenizer, r
                 bounds = pairwise((*document.sentence_starts, len(document)))
                 yield from (" ".join(document.tokens[start:end]).split() for start, end in bounds)
             else:
-                yield from (tokens_at(line, tokenizer.offsets(line)) for line in document.text.split("\n"))
+                lines = (
+                    Document.from_text(line).cut(tokenizer, keep_spans=False) for line in document.text.split("\n")
+                )
+                yield from (list(line.plain.tokens) for line in lines)
             if not is_plain:
                 yield []
         yield []

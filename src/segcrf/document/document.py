@@ -1,15 +1,17 @@
 """The unit of input: a text, its tokens and its labelled spans."""
 
 import logging
+import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from reprlib import repr as brief
-from typing import Self
+from typing import NamedTuple, Self
 
 from segcrf.document import checks
 from segcrf.document.checks import Features
 from segcrf.document.offsets import Offsets, align, check_size, make_offsets, offsets_of_joined, split_at, tokens_at
+from segcrf.document.plain import PlainText
 from segcrf.document.schemes import OUTSIDE, spans_from_tags, tags_from_spans
 from segcrf.document.spans import LabelledRange, Span
 from segcrf.document.tags import read_tags
@@ -20,6 +22,16 @@ logger = logging.getLogger(__name__)
 
 _DEFAULT_TOKENIZER = Tokenizer()
 _EMPTY = ()
+
+
+class _View(NamedTuple):
+    """A document as a model reads it, and for each of its tokens the `places` that `PlainText.read` gives."""
+
+    document: "Document | None" = None
+    places: Sequence[float] | None = None
+
+
+_AS_IT_IS = _View()
 
 
 class Document:
@@ -35,7 +47,7 @@ class Document:
 
     __module__ = "segcrf"  # So that pickles name its public place.
     # A corpus is held as one string and one array a document. Tokens and `Span`s are made when first asked for.
-    __slots__ = ("_features", "_labels", "_marks", "_offsets", "_spans", "_starts", "_text", "_tokens")
+    __slots__ = ("_features", "_labels", "_marks", "_offsets", "_spans", "_starts", "_text", "_tokens", "_view")
     _text: str
     _offsets: "Offsets | None"  # Of raw text, None until needed.
     _marks: tuple[LabelledRange, ...]  # The spans, in code points.
@@ -44,6 +56,7 @@ class Document:
     _labels: frozenset[str] | None
     _tokens: tuple[str, ...] | None
     _spans: tuple[Span, ...] | None
+    _view: _View | None  # None until a tokeniser has looked at the text.
 
     def __init__(
         self,
@@ -66,6 +79,7 @@ class Document:
             checks.check_sentence_starts(sentence_starts, len(tokens), ranges),
             checks.check_features(features, len(tokens)),
             checks.check_labels(annotated_labels),
+            _AS_IT_IS,
         )
 
     @classmethod
@@ -138,10 +152,14 @@ class Document:
         starts: tuple[int, ...] | None,
         features: tuple[Features, ...] | None,
         labels: frozenset[str] | None,
+        view: _View | None = None,
     ) -> Self:
         self._text, self._offsets, self._marks = text, offsets, marks
         self._starts, self._features, self._labels = starts, features, labels
         self._tokens = self._spans = None
+        if view is None and offsets is not None and (features or text == " ".join(tokens_at(text, offsets))):
+            view = _AS_IT_IS  # Features belong to the given tokens, and those alone have no layout.
+        self._view = view
         return self
 
     @property
@@ -216,19 +234,59 @@ class Document:
         """The spans as `(start, end, label)` in tokens."""
         return [_in_tokens(self.offsets, mark) for mark in self._marks]
 
+    @property
+    def plain(self) -> "Document":
+        """What a model reads of a document that has been cut: no dress, and a new sentence after each break."""
+        return self if self._view is None or self._view.document is None else self._view.document
+
     def cut(self, tokenizer: Tokenizer, *, keep_spans: bool) -> "Document":
-        """Settle the tokens of raw text. A document that has tokens is returned as it is.
+        """Settle the tokens of raw text, and the `plain` form of any text.
 
         With `keep_spans`, a token is split where a span starts or ends inside it. Without, the spans are dropped
         unseen, so that a score never depends on them.
         """
-        if self._starts is not None:
+        if self._view is not None:
             return self
-        offsets = tokenizer.offsets(self._text)
-        marks = self._marks if keep_spans else ()
+        text, marks = self._text, self._marks if keep_spans else ()
+        plain, places = tokenizer.undress(text), None
+        offsets = words = self.offsets if self.has_tokens else tokenizer.offsets(plain.text if plain else text)
+        if plain and plain.dress and not self.has_tokens:
+            offsets, places = plain.to_original(words)
+            check_size(tokens=len(offsets) // 2)
         if marks:
             offsets = split_at(offsets, (mark[:2] for mark in marks))
-        return Document.__new__(Document)._fill(self._text, offsets, marks, (0,) if offsets else (), None, self._labels)
+        starts = self._starts or ((0,) if offsets else ())
+        cut = Document.__new__(Document)._fill(text, offsets, marks, starts, None, self._labels, _AS_IT_IS)
+        if plain and (marks or self.has_tokens or any(sign for _, sign in plain.breaks)):
+            cut._view = cut._read(plain)
+        elif plain:  # The model's tokens are those that were just cut, and need not be spelt.
+            starts = _sentence_starts((bisect_right(words, at) // 2 for at, _ in plain.breaks), len(words) // 2, [])
+            seen = Document.__new__(Document)._fill(plain.text, words, (), starts, None, self._labels, _AS_IT_IS)
+            cut._view = _View(seen, places)
+        return cut
+
+    def from_plain(self, spans: list[Span]) -> list[Span]:
+        """Move spans that were found in `plain` to this text and its tokens."""
+        if self._view is None or (places := self._view.places) is None:
+            return spans
+        moved: dict[LabelledRange, Span] = {}
+        for span in spans:
+            first, last = math.ceil(places[span.token_span[0]]), math.floor(places[span.token_span[1] - 1]) + 1
+            if first < last:
+                start, end = self.offsets[2 * first], self.offsets[2 * last - 1]
+                found = Span(start, end, span.label, self._text[start:end], (first, last), span.probability)
+                moved.setdefault(found[:3], found)
+        return list(moved.values())
+
+    def _read(self, plain: PlainText) -> _View:
+        tokens, places, starts = plain.read(self.offsets)
+        starts += (bisect_left(places, start) for start in self.sentence_starts)
+        moved = (
+            (bisect_left(places, start), bisect_right(places, end - 1), label) for start, end, label in self.ranges
+        )
+        ranges = [(start, end, label) for start, end, label in moved if start < end]
+        breaks = _sentence_starts(starts, len(tokens), ranges)
+        return _View(Document(tokens, ranges, breaks, annotated_labels=self._labels), places)
 
     def _slice(self, start: int, end: int) -> "Document":
         offsets = self.offsets[2 * start : 2 * end]
@@ -241,6 +299,7 @@ class Document:
             (0,),
             self._features and self._features[start:end],
             self._labels,
+            _AS_IT_IS if self._view is _AS_IT_IS else None,
         )
 
     def __len__(self) -> int:
@@ -261,6 +320,12 @@ class Document:
 
     def __repr__(self) -> str:
         return f"<Document {brief(self._text)}, {len(self._marks)} spans>"
+
+
+def _sentence_starts(starts: Iterable[int], length: int, ranges: list[LabelledRange]) -> tuple[int, ...]:
+    """Put them in order, without any that a span crosses."""
+    inside = {token for start, end, _ in ranges for token in range(start + 1, end)}
+    return tuple(sorted({0, *starts} - inside - {length}))
 
 
 def _in_tokens(offsets: Offsets, mark: LabelledRange) -> LabelledRange:

@@ -27,6 +27,12 @@ SHAPES = frozenset((*JOINTS, *PREFIXES, *SUFFIXES, *RUNS, *_FORMS, "word"))
 
 _SAMPLE_TOKENS = 300_000
 MAX_ENTRIES = 300
+# Habits are stored as text, so a word that is rarer than this is not learnt: it could be somebody's name.
+_FEWEST_USES = 5
+# A corpus that keeps the full stop on some abbreviations would keep it on these.
+_USUAL_ABBREVIATIONS = frozenset(
+    "Assn Ave Bros Capt Co Col Corp Dept Ft Gen Gov Inc Intl Jr Lt Ltd Mfg Mt Rep Rev Sen Sgt Sr Univ".split()  # noqa: SIM905
+)
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,9 @@ def _learn_clitics(text: str, default: Habits) -> frozenset[str]:
     # Few sentences have an apostrophe.
     lower = "\n".join(line for line in text.lower().split("\n") if "'" in line)
     alone = Counter(re.findall(rf" (n't|'{LETTER}{{1,3}}|{LETTER}{{1,2}}')(?= )", lower))
-    candidates = default.clitics | {clitic for clitic, count in alone.most_common(MAX_ENTRIES // 10) if count > 1}
+    # One or two letters give no word away.
+    repeated = (clitic for clitic, count in alone.most_common(MAX_ENTRIES // 10) if count > 1)
+    candidates = default.clitics | {clitic for clitic in repeated if len(clitic) <= 3 or alone[clitic] >= _FEWEST_USES}
     margins = {clitic: alone[clitic] - _count(_not_alone(clitic), lower) for clitic in candidates}
     # A usual clitic that this corpus lacks goes the way of the others.
     usual = sum(margins[clitic] for clitic in default.clitics) >= 0
@@ -130,8 +138,10 @@ def _learn_abbreviations(text: str, default: Habits) -> frozenset[str]:
     together = Counter(re.findall(r" (\w{1,12}+)(?=\. (?!\n))", text))
     apart = Counter(re.findall(r" (\w{1,12}+)(?= \. (?!\n))", text))
     final = Counter(re.findall(r" (\w{1,12}+)(?= \. \n)", text))
-    learnt = [word for word, count in together.most_common() if count > apart[word] + final[word]]
-    unrefuted = [word for word in sorted(default.abbreviations) if not apart[word] and (learnt or apart.total() < 5)]
+    kept = [word for word, count in together.most_common() if count > apart[word] + final[word]]
+    usual = default.abbreviations | (_USUAL_ABBREVIATIONS if kept else frozenset())
+    learnt = [word for word in kept if together[word] >= _FEWEST_USES or word in usual or re.fullmatch(r".|\d\d", word)]
+    unrefuted = [word for word in sorted(usual) if not apart[word] and (kept or apart.total() < 5)]
     return frozenset((unrefuted + learnt)[:MAX_ENTRIES])
 
 

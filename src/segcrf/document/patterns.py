@@ -15,6 +15,10 @@ from segcrf.document.habits import JOINING_MARKS, PREFIXES, RUNS, Habits
 _AFTER = {"a": r"(?<!\d)", "0": r"(?<=\d)"}
 _BEFORE = {"a": f"(?={LETTER})", "0": r"(?=\d)"}
 _WORD_ENDS = f"(?!{WORD})"
+# After a full stop whose space is missing, as in `Berg.He`. Not in an email address.
+_SMALL = "[a-zß-öø-ÿа-я]"
+_NEW_WORD = rf"(?={CAPITAL})(?:(?<={_SMALL}{{2}}\.)|(?=.{_SMALL}))(?![\w.]{{0,64}}+@)"
+_STOP_ENDS = f"(?:{_WORD_ENDS}|{_NEW_WORD})"
 
 # One character as a reader sees it: a letter with its marks, a flag, or a whole emoji sequence.
 _MARKS = f"{MARK}*+(?:{JOINER}{PICTURE}?{MARK}*+){{0,255}}"
@@ -52,9 +56,9 @@ def _clitics(habits: Habits) -> Iterator[str]:
 def _word(habits: Habits) -> str:
     part = f"{WORD}++"
     if abbreviations := "|".join(_after_abbreviations(habits)):
-        part += rf"(?:\.{_WORD_ENDS}(?!\.\.)(?:{abbreviations}))?"
+        part += rf"(?:\.{_STOP_ENDS}(?!\.\.)(?:{abbreviations}))?"
     if "acronym" in habits.whole:
-        part = rf"(?:(?:{LETTER}\.){{2,8}}{_WORD_ENDS}|{part})"
+        part = rf"(?:(?:{LETTER}\.){{2,8}}{_STOP_ENDS}|{part})"
     joints = _joints(habits)
     prefixes = "|".join(re.escape(shape[0]) + _BEFORE[shape[1]] for shape in PREFIXES if shape in habits.whole)
     return "".join(
@@ -87,7 +91,7 @@ def _joints(habits: Habits) -> str:
         return ""
     endings = _any_case(clitic for clitic in habits.clitics if clitic.startswith("'"))
     not_clitic = f"(?!{endings}{_WORD_ENDS})" if endings else ""
-    return rf"(?=\S{WORD}){not_clitic}(?:{'|'.join(joints)})"
+    return rf"(?=\S{WORD})(?!\.{_NEW_WORD}){not_clitic}(?:{'|'.join(joints)})"
 
 
 def _any_case(words: Iterable[str]) -> str:

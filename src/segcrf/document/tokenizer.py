@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Self
 
+from segcrf.document import dress
 from segcrf.document.characters import simplify
 from segcrf.document.habits import MAX_ENTRIES, SHAPES, Habits, learn_habits
 from segcrf.document.offsets import MAX_TOKENS, Offsets, check_size, make_offsets
 from segcrf.document.patterns import token_pattern
+from segcrf.document.plain import KINDS, PlainText, kinds_in_spans, undress
+from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, suggest
 
 TOKENIZERS = ("words", "whitespace", "chars")
@@ -25,10 +28,12 @@ class Tokenizer:
         name: `words` splits off punctuation, and cuts scripts without spaces into characters; `whitespace` splits
             only there; `chars` makes each character, with its marks, a token.
         habits: What `words` keeps together.
+        kept: The kinds of dress and of break that the model reads for itself, since its training spans touch them.
     """
 
     name: str = "words"
     habits: Habits = field(default=Habits(), repr=False)
+    kept: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.name not in TOKENIZERS:
@@ -39,8 +44,16 @@ class Tokenizer:
         """Make a tokeniser that splits raw text the way these tokens, if there are any, were split."""
         return cls(name, learn_habits(sentences)) if name == "words" else cls(name)
 
+    def adapted(self, texts: Iterable[tuple[str, Sequence[LabelledRange]]]) -> Self:
+        """Leave to the model, too, the breaks that these spans cross and the dress that they start or end in."""
+        return replace(self, kept=self.kept | kinds_in_spans(texts))
+
+    def undress(self, text: str) -> PlainText | None:
+        """Give None for a text that a model reads as it is."""
+        return undress(text, self.kept | dress.KINDS if self.name == "whitespace" else self.kept)
+
     def offsets(self, text: str) -> Offsets:
-        """Locate the tokens of a text."""
+        """Locate the tokens of a plain text."""
         check_size(characters=len(text))
         # Gaps and tokens alternate, so their running length is the offsets, with no loop in Python.
         pieces = self._pattern.split(simplify(text), MAX_TOKENS + 1)
@@ -53,11 +66,11 @@ class Tokenizer:
         return re.compile(token_pattern(self.name, self.habits))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.habits)
+        return type(self), (self.name, self.habits, self.kept)
 
     def to_json(self) -> dict[str, Any]:
         habits = {name: sorted(entries) for name, entries in vars(self.habits).items()}
-        return {"name": self.name, **(habits if self.name == "words" else {})}
+        return {"name": self.name, "kept": sorted(self.kept), **(habits if self.name == "words" else {})}
 
     @classmethod
     def from_json(cls, settings: Mapping[str, Any]) -> Self:
@@ -65,12 +78,14 @@ class Tokenizer:
         lists = {name: entries for name, entries in settings.items() if name != "name"}
         if not (
             settings.get("name") in TOKENIZERS
-            and lists.keys() <= vars(Habits()).keys()
+            and lists.keys() <= {"kept", *vars(Habits())}
             and all(map(_is_short_list, lists.values()))
             and SHAPES.issuperset(lists.get("whole", ()))
+            and KINDS.issuperset(lists.get("kept", ()))
         ):
             raise SegcrfError("The model's tokeniser is damaged, or from a newer segcrf. Upgrade, or train again.")
-        return cls(settings["name"], Habits(**{name: frozenset(entries) for name, entries in lists.items()}))
+        kept = frozenset(lists.pop("kept", ()))
+        return cls(settings["name"], Habits(**{name: frozenset(entries) for name, entries in lists.items()}), kept)
 
 
 def _is_short_list(entries: object) -> bool:

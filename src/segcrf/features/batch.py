@@ -16,7 +16,7 @@ class Batch(NamedTuple):
     """Documents laid end to end. Tokens are counted from the start of the batch.
 
     Attributes:
-        documents: Each with its tokens settled.
+        documents: Each with its tokens settled. The rest describes their `plain` forms.
         text: All their texts.
         characters: The same, for compiled code.
         ranges: [tokens, 2]; each token's start and end in `characters`.
@@ -38,7 +38,8 @@ class Batch(NamedTuple):
         texts, offsets = [], []
         starts: list[int] = []
         sizes: list[int] = []
-        for document in documents:
+        for whole in documents:
+            document = whole.plain
             texts.append(text := document.text)
             offsets.append(own_offsets := document.offsets)
             starts += (own_starts := document.sentence_starts)

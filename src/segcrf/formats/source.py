@@ -101,10 +101,14 @@ class Source:
             self._sniffed[sniff] = sniff(self)
         return cast(Sniffed, self._sniffed[sniff])
 
-    def text(self) -> str:
-        """Read all of it, with its line ends as they are."""
-        text = "".join(self._pieces())
-        return "".join(block for _, block in self._check([(self._first_line, text)]))
+    def text(self, most: int = MAX_HELD_CHARACTERS) -> str:
+        """Read all of it, with its line ends as they are, or stop soon after the `most` characters that are wanted."""
+        text = io.StringIO(newline="")
+        for piece in self._pieces():
+            text.write(piece)
+            if text.tell() > most:
+                break
+        return "".join(block for _, block in self._check([(self._first_line, text.getvalue())]))
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line with its number. LF, CRLF and CR end one; other Unicode breaks may be part of a token."""

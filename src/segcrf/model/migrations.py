@@ -9,7 +9,17 @@ def migrate(manifest: Manifest) -> Manifest:
     """Return the manifest in the newest format, without its `format_version`."""
     if manifest.pop("format_version") == 1:
         manifest["members"] = list(map(_member_from_format_1, manifest["members"]))
+        manifest["tokenizer"] = _tokenizer_from_format_1(manifest["tokenizer"])
     return manifest
+
+
+def _tokenizer_from_format_1(tokenizer: Manifest) -> Manifest:
+    """One that had learnt any abbreviation knew only those of its corpus. It gains some that seldom end a sentence."""
+    known = set(tokenizer.get("abbreviations", ()))
+    if known <= {"Mr", "Mrs", "Ms", "Dr", "Prof", "St"}:
+        return tokenizer
+    usual = "Assn Ave Bros Capt Col Dept Ft Gen Gov Intl Jr Lt Mfg Mt Rep Rev Sen Sgt Sr Univ"
+    return tokenizer | {"abbreviations": [*tokenizer["abbreviations"], *sorted(set(usual.split()) - known)][:300]}
 
 
 def _member_from_format_1(member: Manifest) -> Manifest:

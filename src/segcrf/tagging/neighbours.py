@@ -39,7 +39,7 @@ def find_neighbours(
         raise SegcrfError(f"Unknown metric {metric!r}. {suggest(metric, METRICS)}")
     if k < 1:
         raise SegcrfError(f"-k must be at least 1, not {k}.")
-    corpus = [cut for document in documents if len(cut := document.cut(runtime.tokenizer, keep_spans=False))]
+    corpus = [cut for document in documents if len(cut := document.cut(runtime.tokenizer, keep_spans=False).plain)]
     query = _phrase_vector(runtime, corpus, phrase)
     nearest: list[Neighbour] = []
     for group in group_documents(corpus):
@@ -57,7 +57,7 @@ def _phrase_vector(runtime: Runtime, corpus: Sequence[Document], phrase: str) ->
     if place is None:
         if runtime.model.members[0].feature_names is not None:
             raise SegcrfError(f"The model needs token features, so {phrase!r} must occur in the corpus, and does not.")
-        alone = Document.from_text(phrase).cut(runtime.tokenizer, keep_spans=False)
+        alone = Document.from_text(phrase).cut(runtime.tokenizer, keep_spans=False).plain
         place = alone, 0, len(alone)
     document, start, end = place
     if end - start > (longest := runtime.lattice.segment_length):

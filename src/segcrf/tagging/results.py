@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from segcrf.document import Document
 from segcrf.document.spans import Span
 from segcrf.features.batch import Batch
 from segcrf.features.keys import Indices
@@ -22,7 +23,7 @@ def spans_by_document(batch: Batch, found: FoundSpans, labels: Sequence[str]) ->
         ):
             fields = start, end, labels[label], texts[document][start:end], (first, last), probability
             results[document].append(build(Span, fields))
-    return results
+    return list(map(Document.from_plain, batch.documents, results))
 
 
 @compiled

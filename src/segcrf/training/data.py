@@ -52,7 +52,8 @@ def gather(
         tokenizer = initial.tokenizer
     else:
         tokenizer = Tokenizer.fit(config.tokenizer, _given_sentences(given))
-    documents = [cut for document in given if len(cut := document.cut(tokenizer, keep_spans=True))]
+    tokenizer = tokenizer.adapted((document.text, document.marks) for document in given)
+    documents = [cut for document in given if len(cut := document.cut(tokenizer, keep_spans=True).plain)]
     marked = _labels_in(documents)
     if not marked:
         raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")

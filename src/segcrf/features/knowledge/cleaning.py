@@ -96,7 +96,7 @@ def _without_false_positives(
     gazetteers, tokenizer = Gazetteers.build([entries]), Tokenizer()
     by_text: Counter[str] = Counter()
     for document in documents:
-        for sentence in document.cut(tokenizer, keep_spans=True).sentences():
+        for sentence in document.cut(tokenizer, keep_spans=True).plain.sentences():
             for text, verdict in _judge_matches(gazetteers, sentence, set(labels) or known):
                 by_text[text] += verdict
     # By key, and by whether the entry has a capital: one that has never met the texts in lower case.

@@ -1,0 +1,120 @@
+"""Raw text as a model reads it: without its dress, and parted where its layout parts it."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from segcrf.document import breaks, dress
+from segcrf.document.dress import Dress
+from segcrf.document.offsets import Offsets, make_offsets
+from segcrf.document.spans import LabelledRange
+
+KINDS = dress.KINDS | breaks.KINDS
+
+_may_differ = re.compile(f"[{dress.SIGNS}{breaks.SIGNS}]").search
+# The token that stands for a break, for a model whose spans may cross it.
+_BREAK_TOKENS = {"tab": "→", "line": "↵", "paragraph": "¶"}
+# Fewer of a label's spans than this are more likely an annotator's slips.
+_LEAST_SHARE = 0.03
+
+
+@dataclass
+class PlainText:
+    """A text without its dress.
+
+    Attributes:
+        dress: What was taken from the `original`, in order.
+        breaks: The position of each break, with the token that stands for it, or None if it ends a sentence.
+    """
+
+    original: str
+    text: str
+    dress: list[Dress]
+    breaks: list[tuple[int, str | None]]
+
+    def to_original(self, words: Offsets) -> tuple[Offsets, list[int]]:
+        """Move tokens to the original, where dress between two is a token too. Also give each one's new index."""
+        edges, places, done, shift = make_offsets(), list[int](), 0, 0
+        for start, end, _, character in self.dress:
+            before = bisect_right(words, start - shift, done)
+            if before % 2 and words[before - 1] == start - shift and not character and before > done:
+                before -= 1  # A token starts after the dress that leads it.
+            if before > done:
+                first = (len(edges) + 1) // 2
+                places += range(first, first + (before + 1) // 2 - (done + 1) // 2)
+                edges.extend([edge + shift for edge in words[done:before]])
+            if not before % 2 and (length := len(self.original[start:end].rstrip())):
+                edges.extend((start, start + length))
+            done, shift = before, shift + end - start - len(character)
+        first = (len(edges) + 1) // 2
+        places += range(first, first + len(words) // 2 - (done + 1) // 2)
+        edges.extend([edge + shift for edge in words[done:]])
+        return edges, places
+
+    def from_original(self, edges: Iterable[int]) -> Iterator[int]:
+        """Move ascending positions of the original to this text."""
+        waiting, shift = self.dress[::-1], 0
+        for edge in edges:
+            while waiting and waiting[-1].end <= edge:
+                start, end, _, character = waiting.pop()
+                shift += end - start - len(character)
+            yield min(edge, waiting[-1].start + len(waiting[-1].plain) if waiting else edge) - shift
+
+    def read(self, offsets: Offsets) -> tuple[list[str], list[float], list[int]]:
+        """Spell any tokens of the original, leaving out those that are only dress or white space.
+
+        Returns:
+            The tokens; the index of each in `offsets`, which for a break's own token is half way between two; and
+            the first token of each sentence.
+        """
+        tokens, places, starts = list[str](), list[float](), list[int]()
+        edges, waiting = self.from_original(offsets), self.breaks[::-1]
+        for index, (start, end) in enumerate(zip(edges, edges, strict=True)):
+            if not (token := self.text[start:end].strip()):
+                continue
+            while waiting and waiting[-1][0] < start:
+                if (sign := waiting.pop()[1]) is None:
+                    starts.append(len(tokens))
+                elif tokens:
+                    tokens.append(sign)
+                    places.append(index - 0.5)
+            tokens.append(token)
+            places.append(index)
+        return tokens, places, starts
+
+
+def undress(text: str, kept: Collection[str]) -> PlainText | None:
+    """Give None for a text that is plain already. The `kept` kinds of dress stay, and spans may cross such breaks."""
+    if not _may_differ(text.strip()):
+        return None
+    found = [each for each in dress.find_dress(text) if each.kind not in kept]
+    unwrapped, pieces, done = breaks.unwrap(text), list[str](), 0
+    for start, end, _, character in found:
+        pieces += unwrapped[done:start], character
+        done = end
+    plain = "".join([*pieces, unwrapped[done:]])
+    parts = [(place, _BREAK_TOKENS[kind] if kind in kept else None) for place, kind in breaks.find_breaks(plain)]
+    return PlainText(text, plain, found, parts)
+
+
+def kinds_in_spans(texts: Iterable[tuple[str, Sequence[LabelledRange]]]) -> frozenset[str]:
+    """Find what a model must see for itself: the breaks that spans cross, and the dress that they start or end in."""
+    totals, counts = Counter[str](), Counter[tuple[str, str]]()
+    for text, spans in texts:
+        totals.update(label for _, _, label in spans)
+        if spans and (plain := undress(text, ())):
+            counts.update(_kinds_by_label(plain, spans))
+    return frozenset(kind for (kind, label), count in counts.items() if count >= _LEAST_SHARE * totals[label])
+
+
+def _kinds_by_label(plain: PlainText, spans: Sequence[LabelledRange]) -> Iterator[tuple[str, str]]:
+    hidden = [each for each in plain.dress if not each.plain.strip()]
+    edges = plain.from_original(edge for span in spans for edge in span[:2])
+    for start, end, label in spans:
+        kinds = {kind for _, kind in breaks.find_breaks(plain.text[next(edges) : next(edges)].strip())}
+        for edge in start, end - 1:
+            if (before := bisect_right(hidden, edge, key=lambda each: each.start)) and edge < hidden[before - 1].end:
+                kinds.add(hidden[before - 1].kind)
+        yield from ((kind, label) for kind in kinds)
