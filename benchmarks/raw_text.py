@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import mean
 
 import segcrf
-from benchmarks.harness import Benchmark, Record, Results, Run, Runner, product, table
+from benchmarks.harness import Benchmark, Record, Results, Run, Runner, dress, product, table
 from benchmarks.harness.data import CONLL_2003, CORPORA, Corpus
 from benchmarks.harness.product import f1
 from benchmarks.harness.text import Spacer, group_sentences
@@ -29,7 +29,7 @@ def recovery(corpus: Corpus, split: str) -> Record:
     for name, tokenizer in (("default", Tokenizer()), ("fitted", fitted)):
         tokens, spans = [], []
         for document, places in texts:
-            offsets = tokenizer.offsets(document.text)
+            offsets = document.cut(tokenizer, keep_spans=False).offsets
             found = set(zip(offsets[::2], offsets[1::2], strict=True))
             starts, ends = set(offsets[::2]), set(offsets[1::2])
             tokens += [place in found for place in places]
@@ -38,24 +38,32 @@ def recovery(corpus: Corpus, split: str) -> Record:
     return figures
 
 
-def trained_on_columns(options: Namespace, seed: int) -> tuple[float, float]:
-    """Score one CoNLL-2003 model on the column file and on its text."""
+def trained_on_columns(options: Namespace, seed: int) -> Record:
+    """Score one CoNLL-2003 model on the column file, on its text, plain and dressed, and on lists of its names."""
     train, dev, scored = map(CONLL_2003.read, ("train", "dev", options.split))
     model = options.conll_model
     tagger = segcrf.load(model) if model else product.train(train, dev, preset=options.preset, seed=seed)
-    return f1(tagger, scored), f1(tagger, Spacer(train).texts(scored))
+    texts = Spacer(train).texts(scored)
+    forms = {
+        "columns_f1": scored,
+        "text_f1": texts,
+        **{name: [dress.apply(text, changes(text)) for text in texts] for name, changes in dress.DRESSES.items()},
+        **{name: list(dress.lists_of_names(texts, separator)) for name, separator in dress.SEPARATORS.items()},
+    }
+    return {name: f1(tagger, documents) for name, documents in forms.items()}
 
 
-def trained_on_text(options: Namespace, seed: int) -> tuple[float, ...]:
+def trained_on_text(options: Namespace, seed: int) -> Record:
     """Train and score on NCBI's column files, and then on their text."""
     columns = list(map(CORPORA["ncbi-disease"].read, ("train", "dev", options.split)))
-    forms = columns, map(Spacer(columns[0]).texts, columns)
-    return tuple(f1(product.train(*data, preset=options.preset, seed=seed), scored) for *data, scored in forms)
+    forms = {"columns_f1": columns, "text_f1": list(map(Spacer(columns[0]).texts, columns))}
+    train = partial(product.train, preset=options.preset, seed=seed)
+    return {name: f1(train(*data), scored) for name, (*data, scored) in forms.items()}
 
 
 def measure(options: Namespace) -> Record:
-    def by_form(scores: list[tuple[float, ...]]) -> Record:
-        return dict(zip(("columns_f1", "text_f1"), zip(*scores, strict=True), strict=True))
+    def by_form(scores: list[Record]) -> Record:
+        return {name: [each[name] for each in scores] for name in scores[0]}
 
     seeds = range(1, options.seeds + 1)
     conll_seeds = seeds[:1] if options.conll_model else seeds
@@ -76,7 +84,7 @@ def runs(runner: Runner) -> Iterator[Run]:
 def tables(results: Results) -> dict[str, str]:
     """Show the last run on the test sets, or failing that on the dev sets."""
     if not (record := results.run("raw_text", split="test") or results.run("raw_text")):
-        return {"raw-text": ""}
+        return {"raw-text": "", "dressed-text": ""}
     recovered = [
         [CORPORA[name].title, *(f"{value:g}" for value in (cut["default"]["tokens"], *cut["fitted"].values()))]
         for name, cut in record["recovered"].items()
@@ -93,7 +101,18 @@ def tables(results: Results) -> dict[str, str]:
         f"{split.title()} F1 with the preset `{preset}`:",
         table(["Corpus", "Seeds", "On the column file", "On text", "Lost"], scores),
     )
-    return {"raw-text": "\n\n".join(parts)}
+    return {"raw-text": "\n\n".join(parts), "dressed-text": dressed_table(record)}
+
+
+def dressed_table(record: Record) -> str:
+    scores = {name: mean(each) for name, each in record["conll2003"].items()}
+    titles = {
+        "text_f1": "Plain",
+        **{name: name for name in dress.DRESSES},
+        **{name: f"Only the names, five to a text, between {name}" for name in dress.SEPARATORS},
+    }
+    rows = [[title, f"{scores[name]:.2f}"] for name, title in titles.items() if name in scores]
+    return table(["CoNLL-2003 as text", f"{record['split'].title()} F1 of `{record['preset']}`"], rows)
 
 
 FLAGS = {
