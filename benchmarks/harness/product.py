@@ -111,9 +111,10 @@ def fingerprint(preset: str, *others: object) -> str:
 
 def with_dev(splits: Splits) -> Splits:
     """Where a corpus has no dev set, hold out the share that training would."""
-    from segcrf.training.examples import hold_out
+    from segcrf.document import Tokenizer
+    from segcrf.training.holding import hold_out
 
-    return splits if splits.dev else Splits(*hold_out(splits.train), splits.test)
+    return splits if splits.dev else Splits(*hold_out(splits.train, Tokenizer()), splits.test)
 
 
 def calibration_error(gold: list[Document], found: Iterable[list[Span]]) -> float:

@@ -10,8 +10,7 @@ from segcrf.engines.engine import build_codec
 from segcrf.features.batch import Batch
 from segcrf.features.knowledge.clusters import Clusters
 from segcrf.tagging import runtime_of
-from segcrf.training.config import config_of
-from segcrf.training.learner import Learner
+from segcrf.training.learner import restore
 from tests.corpora import described, people_and_places
 
 
@@ -62,8 +61,7 @@ def assert_same_scores(model, documents):
     (member,) = model.members
     engine = open_engine(member, build_codec(model.labels, member.signature.lattice))
     assert isinstance(engine, CompiledEngine)
-    learner = Learner(engine.featurizer, model.labels, config_of(member), torch.device("cpu"))
-    learner.network.adopt(member.weights)
+    learner = restore(model, torch.device("cpu"))
     # The last is read in overlapping windows, over more passes than share their words.
     edges = [Document(["Mira"]), Document([]), Document(documents[0].tokens * 2000)]
     edges = edges if member.feature_names is None else list(map(described, edges))

@@ -6,7 +6,7 @@ from segcrf import Document
 from segcrf.features.featurizer import Featurizer
 from segcrf.training.config import resolve_config
 from segcrf.training.data import fit_length
-from segcrf.training.examples import Examples, cut_down, hold_out
+from segcrf.training.examples import Examples, cut_down
 from tests.corpora import people_and_places
 
 
@@ -30,20 +30,6 @@ def test_cutting_loses_no_token_span_feature_or_sentence_start(document, limit):
     assert all(len(part) <= limit or part.ranges[-1][1] == len(part) for part in parts)
 
 
-def test_copies_of_a_text_are_held_out_together():
-    corpus = people_and_places(400)
-    train, dev = hold_out(corpus)
-    assert sorted(each.text for each in train + dev) == sorted(each.text for each in corpus)
-    assert {each.text for each in train}.isdisjoint(each.text for each in dev)
-    assert 0.08 < sum(map(len, dev)) / sum(map(len, corpus)) <= 0.1
-
-
-def test_no_label_is_held_out_whole():
-    corpus = [Document([str(number)], [(0, 1, "COMMON" if number % 2 else f"RARE{number}")]) for number in range(400)]
-    _, dev = hold_out(corpus)
-    assert {span.label for each in dev for span in each.spans} == {"COMMON"}
-
-
 def test_a_teachers_examples_are_rationed_and_left_out_at_the_end():
     config = resolve_config("fast", None)
     examples = Examples(people_and_places(50), ["LOC", "PER"], Featurizer(config.signature), config)
@@ -52,13 +38,6 @@ def test_a_teachers_examples_are_rationed_and_left_out_at_the_end():
     early, late = (sum(map(len, examples.shuffled(progress, random))) for progress in (0.6, 0.7))
     assert 200 < early < 300
     assert late == 50
-
-
-def test_a_share_of_one_long_document_is_held_out():
-    book = Document(map(str, range(4000)), [(start, start + 2, "X") for start in range(0, 4000, 5)])
-    train, dev = hold_out([book])
-    assert 200 <= sum(map(len, dev)) <= 400
-    assert sum(len(each.spans) for each in train + dev) == 800
 
 
 def test_an_epoch_has_each_example_once_in_batches_of_the_given_size():

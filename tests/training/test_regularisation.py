@@ -81,7 +81,8 @@ def test_a_pair_never_gives_away_a_hidden_word():
     batch = Batch.of([marked("we met [PER Mira] in May")] * 200)
     featurizer = Featurizer(DEFAULT.signature).fitted([batch])
     (inputs,) = featurizer.passes(batch, by_passage=True)
-    noisy = Noise(DEFAULT.noise, featurizer).drop_features(inputs, inputs["kept"][2::5], np.random.default_rng(0))
+    hiding = np.tile([0, 0, DEFAULT.noise.span_word_dropout, 0, 0], 200)
+    noisy = Noise(DEFAULT.noise, featurizer).drop_features(inputs, hiding, np.random.default_rng(0))
     words, pairs = (rows[inputs["kept"]] for rows in (noisy["word_rows"][inputs["words"]], noisy["pair_rows"]))
     hidden = words[2::5] == 0
     assert 30 < hidden.sum() < 90
@@ -99,7 +100,9 @@ def test_outside_knowledge_is_hidden_a_whole_word_or_token_at_a_time():
         gazetteers=Gazetteers.build([["we", "met", "Mira", "in", "May"]] * 2),
     ).fitted([batch])
     (inputs,) = featurizer.passes(batch, by_passage=True)
-    noisy = Noise(DEFAULT.noise, featurizer).drop_features(inputs, inputs["kept"][:0], np.random.default_rng(0))
+    noisy = Noise(DEFAULT.noise, featurizer).drop_features(
+        inputs, np.zeros(len(inputs["kept"])), np.random.default_rng(0)
+    )
     for name in "vectors", "flags":
         given = inputs[name].any(axis=1)
         hidden = given & ~noisy[name].any(axis=1)

@@ -3,7 +3,6 @@ import math
 import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -21,30 +20,13 @@ from segcrf.training.fitting import fit
 from segcrf.training.learner import Learner
 from segcrf.training.preparation import prepare, start_featurizer
 from tests.corpora import marked, people_and_places, ranges, write_columns
+from tests.training.runs import raising_after_epoch, same_weights
 
 CORPUS = people_and_places(60)
 
 
 def train(documents=CORPUS, **options):
     return segcrf.train(documents, **{"dev": "none", "preset": "fast", "epochs": 2, "threads": 1} | options)
-
-
-def same_weights(first, second):
-    weights, others = (runtime_of(tagger).model.members[0].weights for tagger in (first, second))
-    return all(np.array_equal(weights[name], others[name]) for name in weights)
-
-
-@contextmanager
-def raising_after_epoch(caplog, epoch, exception):
-    """Stop training as a kill or Ctrl-C would, just as an epoch is reported."""
-
-    def stop(record):
-        if record.getMessage().startswith(f"Epoch {epoch} "):
-            raise exception
-        return True
-
-    with caplog.at_level(logging.INFO, "segcrf"), caplog.filtering(stop):
-        yield
 
 
 def test_the_seed_decides_the_weights_and_torchs_own_state_is_left_alone():
@@ -147,11 +129,6 @@ def test_ctrl_c_in_the_first_epoch_leaves_an_earlier_model(tiny_model, tmp_path,
     assert (tmp_path / "model").read_bytes() == tiny_model.read_bytes()
 
 
-def test_held_out_raw_text_is_scored_without_sight_of_its_spans():
-    documents = [Document.from_text(f"Tarnbound bus {number}", [(0, 4, "LOC")]) for number in range(120)]
-    assert runtime_of(train(documents, dev=None)).describe()["dev_f1"] == 0
-
-
 def test_training_stops_when_the_dev_score_stops_rising():
     summary = runtime_of(train(dev=CORPUS, epochs=40, config={"training": {"patience": 2}})).describe()
     assert (summary["stopped"], summary["dev_f1"]) == ("no improvement", 100)
@@ -161,16 +138,6 @@ def test_training_stops_when_the_dev_score_stops_rising():
 def test_a_time_limit_ends_training():
     summary = runtime_of(train(epochs=1_000_000, max_time=0.2)).describe()
     assert summary["stopped"] == "time limit"
-
-
-def test_without_dev_data_a_share_is_held_out(caplog):
-    with caplog.at_level(logging.INFO, "segcrf"):
-        summary = runtime_of(train(people_and_places(300), dev=None)).describe()
-    assert "Holding out" in caplog.text
-    assert summary["sentences"] < 300
-    assert summary["dev_f1"] > 50
-    assert runtime_of(train(CORPUS[:5], dev=None)).describe()["dev_f1"] is None
-    assert "too little data" in caplog.text
 
 
 def test_the_temperature_makes_probabilities_match_how_often_spans_are_right():

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from segcrf.features.featurizer import InputSizes
 from segcrf.lattice import LabelCodec
-from segcrf.model.contents import Arrays
 from segcrf.network.config import NetworkConfig
 from segcrf.network.embedder import Embedder
 from segcrf.network.encoders.base import Encoder, PretrainedLayer
@@ -70,8 +69,7 @@ class Network(nn.Module):
                 module.mixed_precision = False
         return self.cpu().eval()
 
-    def adopt(self, weights: Arrays) -> None:
-        """Take the weights of a network with the same config, and the same or fewer words, features and labels."""
-        own = self.state_dict()
-        for name, weight in weights.items():
-            own[name][tuple(map(slice, weight.shape))] = torch.tensor(weight)
+    def adopt(self, weights: Mapping[str, Tensor]) -> None:
+        """Take the weights of a like network with no more words, features or labels. Those that it lacks start at 0."""
+        for name, own in self.state_dict().items():
+            own.zero_()[tuple(map(slice, weights[name].shape))] = weights[name]

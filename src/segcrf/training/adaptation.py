@@ -11,6 +11,7 @@ from segcrf.training.config import Config
 
 # Between these, the settings move by equal steps with each halving of the data.
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
+_SCARCE_TEMPERATURE = 2.5
 # The share that dropout keeps is raised to this power, so a network with less to spare loses less.
 _DROPOUT_POWER = 2.5
 _DISGUISES = {"span_word_dropout", "knowledge_dropout", "adversarial", "lower_case", "upper_case"}
@@ -31,10 +32,19 @@ def adapt(config: Config, featurizer: Featurizer, documents: Sequence[Document],
     return _for_novelty(config, _rare_share(documents), has_vectors=featurizer.word_vectors is not None)
 
 
+def scarcity_of(tokens: int) -> float:
+    """From 0 for plenty of data to 1 for a few hundred sentences or less."""
+    return min(max(math.log(_PLENTY_TOKENS / tokens) / math.log(_PLENTY_TOKENS / _SCARCE_TOKENS), 0), 1)
+
+
+def usual_temperature(tokens: int) -> float:
+    """What calibrates a network that has learnt from so many tokens, where nothing else is known of it."""
+    return float(_SCARCE_TEMPERATURE ** scarcity_of(tokens))
+
+
 def _for_scarcity(config: Config, tokens: int) -> Config:
     """Regularise more on little data, which a network would otherwise learn by heart."""
-    scarcity = min(math.log(_PLENTY_TOKENS / tokens) / math.log(_PLENTY_TOKENS / _SCARCE_TOKENS), 1)
-    if scarcity <= 0:
+    if not (scarcity := scarcity_of(tokens)):
         return config
     power = _DROPOUT_POWER**scarcity
     # Until many names are known, each one's spelling, capitals and vector are the best evidence there is.

@@ -53,8 +53,8 @@ def train(
 
     Args:
         train: A path, several, or `Document`s.
-        dev: The same, to choose the best epoch and fit probabilities on. By default a share of `train` is held out;
-            with `"none"`, training uses everything and keeps its last weights.
+        dev: The same, to choose the best epoch and fit probabilities on. By default parts of `train` serve for that,
+            and are learnt too. With `"none"`, training keeps its last weights and does not fit probabilities.
         output: Where to save the model, which replaces only a model. A checkpoint lies beside it until then.
         preset: The settings to start from: `default`, `fast`, `transformer`, or a paper's.
         config: Changes to the preset, as a TOML file or a nested dict.
@@ -70,7 +70,7 @@ def train(
         encoder: A Hugging Face encoder's name or folder, to fine-tune. It makes `transformer` the default preset.
         teacher: A stronger segcrf model, whose spans in `unlabelled` are learnt too.
         unlabelled: Files or folders of text, in any format. Plain text has one sentence a line.
-        init: A model to go on from, with new data, words or labels.
+        init: A model to go on from, with new data, words or labels. It keeps what it knew.
         resume: Go on from the checkpoint of an unfinished run with the same arguments.
         **read_options: As for `read`.
     """
@@ -79,7 +79,7 @@ def train(
     _check_arguments(max_time, output, resume)
     if (teacher is None) != (unlabelled is None):
         raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
-    initial = open_initial(init, has_knowledge=bool(encoder or vectors or clusters or gazetteers), output=output)
+    initial = open_initial(init, has_knowledge=bool(encoder or vectors or clusters or gazetteers))
     settings = _settings(preset, config, epochs, tokenizer, encoder, initial)
     reading = _read_options(read_options)
     data = gather(train, dev, reading, settings, initial)

@@ -8,14 +8,16 @@ from itertools import pairwise
 from reprlib import repr as brief
 from typing import NamedTuple, TypeAlias
 
-from segcrf.corpus.collecting import read
+from segcrf.corpus.collecting import collect
 from segcrf.document import Document, Tokenizer
 from segcrf.errors import SegcrfError
+from segcrf.formats import Reading
 from segcrf.formats.options import ReadOptions, split_names
 from segcrf.support.files import PathLike
 from segcrf.tagging.runtime import Runtime
+from segcrf.training.adaptation import scarcity_of
 from segcrf.training.config import Config
-from segcrf.training.examples import hold_out
+from segcrf.training.holding import Split, hold_out, trial_splits
 from segcrf.training.initial import mark_old_labels
 
 logger = logging.getLogger(__name__)
@@ -34,6 +36,9 @@ class Data(NamedTuple):
     Attributes:
         train: With their tokens settled, and none empty.
         columns: The layout of their files, if it was given.
+        held_out: The `dev` data in the form of `train`, if it was taken from that and is to be learnt at the end.
+        trials: Other splits of `train`, to calibrate on where there is no `dev` data.
+        calibrates: False if the user has asked for neither.
     """
 
     train: list[Document]
@@ -41,35 +46,45 @@ class Data(NamedTuple):
     tokenizer: Tokenizer
     labels: tuple[str, ...]
     columns: str | None = None
+    held_out: Sequence[Document] = ()
+    trials: Sequence[Split] = ()
+    calibrates: bool = False
 
 
 def gather(
-    train: GivenData, dev: GivenData | None, reading: ReadOptions, config: Config, initial: Runtime | None
+    train: GivenData, dev: GivenData | None, options: ReadOptions, config: Config, initial: Runtime | None
 ) -> Data:
-    given = _documents(train, reading)
-    dev_documents = [] if dev is None or dev == "none" else _documents(dev, reading)
+    inherited_columns = initial.columns if initial else None
+    given = _documents(train, options, inherited_columns)
+    dev_documents = [] if dev is None or dev == "none" else _documents(dev, options, inherited_columns)
     if initial and initial.tokenizer.name == config.tokenizer:
         tokenizer = initial.tokenizer
     else:
         tokenizer = Tokenizer.fit(config.tokenizer, _given_sentences(given))
     tokenizer = tokenizer.adapted((document.text, document.marks) for document in given)
-    documents = [cut for document in given if len(cut := document.cut(tokenizer, keep_spans=True).plain)]
-    marked = _labels_in(documents)
-    if not marked:
-        raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")
-    inherited = initial.labels if initial else ()
-    labels = (*inherited, *sorted(marked.difference(inherited)))
-    if len(labels) > MAX_LABELS:
-        raise SegcrfError(f"There are {len(labels):,} labels, and the limit is {MAX_LABELS}. Check --columns.")
+    labels = _labels(given, initial.labels if initial else ())
     if initial:
-        documents, dev_documents = mark_old_labels(initial, documents, dev_documents)
+        given, dev_documents = mark_old_labels(initial, given, dev_documents)
+    columns = ",".join(split_names(options.columns)) or inherited_columns
+    data = Data(_settled(given, tokenizer), dev_documents, tokenizer, labels, columns, calibrates=dev != "none")
     if dev is None:
-        documents, held_out = hold_out(documents)
-        raw = {document.text for document in given if not document.has_tokens}
-        dev_documents = [_uncut(document) if document.text in raw else document for document in held_out]
-    elif dev != "none":
-        _check_dev(dev_documents, documents, labels)
-    return Data(documents, dev_documents, tokenizer, labels, ",".join(split_names(reading.columns)) or None)
+        return _set_aside(data, given, config)
+    if dev != "none":
+        _check_dev(dev_documents, given, labels)
+    return data
+
+
+def _set_aside(data: Data, given: list[Document], config: Config) -> Data:
+    """Little data cannot spare a tenth, and is quick to learn again in trials. Plenty of data is the reverse."""
+    tokens, tokenizer = sum(map(len, data.train)), data.tokenizer
+    is_little = config.training.adapt and scarcity_of(tokens)
+    if not is_little and (split := hold_out(given, tokenizer)):
+        held_out = _settled(split.dev, tokenizer)
+        counts = f"{sum(map(len, held_out)):,}", f"{tokens:,}"
+        logger.info("Holding out %s of %s tokens as dev data, until the end. Give your own with --dev.", *counts)
+        return data._replace(train=_settled(split.train, tokenizer), dev=split.dev, held_out=held_out)
+    splits = trial_splits(given, tokenizer) if config.training.calibrate else ()
+    return data._replace(trials=[Split(_settled(train, tokenizer), dev) for train, dev in splits])
 
 
 def fit_length(config: Config, documents: Sequence[Document]) -> Config:
@@ -86,7 +101,7 @@ def fit_length(config: Config, documents: Sequence[Document]) -> Config:
     return config
 
 
-def _documents(source: GivenData, reading: ReadOptions) -> list[Document]:
+def _documents(source: GivenData, options: ReadOptions, model_columns: str | None) -> list[Document]:
     if isinstance(source, Document):
         raise TypeError("Expected a list of Documents, not one Document.")
     items = [source] if isinstance(source, str | os.PathLike) else list(source)
@@ -94,14 +109,24 @@ def _documents(source: GivenData, reading: ReadOptions) -> list[Document]:
     documents = [item for item in items if isinstance(item, Document)]
     if len(items) not in (len(paths), len(documents)):
         raise TypeError(f"Expected paths or Documents, not {brief(items)}. For tagged tokens, use Document.from_tags.")
-    if documents and reading != ReadOptions():
+    if documents and options != ReadOptions():
         logger.warning("Options for reading apply only to files, not to the Documents that were given.")
-    return list(read(paths, **vars(reading))) if paths else documents
+    if paths:
+        return [record.document for record in collect(paths, Reading(options, model_columns=model_columns))]
+    return documents
 
 
-def _uncut(document: Document) -> Document:
-    """Held-out raw text is scored as it will be tagged, without the cuts that its spans gave it."""
-    return Document.from_text(document.text, document.spans, annotated_labels=document.annotated_labels)
+def _settled(documents: Sequence[Document], tokenizer: Tokenizer) -> list[Document]:
+    return [cut for document in documents if len(cut := document.cut(tokenizer, keep_spans=True).plain)]
+
+
+def _labels(documents: Sequence[Document], inherited: Sequence[str]) -> tuple[str, ...]:
+    if not (marked := _labels_in(documents)):
+        raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")
+    labels = (*inherited, *sorted(marked.difference(inherited)))
+    if len(labels) > MAX_LABELS:
+        raise SegcrfError(f"There are {len(labels):,} labels, and the limit is {MAX_LABELS}. Check --columns.")
+    return labels
 
 
 def _given_sentences(documents: Sequence[Document]) -> Iterator[Sequence[str]]:
@@ -112,7 +137,7 @@ def _given_sentences(documents: Sequence[Document]) -> Iterator[Sequence[str]]:
 
 
 def _labels_in(documents: Sequence[Document]) -> set[str]:
-    return {label for document in documents for _, _, label in document.ranges}
+    return {label for document in documents for _, _, label in document.marks}
 
 
 def _check_dev(documents: Sequence[Document], train: Sequence[Document], labels: Sequence[str]) -> None:

@@ -1,9 +1,7 @@
-"""Cutting a corpus into examples, holding some out, and drawing batches."""
+"""Cutting a corpus into examples, and drawing batches."""
 
-import logging
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -18,12 +16,6 @@ from segcrf.features.keys import Indices
 from segcrf.features.layout import PASSAGE_TOKENS
 from segcrf.training.config import Config
 
-logger = logging.getLogger(__name__)
-
-_HELD_OUT_SHARE = 0.1
-_MOST_HELD_OUT_TOKENS = 20_000
-# A score on fewer says too little to be worth the data.
-_FEWEST_HELD_OUT_SPANS = 10
 # A document is not cut shorter than this to fit a batch, since it would lose its context.
 _SHORTEST_LIMIT = 200
 _FEWEST_EPOCHS, _AMPLE_EPOCHS, _MOST_EPOCHS = 6, 24, 60
@@ -64,6 +56,7 @@ class Examples:
         epochs: By default, as many as make the config's number of steps.
         limit: The tokens in an example, roughly at most.
         taught: A teacher's examples.
+        learnt: Examples that were learnt before these. Each epoch draws as many of their tokens again.
     """
 
     def __init__(
@@ -83,6 +76,7 @@ class Examples:
         self._by_tokens = by_tokens
         self._subwords = featurizer.subwords
         self.taught: list[Example] = []
+        self.learnt: Examples | None = None
         self._label_count = len(labels)
         batch_count = min(math.ceil(total / self.batch_size), len(self._examples))
         most = min(max(_FEWEST_STEPS // batch_count, _AMPLE_EPOCHS), _MOST_EPOCHS)
@@ -96,6 +90,9 @@ class Examples:
         if self.taught and progress < _TAUGHT_SHARE:
             chance = _TAUGHT_RATIO * self.tokens / sum(len(example.document) for example in self.taught)
             examples = [*examples, *compress(self.taught, random.random(len(self.taught)) < chance)]
+        if learnt := self.learnt:
+            drawn = random.random(len(learnt._examples)) < self.tokens / learnt.tokens
+            examples = [*examples, *compress(learnt._examples, drawn)]
         order = random.permutation(len(examples))
         if self._subwords:  # To spare padding, examples of one length go together, and the batches are shuffled.
             lengths = [self._subwords.counts(Batch.of([examples[index].document])).sum() for index in order]
@@ -121,40 +118,6 @@ class Examples:
         return TrainingBatch(batch, spans, unknown)
 
 
-def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
-    """Set a share aside as dev data, the same for every seed, and keep copies of one text on one side."""
-    total = sum(map(len, documents))
-    # Only a document that is a large part of the whole is cut, so that the share can be met.
-    limit = min(max(total // 20, _SHORTEST_LIMIT // 2), _MOST_HELD_OUT_TOKENS // 4)
-    copies: dict[str, list[Document]] = {}
-    for document in documents:
-        for part in cut_down(document, limit):
-            copies.setdefault(part.text, []).append(part)
-    groups = list(copies.values())
-    train: list[Document] = []
-    dev: list[Document] = []
-    left = _count_labels(documents)  # Training keeps some of every label.
-    room = min(total * _HELD_OUT_SHARE, _MOST_HELD_OUT_TOKENS)
-    for index in np.random.default_rng(0).permutation(len(groups)):
-        size = sum(map(len, groups[index]))
-        taken = _count_labels(groups[index])
-        if size <= room and all(count < left[label] for label, count in taken.items()):
-            left -= taken
-            dev += groups[index]
-            room -= size
-        else:
-            train += groups[index]
-    spans = sum(len(document.ranges) for document in dev)
-    if spans < _FEWEST_HELD_OUT_SPANS:
-        logger.warning("There is too little data to hold any out, so training uses all of it and gives no dev score.")
-        return list(documents), []
-    logger.info(
-        "Holding out %s of %s tokens, with %s spans, as dev data. Give your own with --dev, or use --dev none.",
-        *(f"{count:,}" for count in (sum(map(len, dev)), total, spans)),
-    )
-    return train, dev
-
-
 def cut_down(document: Document, limit: int) -> Iterator[Document]:
     """Cut a document into even parts of about `limit` tokens: between sentences if possible, never in a span."""
     if len(document) <= limit:
@@ -170,10 +133,6 @@ def cut_down(document: Document, limit: int) -> Iterator[Document]:
             features and features[start:end],
             annotated_labels=document.annotated_labels,
         )
-
-
-def _count_labels(documents: Sequence[Document]) -> Counter[str]:
-    return Counter(label for document in documents for _, _, label in document.ranges)
 
 
 def _cuts(document: Document, limit: int) -> Iterator[int]:

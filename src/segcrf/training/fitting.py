@@ -1,16 +1,28 @@
 """The second half of training: from a plan to a model."""
 
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
 import torch
 
 from segcrf.features.mentions import store_mentions
 from segcrf.model.contents import Model
+from segcrf.training.adaptation import usual_temperature
+from segcrf.training.calibration import Calibration, Trial, calibrate
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.environment import Environment
 from segcrf.training.export import export, trace
-from segcrf.training.learner import Learner
-from segcrf.training.loop import Trainer
+from segcrf.training.learner import Learner, restore
+from segcrf.training.loop import State, Trainer
 from segcrf.training.preparation import Plan
 from segcrf.training.pretrained import load_weights
+from segcrf.training.rehearsal import NEW_LABEL_HIDING, Rehearsal
+from segcrf.training.validation import Validator
+
+logger = logging.getLogger(__name__)
 
 
 def fit(
@@ -20,24 +32,123 @@ def fit(
     checkpoint: Checkpoint | None = None,
     resume: bool = False,
 ) -> Model:
-    """Train a network and export it. It reads no corpus, and writes nothing but the checkpoint."""
-    data, encoder = plan.data, plan.config.encoder
+    """Train a network, calibrate it and export it. It reads no corpus, and writes nothing but the checkpoint."""
+    data, encoder, last = plan.data, plan.config.encoder, plan.closing or plan
     with environment.borrow_torch():
         cpu = torch.device("cpu")
-        engine = plan.config.loops or trace(Learner(plan.featurizer, data.labels, plan.config, cpu), data.train[0])
+        engine = plan.config.loops or trace(Learner(last.featurizer, data.labels, plan.config, cpu), data.train[0])
     with environment.borrow_torch():
-        learner = Learner(plan.featurizer, data.labels, plan.config, environment.device)
-        if plan.initial:
-            learner.network.adopt(plan.initial.members[0].weights)
-            learner.network.temperature.fill_(1)  # That was fitted to the earlier weights.
-        elif encoder.pretrained and (transformer := learner.network.transformer):
-            transformer.load_state_dict(load_weights(encoder.pretrained))
-        recipe = {
-            "settings": plan.settings.model_dump(mode="json"),
-            "encoder": encoder.pretrained or encoder.kind,
-            "summary": Trainer(learner, plan, checkpoint, environment.seed, max_time).run(resume),
-        }
+        learner, summary = _Run(plan, environment, max_time or math.inf, checkpoint, resume).train()
+        settings = plan.settings.model_dump(mode="json")
+        recipe = {"settings": settings, "encoder": encoder.pretrained or encoder.kind, "summary": summary}
         member = export(learner, engine, data.train[0], recipe)
-    texts = (span.text for document in data.train for span in document.spans)
+    texts = (span.text for document in (*data.train, *data.held_out) for span in document.spans)
     mentions = store_mentions(texts, [plan.initial.mentions] if plan.initial else [])
     return Model(data.labels, data.tokenizer.to_json(), data.columns, mentions, (member,))
+
+
+class _Run:
+    """Trains a plan, then its trials or its closing. These stages share the time limit and the checkpoint.
+
+    The checkpoint has the state of every stage that has begun, so on resuming those that had ended end at once.
+    """
+
+    def __init__(
+        self, plan: Plan, environment: Environment, max_time: float, checkpoint: Checkpoint | None, resume: bool
+    ) -> None:
+        self._plan, self._environment, self._checkpoint = plan, environment, checkpoint
+        self._time_for_work = max_time / sum(each.work for each in (plan, *plan.trials, plan.closing) if each)
+        self._saved: list[State] = checkpoint.load()["stages"] if checkpoint and resume else []
+        self._ended: list[State] = []
+        self._initial = restore(plan.initial, environment.device) if plan.initial else None
+        if self._initial:  # It must read the new data, which may lack a feature of the old.
+            self._initial.featurizer = replace(self._initial.featurizer, feature_names=plan.featurizer.feature_names)
+        self._interrupted = False
+
+    def train(self) -> tuple[Learner, dict[str, Any]]:
+        """Also return the recipe's `summary`, which docs/model-file.md describes."""
+        plan = self._plan
+        tokens, labels = f"{plan.examples.tokens:,}", ", ".join(plan.data.labels)
+        logger.info("Training the %s preset on %s tokens, for %s.", plan.config.preset, tokens, labels)
+        trainer = self._trainer(plan, self._initial)
+        learner, summary = trainer.learner, self._stage(trainer)
+        calibration = self._calibrate(trainer) or Calibration(0.0, self._earlier_temperature or 1.0, summary["dev_f1"])
+        if plan.closing:
+            logger.info("Learning the held-out data too.")
+            trainer = self._trainer(plan.closing, learner, summary["best_epoch"])
+            learner = trainer.learner
+            self._later_stage(trainer, "Held-out data")
+        learner.favour_spans(calibration.bias)
+        learner.network.temperature.fill_(calibration.temperature)
+        if self._interrupted:
+            remedy = " To go on, repeat the command with --resume." if self._checkpoint else ""
+            logger.warning("Interrupted. Keeping the best model so far.%s", remedy)
+        learnt = [each.examples for each in (plan, plan.closing) if each]
+        return learner, {
+            "seed": self._environment.seed,
+            "sentences": sum(examples.sentences for examples in learnt),
+            "tokens": sum(examples.tokens for examples in learnt),
+            **summary,
+            "dev_f1": calibration.f1,
+            "stopped": "interrupted" if self._interrupted else summary["stopped"],
+        }
+
+    @property
+    def _earlier_temperature(self) -> float | None:
+        return self._initial.network.temperature.item() if self._initial else None
+
+    def _calibrate(self, trainer: Trainer) -> Calibration | None:
+        plan = self._plan
+        if not (plan.config.training.calibrate and plan.data.calibrates):
+            return None
+        usual = self._earlier_temperature or usual_temperature(plan.examples.tokens)
+        trials = [Trial(trainer.learner, trainer.validator)] if trainer.validator else list(self._trials())
+        # New data speaks only for its own kind of text. Unless the user chose it for this, it makes no model bolder.
+        was_chosen = bool(plan.data.dev) and not plan.closing
+        calibration = calibrate(trials, usual, may_embolden=was_chosen or not self._initial)
+        if trials and not trainer.validator:
+            logger.info("On the data that they left out, the trials have dev F1 %.2f.", calibration.f1)
+        return calibration
+
+    def _trials(self) -> Iterator[Trial]:
+        plans, data = self._plan.trials, self._plan.data
+        if plans:
+            logger.info("Calibrating: short trials each leave out a part of the data. To skip them, use --dev none.")
+        for number, (plan, split) in enumerate(zip(plans, data.trials, strict=True), 1):
+            trainer = self._trainer(plan, self._initial)
+            self._later_stage(trainer, f"Trial {number} of {len(plans)}")
+            if not self._interrupted:
+                yield Trial(trainer.learner, Validator(split.dev, data.tokenizer))
+
+    def _trainer(self, plan: Plan, earlier: Learner | None, epochs: int | None = None) -> Trainer:
+        torch.manual_seed(self._environment.seed)
+        learner = Learner(plan.featurizer, plan.data.labels, plan.config, self._environment.device)
+        if earlier:
+            learner.network.adopt(earlier.network.state_dict())
+            learner.network.temperature.fill_(1)  # Training fits the scores themselves.
+        elif (name := plan.config.encoder.pretrained) and (transformer := learner.network.transformer):
+            transformer.load_state_dict(load_weights(name))
+        if not self._initial:
+            return Trainer(learner, plan, earlier, epochs=epochs)
+        learner.hiding[len(self._initial.codec.labels) :] = NEW_LABEL_HIDING
+        return Trainer(learner, plan, earlier, Rehearsal(self._initial, plan.data.train), epochs)
+
+    def _stage(self, trainer: Trainer, title: str | None = None) -> dict[str, Any]:
+        if self._saved:
+            trainer.resume(self._saved.pop(0))
+        summary = trainer.run(self._environment.seed, self._time_for_work * trainer.plan.work, self._save, title)
+        self._ended.append(trainer.state | {"optimizer": None})
+        self._interrupted = summary["stopped"] == "interrupted"
+        return summary
+
+    def _later_stage(self, trainer: Trainer, title: str) -> None:
+        """There is a model by now, so even at the start of one Ctrl-C loses nothing."""
+        try:
+            if not self._interrupted:
+                self._stage(trainer, title)
+        except KeyboardInterrupt:
+            self._interrupted = True
+
+    def _save(self, state: State) -> None:
+        if self._checkpoint:
+            self._checkpoint.save({"stages": [*self._ended, state]})

@@ -2,7 +2,6 @@
 
 import logging
 from bisect import bisect_left
-from pathlib import Path
 
 from segcrf.document import Document
 from segcrf.document.spans import Span
@@ -16,15 +15,13 @@ from segcrf.training.config import Config, config_of
 logger = logging.getLogger(__name__)
 
 
-def open_initial(source: PathLike | Tagger | None, has_knowledge: bool, output: PathLike | None) -> Runtime | None:
+def open_initial(source: PathLike | Tagger | None, has_knowledge: bool) -> Runtime | None:
     if source is None:
         return None
     if has_knowledge:
         raise SegcrfError(
             "With --init a model keeps its own encoder, vectors, clusters and gazetteers. Leave those out."
         )
-    if output and not isinstance(source, Tagger) and Path(source).resolve() == Path(output).resolve():
-        raise SegcrfError(f"The new model would overwrite {source}, which --resume would need. Choose another -o.")
     initial = runtime_of(source if isinstance(source, Tagger) else load(source))
     if len(initial.model.members) > 1:
         raise SegcrfError("--init cannot take an ensemble. Go on from each member, then join them again.")
@@ -70,7 +67,7 @@ def mark_old_labels(
 
 
 def _never_marked(labels: set[str], documents: list[Document]) -> set[str]:
-    marked = (label for document in documents for _, _, label in document.ranges)
+    marked = (label for document in documents for _, _, label in document.marks)
     return labels.difference(marked, *(document.annotated_labels or () for document in documents))
 
 

@@ -10,12 +10,12 @@ from segcrf.crf.backends import backend_for
 from segcrf.engines.engine import build_codec, join_passes
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.keys import Indices
 from segcrf.lattice import Potentials
-from segcrf.model.contents import Arrays
+from segcrf.lattice.potentials import FloatArray
+from segcrf.model.contents import Arrays, Model
 from segcrf.network.heads import HeadOutput
 from segcrf.network.network import Network, Tower
-from segcrf.training.config import Config
+from segcrf.training.config import Config, config_of
 from segcrf.training.examples import TrainingBatch
 from segcrf.training.noise import Noise, push
 
@@ -25,6 +25,7 @@ class Learner:
 
     Attributes:
         config: The settings, adapted to the training documents.
+        hiding: [labels]; the chance that a word in such a span is hidden.
     """
 
     def __init__(self, featurizer: Featurizer, labels: Sequence[str], config: Config, device: torch.device) -> None:
@@ -32,6 +33,7 @@ class Learner:
         self.featurizer = featurizer
         self.codec = build_codec(labels, featurizer.signature.lattice)
         self.network = Network(self.config, featurizer.sizes, self.codec).to(device)
+        self.hiding = np.full(len(labels), config.noise.span_word_dropout)
         self._noise = Noise(self.config.noise, featurizer)
 
     def favour_spans(self, bias: float) -> None:
@@ -43,9 +45,9 @@ class Learner:
         """Return the total negative log-likelihood, [towers], each under noise of its own."""
         batch = self._noise.recase(self._noise.regroup(examples.batch, random), random)
         passes = list(self.featurizer.passes(batch, by_passage=True))
-        in_spans, losses = list(_rows_in_spans(passes, examples)), []
+        hiding, losses = list(self._hiding_by_token(passes, examples)), []
         for tower in self.network.towers:
-            noisy = (self._noise.drop_features(*each, random) for each in zip(passes, in_spans, strict=True))
+            noisy = (self._noise.drop_features(*each, random) for each in zip(passes, hiding, strict=True))
             losses.append(self._tower_loss(tower, list(map(self._tensors, noisy)), examples._replace(batch=batch)))
         return torch.stack(losses)
 
@@ -55,6 +57,25 @@ class Learner:
         network = self.network.eval()
         lattice = self._join([network(self._tensors(inputs))[0] for inputs in self.featurizer.passes(batch)])
         return Potentials(*(part.contiguous().cpu().numpy() for part in lattice))
+
+    def tower_lattices(self, batch: Batch) -> list[HeadOutput]:
+        """Return each tower's own lattice, with no noise and no temperature."""
+        was_training, passes = self.network.training, list(map(self._tensors, self.featurizer.passes(batch)))
+        lattices = [self._join([tower(inputs)[0] for inputs in passes]) for tower in self.network.eval().towers]
+        self.network.train(was_training)
+        return lattices
+
+    def share_new(self, earlier: "Learner") -> float:
+        """Of all the data that it will have seen, the share that an `earlier` learner had not."""
+        return float(1 - earlier.featurizer.features.counts.sum() / self.featurizer.features.counts.sum())
+
+    def _hiding_by_token(self, passes: Iterable[Arrays], examples: TrainingBatch) -> Iterator[FloatArray]:
+        chances = np.zeros(len(examples.batch.ranges))
+        for start, end, label in examples.spans.tolist():
+            chances[start:end] = self.hiding[label]
+        for inputs in passes:
+            own, chances = np.split(chances, [len(inputs["kept"])])
+            yield own
 
     def _tower_loss(self, tower: Tower, passes: list[dict[str, Tensor]], examples: TrainingBatch) -> Tensor:
         def loss_from(embeddings: list[Tensor]) -> Tensor:
@@ -75,12 +96,10 @@ class Learner:
         return join_passes(lattices, self.featurizer.signature.lattice, torch.cat)
 
 
-def _rows_in_spans(passes: Iterable[Arrays], examples: TrainingBatch) -> Iterator[Indices]:
-    edges = np.zeros(len(examples.batch.ranges) + 1, np.int64)
-    edges[examples.spans[:, 0]] += 1
-    edges[examples.spans[:, 1]] -= 1
-    in_span = edges.cumsum() > 0
-    for inputs in passes:
-        kept = inputs["kept"]
-        yield kept[in_span[: len(kept)]]
-        in_span = in_span[len(kept) :]
+def restore(model: Model, device: torch.device) -> Learner:
+    """Bring a saved model's first member back into PyTorch."""
+    member = model.members[0]
+    featurizer = Featurizer.from_tables(member.signature, member.feature_names, member.tables)
+    learner = Learner(featurizer, model.labels, config_of(member), device)
+    learner.network.adopt({name: torch.tensor(weight) for name, weight in member.weights.items()})
+    return learner

@@ -12,16 +12,17 @@ from torch import Tensor
 
 from segcrf.errors import SegcrfError
 from segcrf.support.interrupts import deferred_interrupt
-from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.learner import Learner
 from segcrf.training.optimizer import Optimizer
 from segcrf.training.preparation import Plan
 from segcrf.training.progress import progress_bar
-from segcrf.training.validation import Validator
+from segcrf.training.rehearsal import Rehearsal
+from segcrf.training.validation import Validator, standard_error
 
 logger = logging.getLogger(__name__)
 
 Stop: TypeAlias = Literal["finished", "no improvement", "time limit", "interrupted"]
+State: TypeAlias = dict[str, Any]
 
 _LEAST_PATIENCE = 4
 
@@ -41,62 +42,61 @@ class Trainer:
 
     Each epoch draws its randomness from the seed and its own number, so a resumed run is the same as an unbroken one.
 
-    Attributes:
-        max_time: Seconds. The learning rate falls with whichever runs out first, the time or the epochs.
+    Args:
+        earlier: The network whose weights the learner began with.
+        epochs: In place of the plan's.
     """
 
     def __init__(
-        self, learner: Learner, plan: Plan, checkpoint: Checkpoint | None, seed: int, max_time: float | None
+        self,
+        learner: Learner,
+        plan: Plan,
+        earlier: Learner | None = None,
+        rehearsal: Rehearsal | None = None,
+        epochs: int | None = None,
     ) -> None:
-        self.learner, self.examples, self.checkpoint = learner, plan.examples, checkpoint
-        self.seed, self.max_time = seed, max_time or math.inf
+        self.learner, self.plan, self.examples = learner, plan, plan.examples
         self.validator = Validator(plan.data.dev, plan.data.tokenizer) if plan.data.dev else None
         self._optimizer = Optimizer(learner.network, learner.config.training)
+        if earlier:
+            self._optimizer.restrain(learner, earlier)
+        self._rehearsal, self._epochs = rehearsal, epochs or plan.examples.epochs
         self._epoch = 0
         self._has_model = False
         self._earlier_seconds = 0.0
         self._best: _Best | None = None
 
-    def run(self, resume: bool) -> dict[str, Any]:
-        """Return the recipe's `summary`, which docs/model-file.md describes."""
-        config, examples = self.learner.config, self.examples
-        if resume and self.checkpoint:
-            self._resume(self.checkpoint.load())
-        labels = ", ".join(self.learner.codec.labels)
-        logger.info("Training the %s preset on %s tokens, for %s.", config.preset, f"{examples.tokens:,}", labels)
+    def run(self, seed: int, max_time: float, save: Callable[[State], None], title: str | None) -> dict[str, Any]:
+        """Return the `epochs` begun, the `best_epoch`, its `dev_f1`, and why training `stopped`.
+
+        Args:
+            seed: For all that is random.
+            max_time: Seconds. The learning rate falls with whichever runs out first, the time or the epochs.
+            save: Is given the `state` after each epoch.
+            title: If given, the progress bar shows only this, and epochs are not logged.
+        """
+        self._seed, self._max_time, self._save, self._title = seed, max_time, save, title
         stopped = self._train_epochs()
-        if self._best:
-            self.learner.network.load_state_dict(self._best.weights)
-            logger.info("Keeping epoch %d, with dev F1 %.2f (%s).", self._best.epoch, self._best.f1, stopped)
-        dev_f1 = self._best.f1 if self._best else None
-        if self.validator and config.training.calibrate:
-            dev_f1 = self._calibrate(self.validator)
-        return {
-            "seed": self.seed,
-            "sentences": examples.sentences,
-            "tokens": examples.tokens,
-            "epochs": self._epoch,
-            "best_epoch": self._best.epoch if self._best else self._epoch,
-            "dev_f1": dev_f1,
-            "stopped": stopped,
-        }
+        if best := self._best:
+            self.learner.network.load_state_dict(best.weights)
+            logger.info("Keeping epoch %d, with dev F1 %.2f (%s).", best.epoch, best.f1, stopped)
+        kept = {"best_epoch": best.epoch if best else self._epoch, "dev_f1": best.f1 if best else None}
+        return {"epochs": self._epoch, **kept, "stopped": stopped}
 
-    def _calibrate(self, validator: Validator) -> float:
-        """Return the dev score afterwards."""
-        bias, f1 = validator.span_bias(self.learner)
-        if bias:
-            logger.info("A bias of %+.1f on every span raises dev F1 to %.2f.", bias, f1)
-            self.learner.favour_spans(bias)
-        self.learner.network.temperature.fill_(validator.temperature(self.learner))
-        return f1
+    @property
+    def state(self) -> State:
+        """All that `resume` needs. Of a run that has ended, it needs no `optimizer`."""
+        weights = {"network": self.learner.network.state_dict(), "optimizer": self._optimizer.state_dict()}
+        return weights | {"epoch": self._epoch, "seconds": self._seconds, "best": tuple(self._best or ())}
 
-    def _resume(self, state: dict[str, Any]) -> None:
+    def resume(self, state: State) -> None:
         self.learner.network.load_state_dict(state["network"])
-        self._optimizer.load_state_dict(state["optimizer"])
+        if state["optimizer"]:
+            self._optimizer.load_state_dict(state["optimizer"])
+            logger.info("Resuming after epoch %d.", state["epoch"])
         self._epoch, self._earlier_seconds = state["epoch"], state["seconds"]
         self._best = _Best(*state["best"]) if state["best"] else None
         self._has_model = True
-        logger.info("Resuming after epoch %d.", self._epoch)
 
     def _train_epochs(self) -> Stop:
         self._started = time.monotonic() - self._earlier_seconds
@@ -110,8 +110,6 @@ class Trainer:
         except KeyboardInterrupt:
             if not self._has_model:  # Untrained weights must not take the place of an earlier model.
                 raise
-            remedy = " To go on, repeat the command with --resume." if self.checkpoint else ""
-            logger.warning("Interrupted in epoch %d. Keeping the best model so far.%s", self._epoch, remedy)
             return "interrupted"
         return stopped
 
@@ -120,23 +118,23 @@ class Trainer:
         return time.monotonic() - self._started
 
     def _share_done(self, share_of_epoch: float) -> float:
-        return max((self._epoch - 1 + share_of_epoch) / self.examples.epochs, self._seconds / self.max_time)
+        return max((self._epoch - 1 + share_of_epoch) / self._epochs, self._seconds / self._max_time)
 
     def _reason_to_stop(self) -> Stop | None:
         patience = self.learner.config.training.patience
         if patience == "auto" and self.examples.taught:  # A student must reach its epochs without the teacher.
-            patience = self.examples.epochs
+            patience = self._epochs
         elif patience == "auto":  # Long, because much of the gain comes late, as the learning rate falls.
-            patience = max(_LEAST_PATIENCE, self.examples.epochs // 2)
-        if self._epoch and self._seconds >= self.max_time:
+            patience = max(_LEAST_PATIENCE, self._epochs // 2)
+        if self._epoch and self._seconds >= self._max_time:
             return "time limit"
-        if self._epoch >= self.examples.epochs:
+        if self._epoch >= self._epochs:
             return "finished"
         return "no improvement" if self._best and self._epoch - self._best.since >= patience else None
 
     def _train_epoch(self, show: Callable[[str, float], None]) -> float:
         """Return the mean loss of a token."""
-        random = np.random.default_rng([self.seed, self._epoch])
+        random = np.random.default_rng([self._seed, self._epoch])
         torch.manual_seed(random.integers(1 << 63))
         self.learner.network.train()
         with deferred_interrupt():
@@ -146,7 +144,7 @@ class Trainer:
             share = self._share_done(step / len(batches))
             if share >= 1 and step:
                 break
-            show(f"Epoch {self._epoch} of {self.examples.epochs}", share)
+            show(self._title or f"Epoch {self._epoch} of {self._epochs}", share)
             with deferred_interrupt():
                 batch = self.examples.join(examples)
                 losses = self.learner.loss(batch, random)
@@ -154,6 +152,8 @@ class Trainer:
                 if not math.isfinite(total):
                     raise SegcrfError("Training diverged. Lower training.learning_rate in the config.")
                 (losses.sum() / self.examples.batch_size).backward()
+                if self._rehearsal:
+                    self._rehearsal.loss(self.learner, random).backward()
                 self._optimizer.step(min(share, 1))
         return total / tokens
 
@@ -166,12 +166,9 @@ class Trainer:
             best = self._best
             peak, since = (best.peak, best.since) if best and best.peak >= f1 else (f1, self._epoch)
             # An early peak on a small dev set is mostly luck, and later weights have settled.
-            if f1 >= peak - (self.validator.standard_error(peak) if self.learner.config.training.adapt else 0):
+            if f1 >= peak - (standard_error(peak, self.validator.gold) if self.learner.config.training.adapt else 0):
                 self._best = _Best(self._epoch, f1, peak, since, {name: each.clone() for name, each in weights.items()})
         self._has_model = True
-        if self.checkpoint:
-            state = {"network": weights, "optimizer": self._optimizer.state_dict(), "epoch": self._epoch}
-            self.checkpoint.save(state | {"seconds": self._seconds, "best": tuple(self._best or ())})
-        logger.info(
-            "Epoch %d of %d: loss %.4f%s, %.0f s", self._epoch, self.examples.epochs, loss, result, self._seconds
-        )
+        self._save(self.state)
+        if not self._title:
+            logger.info("Epoch %d of %d: loss %.4f%s, %.0f s", self._epoch, self._epochs, loss, result, self._seconds)

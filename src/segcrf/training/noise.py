@@ -10,7 +10,7 @@ from torch import Tensor
 from segcrf.features.batch import Batch
 from segcrf.features.characters import KIND_MASK, LOWER, UPPER
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.keys import Indices
+from segcrf.lattice.potentials import FloatArray
 from segcrf.model.contents import Arrays
 from segcrf.network.rows import group_sums
 from segcrf.training.config import NoiseConfig
@@ -57,17 +57,17 @@ class Noise:
                 part[part & KIND_MASK == old] ^= old ^ new
         return batch
 
-    def drop_features(self, inputs: Arrays, in_span: Indices, random: np.random.Generator) -> Arrays:
+    def drop_features(self, inputs: Arrays, hiding: FloatArray, random: np.random.Generator) -> Arrays:
         """Make some features unknown, throughout a passage so that its other mentions do not give them away.
 
         Args:
             inputs: Of a pass in which each passage has its own words.
-            in_span: The rows that lie in spans.
+            hiding: [tokens]; the chance that each one's word is hidden, all but its shape.
         """
         words, features = inputs["word_rows"], inputs["feature_rows"]
-        hidden = np.zeros(len(words), bool)
-        hidden[inputs["words"][in_span]] = True
-        hidden &= random.random(len(words)) < self._config.span_word_dropout
+        chances = np.zeros(len(words))
+        np.maximum.at(chances, inputs["words"][inputs["kept"]], hiding)
+        hidden = random.random(len(words)) < chances
         unknown = hidden | (random.random(len(words)) < self._word_dropout[words])
         dropped = random.random(features.shape) < self._feature_dropout[features]
         # A hidden word keeps its shape and its outside knowledge, as an unseen name does.

@@ -1,19 +1,26 @@
 """Updating the weights."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from segcrf.features.keys import SEED, Indices, extend, number_keys
 from segcrf.lattice.matrices import NO_FLOOR, Floats, add_row
 from segcrf.network.network import Network
 from segcrf.support.jit import compiled
 from segcrf.training.config import TrainingConfig
+from segcrf.training.learner import Learner
 
 _WARM_UP_SHARE = 0.02
 # Longer, so that an untrained head does not undo the pretraining.
 _PRETRAINED_WARM_UP_SHARE = 0.1
+# When going on from a network: Adagrad's accumulator for each time that a feature was seen, and one that stops a row.
+_ACCUMULATED, _FROZEN = 1e-4, 1e30
+# And the rate of other weights is scaled by this power of the new data's share.
+_RATE_POWER = 0.3
 
 
 class Optimizer:
@@ -28,6 +35,8 @@ class Optimizer:
         self._config = config
         self._tables = tables
         self._squares = [torch.full(table.shape, config.initial_accumulator) for table in tables]
+        self._restraint = 1.0
+        self._grown: list[tuple[Tensor, Tensor]] = []
         self._dense: torch.optim.Optimizer
         if config.optimizer == "adamw":
             self._dense = torch.optim.AdamW(dense, weight_decay=config.weight_decay, fused=True)
@@ -39,17 +48,38 @@ class Optimizer:
                 fused=tables[0].is_cpu,
             )
 
+    def restrain(self, learner: Learner, earlier: Learner) -> None:
+        """Slow each weight that `learner` took from an `earlier` network, by how much data already stands behind it.
+
+        A row of a table does not move at all unless the new data has its feature. New rows and labels go at full rate.
+        """
+        then, now = earlier.featurizer, learner.featurizer
+        for squares, (old, new) in zip(self._squares, cycle([(then.words, now.words), (then.features, now.features)])):
+            seen = np.pad(old.counts, (0, len(new) - len(old)))
+            squares += torch.tensor(np.where(new.counts > seen, _ACCUMULATED * seen, _FROZEN)[:, None])
+        self._restraint = learner.share_new(earlier) ** _RATE_POWER
+        tables, before = set(map(id, self._tables)), earlier.network.state_dict()
+        for name, weight in learner.network.named_parameters():
+            if weight.shape != before[name].shape and id(weight) not in tables:
+                gains = torch.full_like(weight, 1 / self._restraint)
+                gains[tuple(map(slice, before[name].shape))] = 1
+                self._grown.append((weight.detach(), gains))
+
     def step(self, progress: float) -> None:
         """Apply and clear the gradients, at the rates for a share `progress` of the way through training."""
-        own, pretrained = self._dense.param_groups
+        config, (own, pretrained) = self._config, self._dense.param_groups
         scale = self._scale(progress, _WARM_UP_SHARE)
-        own["lr"] = self._config.learning_rate * scale
+        own["lr"] = config.learning_rate * scale * self._restraint
         if self._pretrained:
-            pretrained["lr"] = self._config.pretrained_learning_rate * self._scale(progress, _PRETRAINED_WARM_UP_SHARE)
+            warm_up = self._scale(progress, _PRETRAINED_WARM_UP_SHARE)
+            pretrained["lr"] = config.pretrained_learning_rate * warm_up * self._restraint
             torch.nn.utils.clip_grad_norm_(self._pretrained, 1.0)
+        starts = [weight.clone() for weight, _ in self._grown]
         self._dense.step()
         self._dense.zero_grad()
-        self._step_tables(self._config.table_learning_rate * scale)
+        for start, (weight, gains) in zip(starts, self._grown, strict=True):
+            weight.copy_(start.lerp_(weight, gains))
+        self._step_tables(config.table_learning_rate * scale)
 
     def _scale(self, progress: float, warm_up: float) -> float:
         return min(0.1 + progress / warm_up, 1 - progress) if self._config.decay else 1.0

@@ -34,6 +34,8 @@ class Plan:
         settings: As given, which is how the model keeps them.
         config: The same, adapted to the data.
         initial: The model to go on from.
+        trials: A quicker plan for each of the data's trials.
+        closing: The plan that goes on from this one, to learn the held-out data.
     """
 
     data: Data
@@ -43,6 +45,13 @@ class Plan:
     examples: Examples
     initial: Model | None
     teacher: Teacher | None
+    trials: tuple["Plan", ...] = ()
+    closing: "Plan | None" = None
+
+    @property
+    def work(self) -> int:
+        """In proportion to the time that it takes."""
+        return self.config.towers * self.examples.tokens * (2 if self.examples.learnt else 1)
 
     def fingerprint(self) -> Iterator[bytes]:
         """Tell it from a plan with other settings, data, initial model or teacher."""
@@ -92,6 +101,31 @@ def prepare(
         teacher.check_tokenizer(data.tokenizer)
         with environment.borrow_torch():
             examples.taught = teach(teacher, unlabelled, data.labels, examples.limit)
-    documents = data.train + [example.document for example in examples.taught]
-    fitted = featurizer.fitted(map(Batch.of, group_documents(documents)))
-    return Plan(data, fitted, settings, config, examples, initial.model if initial else None, teacher)
+    fitted = _counted(featurizer, data.train, examples)
+    plan = Plan(data, fitted, settings, config, examples, initial.model if initial else None, teacher)
+    trials = tuple(_trial(plan, split.train, featurizer) for split in data.trials)
+    return replace(plan, trials=trials, closing=_closing(plan) if data.held_out else None)
+
+
+def _trial(plan: Plan, documents: list[Document], featurizer: Featurizer) -> Plan:
+    """One tower is as overconfident as the mean of several."""
+    config = plan.config.override({"towers": 1})
+    examples = Examples(documents, plan.data.labels, featurizer, config)
+    examples.taught = plan.examples.taught
+    data, fitted = plan.data._replace(train=documents), _counted(featurizer, documents, examples)
+    return replace(plan, data=data, featurizer=fitted, config=config, examples=examples)
+
+
+def _closing(plan: Plan) -> Plan:
+    """Its rates decay in any preset, since no dev data is left to choose an epoch."""
+    config = plan.config.override({"training": {"batch_size": plan.examples.batch_size, "decay": True}})
+    data = plan.data._replace(train=list(plan.data.held_out), dev=[])
+    examples = Examples(data.train, data.labels, plan.featurizer, config)
+    examples.learnt = plan.examples
+    fitted = _counted(plan.featurizer, data.train, examples)
+    return replace(plan, data=data, featurizer=fitted, config=config, examples=examples)
+
+
+def _counted(featurizer: Featurizer, documents: list[Document], examples: Examples) -> Featurizer:
+    taught = [example.document for example in examples.taught]
+    return featurizer.fitted(map(Batch.of, group_documents(documents + taught)))

@@ -21,7 +21,7 @@ def command(
     dev: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FILE...", help="Data to choose the best epoch on, or 'none'. By default a share is held out."
+            metavar="FILE...", help="Data to choose the best epoch on, or 'none'. By default parts of TRAIN serve."
         ),
     ] = None,
     preset: Annotated[

@@ -12,8 +12,7 @@ from segcrf.tagging import Tagger, runtime_of
 from segcrf.tagging.batching import group_documents
 from segcrf.tagging.results import spans_by_document
 from segcrf.training.checkpoint import weight_bytes
-from segcrf.training.config import config_of
-from segcrf.training.learner import Learner
+from segcrf.training.learner import restore
 
 
 class TaggerTeacher:
@@ -43,8 +42,7 @@ class TaggerTeacher:
         if others or "subwords" not in member.signature.inputs:
             yield from self._runtime.tag_many(documents, threshold)
             return
-        learner = Learner(self._runtime.engines[0].featurizer, self.labels, config_of(member), self._device)
-        learner.network.adopt(member.weights)
+        learner = restore(self._runtime.model, self._device)
         for batch in map(Batch.of, group_documents(documents)):
             found = learner.codec.decode(learner.score(batch), batch.sentences, threshold)
             yield from spans_by_document(batch, found, self.labels)
