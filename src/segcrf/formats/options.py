@@ -40,13 +40,12 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class WriteOptions:
-    """How to write records. `labels` are all that may occur, so that each keeps its colour on a page."""
+    """How to write records."""
 
     to: str = "jsonl"
     scheme: str = "iob2"
     from_name: str = "label"
     to_name: str = "text"
-    labels: Sequence[str] = ()
 
 
 def check_choice(option: str, value: str | None, choices: Collection[str]) -> None:

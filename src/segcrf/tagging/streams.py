@@ -87,7 +87,7 @@ class _Stream:
 
     def __init__(self, tagger: Tagger, write: Callable[[bytes], object], options: TagOptions) -> None:
         self._tagger, self._write, self._options = tagger, write, options
-        self._writer = make_writer(replace(options.writing, labels=tagger.labels))
+        self._writer = make_writer(options.writing)
         self._pending: list[Record] = []
         self._size = self._errors = 0
         keeps_bad, columns = options.on_error == "keep", runtime_of(tagger).columns
