@@ -105,13 +105,13 @@ def tables(results: Results) -> dict[str, str]:
 
 
 def dressed_table(record: Record) -> str:
-    scores = {name: mean(each) for name, each in record["conll2003"].items()}
+    scores = record["conll2003"]
     titles = {
         "text_f1": "Plain",
         **{name: name for name in dress.DRESSES},
         **{name: f"Only the names, five to a text, between {name}" for name in dress.SEPARATORS},
     }
-    rows = [[title, f"{scores[name]:.2f}"] for name, title in titles.items() if name in scores]
+    rows = [[title, f"{mean(scores[name]):.2f}"] for name, title in titles.items() if name in scores]
     return table(["CoNLL-2003 as text", f"{record['split'].title()} F1 of `{record['preset']}`"], rows)
 
 

@@ -62,3 +62,10 @@ CORPORA = {
     )
 }
 CONLL_2003 = CORPORA["conll2003"]
+FEW = {
+    "conll2003": CONLL_2003,
+    "ncbi": CORPORA["ncbi-disease"],
+    "wnut17": CORPORA["wnut17"],
+    "restaurant": Corpus("MIT restaurant", "mit-restaurant", "train.conll.gz", "dev.conll.gz", "test.conll.gz"),
+}
+"""The corpora that have draws of 200 sentences under few/, by the name that those have there."""
