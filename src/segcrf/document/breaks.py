@@ -11,6 +11,7 @@ SIGNS = r"\t-\r\x85\u2028\u2029"
 KINDS = frozenset(("tab", "line", "paragraph"))
 
 _BREAK = re.compile(rf"[{SIGNS}]\s*+")
+_NEWLINES = re.compile(r"\n\s*+")  # `re` finds one character several times as fast as a class.
 # The first word of a line, unless it is a list's bullet or number.
 _FIRST_WORD = re.compile(rf"\s*+(?!(?:[-*+•·▪◦–]|#+|\d{{1,3}}[.)])\s)(\S[^\s{UNSPACED}]*+)")
 _IS_A_LETTER = re.compile(f"{LETTER}|{UNSPACED}").match
@@ -23,9 +24,14 @@ _FULL = 0.8
 
 def find_breaks(text: str) -> Iterator[tuple[int, str]]:
     """Yield the position and kind of each break in a text that has been unwrapped."""
-    for match in _BREAK.finditer(text):
-        lines = len(f"{match[0]}.".splitlines()) - 1
-        yield match.start(), "paragraph" if lines > 1 or "\u2029" in match[0] else "line" if lines else "tab"
+    has_only_newlines = text.isascii() and not any(map(text.__contains__, "\t\v\f\r"))
+    for match in (_NEWLINES if has_only_newlines else _BREAK).finditer(text):
+        yield match.start(), "line" if match[0] == "\n" else _kind(match[0])
+
+
+def _kind(space: str) -> str:
+    lines = len(f"{space}.".splitlines()) - 1
+    return "paragraph" if lines > 1 or "\u2029" in space else "line" if lines else "tab"
 
 
 def unwrap(text: str) -> str:
@@ -37,7 +43,9 @@ def unwrap(text: str) -> str:
     if len(lines) < 2:
         return text
     simple = simplify(text).splitlines()
-    widths = [len(line.rstrip()) + line.count(UNSPACED) for line in simple]  # Those characters are twice as wide.
+    widths = list(map(len, map(str.rstrip, simple)))
+    if not text.isascii():  # Those characters are twice as wide.
+        widths = [width + line.count(UNSPACED) for width, line in zip(widths, simple, strict=True)]
     words = [match[1] if match else "" for match in map(_FIRST_WORD.match, simple[1:])]
     reaches = [width + 1 + len(word) if word else 0 for width, word in zip(widths, words, strict=False)]
     are_full = (

@@ -324,8 +324,8 @@ class Document:
 
 def _sentence_starts(starts: Iterable[int], length: int, ranges: list[LabelledRange]) -> tuple[int, ...]:
     """Put them in order, without any that a span crosses."""
-    inside = {token for start, end, _ in ranges for token in range(start + 1, end)}
-    return tuple(sorted({0, *starts} - inside - {length}))
+    inside = (range(start + 1, end) for start, end, _ in ranges)
+    return tuple(sorted({0, *starts}.difference([length], *inside)))
 
 
 def _in_tokens(offsets: Offsets, mark: LabelledRange) -> LabelledRange:

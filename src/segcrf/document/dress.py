@@ -60,11 +60,14 @@ _PATTERNS = {
 }
 KINDS = frozenset(_PATTERNS)
 _MAY_BEGIN = re.compile(rf"[-\u2010{SIGNS}](?<![-\u2010](?=\S))")
+_LAST_HYPHEN = re.compile(f"-{_LINE_END}")
 _LONGEST_EMPHASIS = 2000
 
 
 def find_dress(text: str) -> list[Dress]:
     """List the dress of a text, in order."""
+    if text.isascii() and not any(map(text.__contains__, "<&*_~`")) and not _LAST_HYPHEN.search(text):
+        return []  # Several times as fast as a search for every sign.
     found, marks, scan, end = [], [], _scanner().match, 0
     for sign in _MAY_BEGIN.finditer(text):
         if sign.start() < end or not (match := scan(text, sign.start())):
