@@ -105,13 +105,11 @@ def test_neither_half_of_a_brat_pair_is_overwritten(cli, folder, command, read, 
         ("convert data --split 80,20 -o .", "it holds a segcrf model"),
         ("train data -o vectors", "is not a segcrf model"),
         ("ensemble ner old -o vectors", "is not a segcrf model"),
-        ("train data -o new", "new.checkpoint: it exists, and is not a segcrf checkpoint"),
     ],
 )
 def test_a_model_replaces_only_a_model_and_only_a_model_does(cli, tiny_model, folder, command, message):
     for name in "ner", "old", "test.jsonl":
         shutil.copy(tiny_model, name)
-    Path("new.checkpoint").write_text("Another program's")
     before = contents(folder)
     outcome = cli(*command.split())
     assert (outcome.status, contents(folder)) == (2, before)

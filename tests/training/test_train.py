@@ -10,7 +10,6 @@ import torch
 
 import segcrf
 from segcrf import Document, SegcrfError
-from segcrf.formats.decoding import CHECKPOINT_START
 from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.config import resolve_config
@@ -53,12 +52,21 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, caplog
         train(**options, resume=True)
 
 
-def test_forgetting_to_resume_is_pointed_out_while_the_checkpoint_is_whole(tmp_path, caplog):
-    (tmp_path / "model.checkpoint").write_bytes(CHECKPOINT_START + b"hours of work")
-    with pytest.raises(SegcrfError):
-        segcrf.train(tmp_path / "missing.conll", output=tmp_path / "model")
+def test_forgetting_to_resume_loses_no_checkpoint(tmp_path, caplog):
+    options = {"epochs": 3, "output": tmp_path / "model"}
+    (tmp_path / "model.checkpoint").write_text("Another program's")
+    for seed in 1, 2, 2:
+        with raising_after_epoch(caplog, 2, SystemExit), pytest.raises(SystemExit):
+            train(**options, seed=seed)
     assert "stop and add --resume" in caplog.text
-    assert (tmp_path / "model.checkpoint").read_bytes() == CHECKPOINT_START + b"hours of work"
+    train(**options, seed=3)
+    for seed in 1, 2:
+        caplog.clear()
+        with caplog.at_level(logging.INFO, "segcrf"):
+            assert same_weights(train(**options, seed=seed, resume=True), train(epochs=3, seed=seed))
+        assert "Resuming after epoch 2" in caplog.text
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "model.checkpoint"]
+    assert (tmp_path / "model.checkpoint").read_text() == "Another program's"
 
 
 def test_a_checkpoint_that_does_not_fit_on_the_disk_only_warns(tmp_path, caplog):

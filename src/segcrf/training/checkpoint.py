@@ -1,9 +1,12 @@
 """The state of training after its last whole epoch, kept beside the model until that is saved."""
 
 import logging
+import os
 import pickle
+import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +14,8 @@ import torch
 
 from segcrf.errors import SegcrfError
 from segcrf.formats.decoding import CHECKPOINT_START
-from segcrf.formats.outputs import check_outputs
 from segcrf.model.contents import Model
-from segcrf.support.files import PathLike, atomic_write, is_stream
+from segcrf.support.files import PathLike, atomic_write
 
 logger = logging.getLogger(__name__)
 
@@ -21,17 +23,12 @@ _REMEDY = "Leave out --resume to start afresh."
 
 
 def check_earlier_run(model_path: PathLike, resume: bool) -> None:
-    """Say at once if there is no checkpoint to resume from, since a teacher may take an hour before it is read.
-
-    Warn of one that would be lost. It may hold hours of work, and `--resume` is easy to forget.
-    """
-    path = _path_beside(model_path)
-    if resume and not path.exists():
-        raise SegcrfError(f"There is no {path} to resume from. {_REMEDY}")
-    if not is_stream(Path(model_path)):
-        check_outputs([path], kind="checkpoint")
-    if path.exists() and not resume:
-        logger.warning("%s will be replaced after the first epoch. To go on from it, stop and add --resume.", path)
+    """Say at once if there is no checkpoint to resume from, since a teacher may take an hour before it is read."""
+    earlier = _checkpoints(model_path)
+    if resume and not earlier:
+        raise SegcrfError(f"There is no {model_path}.checkpoint to resume from. {_REMEDY}")
+    if earlier and not resume:
+        logger.warning("Starting afresh, and leaving %s. To go on from it, stop and add --resume.", [*earlier][-1])
 
 
 def weight_bytes(model: Model) -> Iterator[bytes]:
@@ -39,8 +36,16 @@ def weight_bytes(model: Model) -> Iterator[bytes]:
     return (member.weights[name].tobytes() for member in model.members for name in sorted(member.weights))
 
 
-def _path_beside(model_path: PathLike) -> Path:
-    return Path(f"{model_path}.checkpoint")
+def _checkpoints(model_path: PathLike) -> dict[Path, bytes]:
+    """Find those of any run towards this model, oldest first, each with the digest of its run."""
+    model, found = Path(model_path), {}
+    name = re.compile(rf"{re.escape(model.name)}(\.\d+)?\.checkpoint")
+    paths = (path for path in model.parent.glob("*.checkpoint") if name.fullmatch(path.name) and path.is_file())
+    for path in sorted(paths, key=os.path.getmtime):
+        with path.open("rb") as file:
+            if file.read(len(CHECKPOINT_START)) == CHECKPOINT_START:
+                found[path] = file.read(sha256().digest_size)
+    return found
 
 
 def _system_error(error: BaseException | None) -> str | None:
@@ -51,23 +56,23 @@ def _system_error(error: BaseException | None) -> str | None:
 
 
 class Checkpoint:
-    """A file that only the run that wrote it can go on from."""
+    """A file that only the run that wrote it can go on from. It never replaces another run's work."""
 
     def __init__(self, model_path: PathLike, seed: int, fingerprint: Iterable[bytes]) -> None:
         """`fingerprint` stands for all that the run learns from."""
-        self.path = _path_beside(model_path)
         digest = sha256(f"{seed} ".encode())
         for part in fingerprint:
             digest.update(part)
-        self._run = digest.hexdigest()
-        self._has_failed = False
+        self._model_path, self._run, self._has_failed = model_path, digest.digest(), False
+        names = (f"{model_path}{f'.{number}' * (number > 1)}.checkpoint" for number in count(1))
+        self.path = Path(next(filterfalse(os.path.lexists, names)))
 
     def save(self, state: dict[str, Any]) -> None:
         """A failure only warns, and leaves any earlier checkpoint whole: the model may yet be saved."""
         try:
             with atomic_write(self.path) as file:
-                file.write(CHECKPOINT_START)
-                torch.save({"run": self._run, "state": state}, file)
+                file.write(CHECKPOINT_START + self._run)
+                torch.save(state, file)
         except (OSError, RuntimeError, SegcrfError) as error:
             if not self._has_failed:
                 cause = _system_error(error) or error
@@ -75,16 +80,23 @@ class Checkpoint:
             self._has_failed = True
 
     def load(self) -> dict[str, Any]:
+        """Take up this run's latest checkpoint."""
+        if not (own := self._own()):
+            latest = [*_checkpoints(self._model_path)][-1]
+            raise SegcrfError(f"{latest} is from a run with other data, settings or seed. Repeat those. {_REMEDY}")
+        self.path = own[-1]
         try:
             with self.path.open("rb") as file:
-                file.seek(len(CHECKPOINT_START))
-                saved = torch.load(file, map_location="cpu", weights_only=True)
+                file.seek(len(CHECKPOINT_START + self._run))
+                state: dict[str, Any] = torch.load(file, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, LookupError, pickle.UnpicklingError) as error:
             raise SegcrfError(f"{self.path} is damaged. {_REMEDY}") from error
-        if saved["run"] != self._run:
-            raise SegcrfError(f"{self.path} is from a run with other data, settings or seed. Repeat those. {_REMEDY}")
-        state: dict[str, Any] = saved["state"]
         return state
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+        """Also remove those of earlier tries at the same run."""
+        for path in self._own():
+            path.unlink()
+
+    def _own(self) -> list[Path]:
+        return [path for path, run in _checkpoints(self._model_path).items() if run == self._run]
