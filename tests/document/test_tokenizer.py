@@ -81,11 +81,6 @@ def test_without_evidence_the_defaults_stand():
     assert fitted() == fitted("plain words") == Tokenizer()
 
 
-def test_segmented_chinese_gets_a_warning(caplog):
-    fitted("米拉 去 了 塔恩")
-    assert "same segmenter" in caplog.text
-
-
 @pytest.mark.parametrize("tokenizer", ALL)
 @settings(max_examples=200)
 @given(texts)

@@ -225,3 +225,10 @@ def test_long_repeats_of_markup_finish(unit):
     text = unit * (200_000 // len(unit))
     tokens = Document.from_text(text).cut(Tokenizer(), keep_spans=False).tokens
     assert "".join("".join(tokens).split()) == "".join(text.split())
+
+
+def test_a_model_of_segmented_chinese_tags_raw_text_too():
+    people, places = ["米拉", "王小明", "李华"], ["塔恩", "北京", "乌鲁木齐"]
+    corpus = [marked(f"[PER {person}] 昨天 去了 [LOC {place}] 。") for person in people for place in places]
+    tagger = segcrf.train(corpus * 4, dev="none", preset="fast", epochs=8)
+    assert found(tagger, "王小明昨天去了北京。") == found(tagger, corpus[4]) == [("王小明", "PER"), ("北京", "LOC")]

@@ -1,14 +1,11 @@
 """Learning from a corpus's tokens how its text was split."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from segcrf.document.characters import CAPITAL, LETTER, MARK, UNSPACED, WORD, simplify
-
-logger = logging.getLogger(__name__)
+from segcrf.document.characters import CAPITAL, LETTER, MARK, WORD, simplify
 
 JOINING_MARKS = "&'+,-./:=@_"
 JOINTS = tuple(left + mark + right for mark in JOINING_MARKS for left in "a0" for right in "a0")
@@ -54,7 +51,6 @@ class Habits:
 def learn_habits(sentences: Iterable[Sequence[str]]) -> Habits:
     """Count how these tokens were split. Whatever they do not show keeps its default."""
     text = simplify("".join(_sample(sentences)))
-    _warn_of_segmented_words(text)
     if _is_by_character(text):
         return Habits(frozenset(), frozenset(), frozenset())
     default = Habits()
@@ -99,14 +95,6 @@ def _is_by_character(text: str) -> bool:
     unmarked = text.replace(MARK, "")
     together, apart = _count(f" {WORD}{WORD}", unmarked), _count(f" {WORD}(?= {WORD} )", unmarked)
     return apart >= 20 and 1000 * together < apart
-
-
-def _warn_of_segmented_words(text: str) -> None:
-    if 10 * _count(f" {UNSPACED}{MARK}*{UNSPACED}", text) > text.count(" "):
-        logger.warning(
-            "The training tokens are whole words of a script without spaces, but raw text in such a script is cut "
-            "into characters. Tag tokens from the same segmenter, or train on characters."
-        )
 
 
 def _learn_clitics(text: str, default: Habits) -> frozenset[str]:

@@ -4,12 +4,14 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from reprlib import repr as brief
 from typing import NamedTuple, TypeAlias
 
 from segcrf.corpus.collecting import collect
 from segcrf.document import Document, Tokenizer
+from segcrf.document.characters import UNSPACED, simplify
+from segcrf.document.offsets import tokens_at
 from segcrf.errors import SegcrfError
 from segcrf.formats import Reading
 from segcrf.formats.options import ReadOptions, split_names
@@ -117,7 +119,26 @@ def _documents(source: GivenData, options: ReadOptions, model_columns: str | Non
 
 
 def _settled(documents: Sequence[Document], tokenizer: Tokenizer) -> list[Document]:
-    return [cut for document in documents if len(cut := document.cut(tokenizer, keep_spans=True).plain)]
+    settled = [cut for document in documents if len(cut := document.cut(tokenizer, keep_spans=True).plain)]
+    return settled + [_by_character(each, tokenizer) for each in settled if _is_segmented(each, tokenizer)]
+
+
+def _is_segmented(document: Document, tokenizer: Tokenizer) -> bool:
+    """Whether its tokens are whole words of a script without spaces, which in raw text are cut into characters."""
+    if document.text.isascii() or document.features or tokenizer.name == "whitespace":
+        return False
+    return 10 * sum(simplify(token).count(UNSPACED) > 1 for token in document.tokens) > len(document)
+
+
+def _by_character(document: Document, tokenizer: Tokenizer) -> Document:
+    pieces = [tokens_at(token, tokenizer.offsets(token)) or [token] for token in document.tokens]
+    places = list(accumulate(map(len, pieces), initial=0))
+    return Document(
+        chain.from_iterable(pieces),
+        [(places[start], places[end], label) for start, end, label in document.ranges],
+        [places[start] for start in document.sentence_starts],
+        annotated_labels=document.annotated_labels,
+    )
 
 
 def _labels(documents: Sequence[Document], inherited: Sequence[str]) -> tuple[str, ...]:
