@@ -46,11 +46,20 @@ def test_more_clusters_than_words_is_a_warning(induce):
     assert "fewer words than clusters" in err
 
 
-def test_raw_text_is_noticed_and_can_be_tokenised(induce):
-    text = "Mira, hello\n" * 200
-    assert "--tokenizer words" in induce("-", "-k", 2, stdin=text)[1]
-    rows, err = induce("-", "-k", 2, "--tokenizer", "words", stdin=text)
-    assert sorted(word for _, word, _ in rows) == [",", "Mira", "hello"]
+@pytest.mark.parametrize(
+    ("line", "options", "words"),
+    [
+        ("Mira, hello", [], [",", "Mira", "hello"]),
+        ("Mira left.", [], [".", "Mira", "left"]),
+        ('{"text": "Mira (left)"}', [], ["(", ")", "Mira", "left"]),
+        ("co-op , hello", [], [",", "co-op", "hello"]),
+        ("Mira, hello", ["--tokenizer", "whitespace"], ["Mira,", "hello"]),
+        ("co-op , hello", ["--tokenizer", "words"], [",", "-", "co", "hello", "op"]),
+    ],
+)
+def test_raw_text_is_cut_into_words_and_tokenised_text_is_left(induce, line, options, words):
+    rows, err = induce("-", "-k", 2, *options, stdin=f"{line}\n" * 200)
+    assert sorted(word for _, word, _ in rows) == words
     assert "warning" not in err
 
 

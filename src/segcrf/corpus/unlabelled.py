@@ -1,6 +1,5 @@
 """The text of any files, without its labels, for clusters and for a teacher."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, groupby, islice, pairwise
@@ -11,22 +10,22 @@ from segcrf.formats import Reading, ReadOptions, Source
 from segcrf.formats.detection import announce, detect, find_files, sound_records
 from segcrf.support.files import PathLike
 
-logger = logging.getLogger(__name__)
-
 # A file with no blank lines is not one story, and must not pass the limit on a document's length.
 _MOST_SENTENCES = 200
 
 
-def read_sentences(paths: PathLike | Iterable[PathLike], tokenizer: Tokenizer, reading: Reading) -> Iterator[list[str]]:
+def read_sentences(
+    paths: PathLike | Iterable[PathLike], chosen: Tokenizer | None, reading: Reading
+) -> Iterator[list[str]]:
     """Stream the tokens of each sentence, and an empty list after each document.
 
-    Where a record has no tokens, a line is a sentence and a blank line ends a document.
+    Where a record has no tokens, a line is a sentence and a blank line ends a document. With no `chosen` tokeniser, a
+    plain file that is already tokenised is split at white space, and any other text into words.
     """
     for path in find_files(paths, reading):
         reader = announce(detect(Source(path, reading)))
         is_plain = "text" in reader.names
-        if is_plain and tokenizer.name == "whitespace":
-            _warn_if_untokenised(reader.source)
+        tokenizer = chosen or Tokenizer("whitespace" if is_plain and _is_tokenised(reader.source) else "words")
         for record in sound_records(reader):
             document = record.document
             if document.has_tokens:
@@ -57,7 +56,8 @@ def read_documents(
     return documents
 
 
-def _warn_if_untokenised(source: Source) -> None:
-    sample = "\n".join(source.sample[:200])
-    if len(re.findall(r"\w, |\w[，。]", sample)) > max(len(re.findall(" [,，。]", sample)), 10):
-        logger.warning("%s has punctuation joined to its words. For raw text, give --tokenizer words.", source.name)
+def _is_tokenised(source: Source) -> bool:
+    """Whether commas and the full stops that end lines mostly stand apart from their words."""
+    sample = "\n".join(line.rstrip() for line in source.sample[:200])
+    joined, apart = (len(re.findall(rf"(?m){before}(?:,\s|[，。]|\.$)", sample)) for before in (r"\w", " "))
+    return joined <= apart

@@ -19,8 +19,8 @@ def command(
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many clusters.")] = 1000,
     min_count: Annotated[int, typer.Option(metavar="N", min=1, help="Leave out words that occur less often.")] = 1,
     tokenizer: Annotated[
-        str, typer.Option(metavar="whitespace|words|chars", help="How to cut lines; `words` for raw text.")
-    ] = "whitespace",
+        str | None, typer.Option(metavar="whitespace|words|chars", help="How to cut lines. By default it is detected.")
+    ] = None,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -36,5 +36,5 @@ def command(
     check_outputs([output], inputs=text)
     console = Console(stderr=True)
     progress = partial(track, description="Clustering", console=console, disable=not console.is_terminal)
-    sentences = filter(None, read_sentences(text, Tokenizer(tokenizer), Reading(reading)))
+    sentences = filter(None, read_sentences(text, Tokenizer(tokenizer) if tokenizer else None, Reading(reading)))
     write_clusters(induce_clusters(sentences, k, min_count, progress), output)
