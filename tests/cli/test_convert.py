@@ -53,6 +53,18 @@ def test_a_token_is_split_so_that_no_span_becomes_outside(cli):
     assert len(json.loads(cli("convert", "--tokenizer", "chars", stdin=TARNBOUND).out)["tokens"]) == 12
 
 
+def test_the_tokens_of_a_split_s_test_part_give_no_span_away(cli, tmp_path):
+    records = "".join(
+        json.dumps({"text": f"Tarnbound {n}", "spans": [[0, 4 + n % 2 * 5, "LOC"]]}) + "\n" for n in range(40)
+    )
+    assert cli("convert", "--split", "50,50", "-o", tmp_path, stdin=records).status == 0
+    firsts = [
+        {json.loads(line).get("tokens", [None])[0] for line in (tmp_path / name).read_text().splitlines()}
+        for name in ("train.jsonl", "test.jsonl")
+    ]
+    assert firsts == [{"Tarn", "Tarnbound"}, {None, "Tarnbound"}]
+
+
 def test_raw_text_can_stay_raw(cli):
     assert json.loads(cli("convert", "--tokenizer", "none", stdin=TARNBOUND).out) == {
         "text": "Tarnbound bus",

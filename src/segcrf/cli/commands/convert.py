@@ -57,13 +57,14 @@ def command(
     # The folder of a split is made only once the corpus has been read.
     check_outputs([path for path in targets.values() if path.exists()] if shares else [output], inputs=files)
     records = collect(files, Reading(reading), needs_labels=False)
+    parts = splitting.split(records, shares, seed) if shares else {"train": records}
     if tokenizer != "none" and "tokens" in writer.holds:
-        _tokenize(records, Tokenizer(tokenizer))
+        for name, part in parts.items():
+            _tokenize(part, Tokenizer(tokenizer), is_for_scoring=name != "train" and "tags" not in writer.holds)
     if not shares:
         with open_output(output, to) as write:
             _write(records, writer, write)
         return
-    parts = splitting.split(records, shares, seed)
     output.mkdir(parents=True, exist_ok=True)
     # No part takes its place until all are written, since one of an earlier split would share texts with the others.
     with ExitStack() as drafts:
@@ -98,16 +99,14 @@ def _targets(names: Collection[str], folder: Path, suffix: str) -> dict[str, Pat
     return {name: folder / f"{name}{suffix}" for name in names}
 
 
-def _tokenize(records: Sequence[Record], tokenizer: Tokenizer) -> None:
-    """Give raw texts tokens, split wherever a span starts or ends."""
-    if inside := sum(count_cutting_spans(record.document, tokenizer) for record in records):
-        logger.warning(
-            "Tokens were split for %d span(s) with an edge inside a word. A score on the output has that help; "
-            "--to jsonl --tokenizer none keeps raw text raw.",
-            inside,
-        )
-    for record in records:
-        record.document = record.document.cut(tokenizer, keep_spans=True)
+def _tokenize(records: Sequence[Record], tokenizer: Tokenizer, is_for_scoring: bool) -> None:
+    """Give raw texts tokens, split at the edges of spans. For scoring, a text that would need that stays raw."""
+    inside = [count_cutting_spans(record.document, tokenizer) for record in records]
+    if sum(inside) and not is_for_scoring:
+        logger.warning("Tokens were split for %d span(s) with an edge inside a word.", sum(inside))
+    for record, count in zip(records, inside, strict=True):
+        if not (count and is_for_scoring):
+            record.document = record.document.cut(tokenizer, keep_spans=True)
 
 
 def _write(records: Sequence[Record], writer: Writer, write: Callable[[bytes], object]) -> None:
