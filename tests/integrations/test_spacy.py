@@ -45,6 +45,13 @@ def test_a_span_widens_to_spacys_tokens(tiny_model):
     assert [entity.text for entity in doc.ents] == ["Lisbon, Mira", "Tomas."]
 
 
+def test_but_never_into_markup(tiny_model):
+    text = "<p><b>Mira Voss</b> flew to <i>Lisbon</i>.</p><ul><li>Jonas Ekdal</li><li>Ada Okafor</li></ul>"
+    doc = pipeline(tiny_model)(text)
+    assert doc.text == text
+    assert [entity.text for entity in doc.ents] == ["Mira Voss", "Lisbon", "Jonas Ekdal", "Ada Okafor"]
+
+
 def test_of_overlapping_spans_the_likeliest_is_the_entity(tiny_model, monkeypatch):
     nlp = pipeline(tiny_model, threshold=0.2, spans_key="sc")
     found = [segcrf.Span(0, 4, "LOC", "Tarn", (0, 1), 0.7), segcrf.Span(0, 9, "ORG", "Tarn Bank", (0, 2), 0.2)]

@@ -7,6 +7,7 @@ spaCy imports this module, by its entry point, for every pipeline that it makes.
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -83,6 +84,7 @@ class SpanTagger:
         return self
 
     def _annotate(self, doc: Doc, found: list[segcrf.Span]) -> Doc:
+        _split_off_dress(doc, found)
         widened = [doc.char_span(span.start, span.end, span.label, alignment_mode="expand") for span in found]
         spans = cast(list[Span], widened)  # None is only for a range that touches no token.
         scores = [span.probability for span in found]
@@ -90,6 +92,21 @@ class SpanTagger:
         likeliest = [spans[index] for index in sorted(range(len(spans)), key=lambda index: -scores[index])]
         doc.set_ents(_apart([*likeliest, *doc.ents] if self._overwrite_ents else [*doc.ents, *likeliest]))
         return doc
+
+
+def _split_off_dress(doc: Doc, found: list[segcrf.Span]) -> None:
+    """Split a token such as `Berg</b` at a span's edge, or widening would put markup in the span."""
+    from segcrf.document.dress import find_dress
+
+    ends = {edge for piece in find_dress(doc.text) for edge in (piece.start, piece.end)} if found else set()
+    if not (edges := ends.intersection(edge for span in found for edge in span[:2])):
+        return
+    with doc.retokenize() as retokenizer:
+        for token in doc:
+            if cuts := [place for place in range(1, len(token)) if token.idx + place in edges]:
+                parts = [token.text[start:end] for start, end in pairwise([0, *cuts, len(token)])]
+                first = (token, 0)
+                retokenizer.split(token, parts, [first if token.head == token else token.head] + [first] * len(cuts))
 
 
 def _apart(spans: list[Span]) -> list[Span]:
