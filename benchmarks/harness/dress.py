@@ -64,6 +64,7 @@ DRESSES = {
     "Wrapped at 72 columns": wrapped,
     "Names in `<b>`": around_names("<b>", "</b>"),
     "Names in `**`": around_names("**", "**"),
+    "Names in Markdown links": around_names("[", "](https://example.org/a_b)"),
     "Names in `_`": around_names("_", "_"),
     "`&`, `'` and `\"` as HTML entities": replaced("[&'\"]", {"&": "&amp;", "'": "&#39;", '"': "&quot;"}.__getitem__),
     "U+200C after names": around_names("", "\u200c"),

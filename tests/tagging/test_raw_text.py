@@ -49,6 +49,12 @@ def found(tagger, text):
         ("Germany\u200c Ger\u200bmany Ger\xadmany \u202aBonn\u202c\ufeff", "Germany Germany Germany Bonn"),
         ("Ger-\nmany Ger-\r\n  many Ger\xad\nmany GER-\nMANY", "Germany Germany Germany GERMANY"),
         ("Saint-\nDenis, London-\nbased", "Saint - Denis , London - based"),
+        ('[Peter Berg](https://a.org/b_c_ "Title") and [Bonn](#bonn)', "Peter Berg and Bonn"),
+        ("<p>to New\nYork, <b>Peter</b>\n    <b>Berg</b></p>\nA\nB", "to New York , Peter Berg | A | B"),
+        ("<pre>Peter\nBerg</pre>", "Peter | Berg"),
+        ("<name>Lopez</name><name>Carter</name> <a>Peru</a><a>Chile</a>", "Lopez | Carter Peru | Chile"),
+        ("<i>Ger</i><i>many</i>", "Germany"),
+        ('<?xml version="1.0"?>a<!-- Maria <b> -->b<script>if (a < b) f("<p>")</script>c', "a b c"),
         ("Peter Berg.He left", "Peter Berg . He left"),
         ("Bergʼs Germany¹ Bonn.²", "Berg 's Germany Bonn ."),
     ],
@@ -63,6 +69,7 @@ def test_a_model_sees_through_dress(text, expected):
         "a < b and c > d, a <b and c> d, x<3",
         "<Germany> <IBM> <Peter Berg> <peter@example.org> List<String>",
         "snake_case_name, _private, 2 * 3 * 4, 2*3*4, Germany*, ~5 to ~6, ``so''",
+        "items[0](x), [sic] (so), [1]",
         "AT&T; R&D; &nothing;",
         "می\u200cرود 👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 അവന്\u200d",
         "5 km², x², 10³, мʼясо",
@@ -79,6 +86,11 @@ def test_what_only_looks_like_dress_stays_text(text):
         ("We ship to:\nGermany\nFrance\rSpain", "We ship to : | Germany | France | Spain"),
         ("We ship to:\tGermany\tFrance", "We ship to : | Germany | France"),
         ("Maria Lopez Head of Research and Design\nSiemens AG", "Maria Lopez Head of Research and Design | Siemens AG"),
+        ("Peter Berg      Germany", "Peter Berg | Germany"),
+        (
+            "Alexander Christopher Lopez\nInternational Paper Co.",
+            "Alexander Christopher Lopez | International Paper Co .",
+        ),
         ("chronic obstructive pulmonary disease\nasthma", "chronic obstructive pulmonary disease | asthma"),
     ],
 )
@@ -89,6 +101,10 @@ def test_layout_parts_a_text(text, expected):
 def test_long_items_of_a_list_are_not_taken_for_wrapped_prose():
     items = [f"{name} of the Harbour Research Institute" for name in PEOPLE]
     assert read("\n".join(items)) == " | ".join(items)
+    items[2] = f"van {items[2]}"
+    assert read("\n".join(items)) == " | ".join(items)
+    roster = [f"{name}, head of the board of sales, Harbour Research Institute Corp." for name in PEOPLE[:3]]
+    assert read("\n".join(roster)).count("|") == 2
     assert read("\n".join(f"- {PROSE[:70].lower()}" for _ in range(4))).count("|") == 3
 
 
@@ -97,6 +113,12 @@ def test_long_items_of_a_list_are_not_taken_for_wrapped_prose():
 @pytest.mark.parametrize("text", [PROSE, " ".join([PROSE] * 4)])
 def test_a_wrapped_line_does_not(text, width, line_end):
     assert read(line_end.join(textwrap.wrap(text, width))) == read(text)
+
+
+@pytest.mark.parametrize(("start", "end"), [("", ""), ("", ":"), ("1.\t", ".")])
+def test_nor_does_one_in_a_short_or_numbered_paragraph(start, end):
+    text = f"{start}The delegation arrived after a long journey from New\nYork and met Peter Berg{end}"
+    assert "New York" in read(text)
 
 
 def test_nor_does_one_in_a_script_without_spaces():
@@ -161,6 +183,17 @@ def test_spans_that_cross_lines_are_learnt_saved_and_predicted(tmp_path):
     tagger, test = segcrf.load(tmp_path / "a.segcrf"), list(map(letter, range(60, 70)))
     assert segcrf.evaluate(test, tagger.tag_many(test)).f1 == 100
     assert not any("\n\n" in span.text for span in tagger.tag("7 Quay Road\n\nLisbon", threshold=0.01))
+    assert {span.label for span in tagger.tag("Mira\nVoss\nAda\nOkafor", threshold=0.01) if "\n" in span.text} <= {
+        "ADDRESS"
+    }
+
+
+@pytest.mark.parametrize("head", ["low-rank", "pyramid"])
+def test_only_the_labels_that_crossed_a_break_may_cross_it(head):
+    tagger = segcrf.train(list(map(letter, range(4))), "none", preset="fast", epochs=1, config={"head": {"kind": head}})
+    readings = tagger.alternatives("Mira\nVoss", k=100)
+    assert {span.label for _, spans in readings for span in spans if "\n" in span.text} == {"ADDRESS"}
+    assert sum(chance for chance, _ in readings) == pytest.approx(1, abs=1e-4)
 
 
 def test_spans_in_the_markup_itself_are_learnt():
@@ -176,6 +209,19 @@ def test_one_slip_does_not_teach_that_spans_cross_lines():
     assert read("Mira\nVoss", Tokenizer().adapted(spans)) == "Mira | Voss"
     slip = Document.from_text(*spans[-1]).cut(Tokenizer(), keep_spans=True).plain
     assert (slip.ranges, slip.sentence_starts) == ([(0, 2, "PER")], (0,))
+
+
+def test_nor_do_two_with_a_rare_label_or_tags_that_were_selected_with_names():
+    assert Tokenizer().adapted([("3\nMay", [(0, 5, "DATE")])] * 2) == Tokenizer()
+    assert Tokenizer().adapted([("<b>Mira</b>", [(3, 11, "PER")])] * 9) == Tokenizer()
+    assert read("__init__", Tokenizer().adapted([("__init__", [(0, 8, "CODE")])] * 3)) != "init"
+
+
+def test_a_column_file_gets_raw_text_as_a_model_reads_it(cli):
+    record = {"text": "<b>Ger-\nmany</b>\nPeru, pro-\nIsrael", "spans": [[3, 12, "LOC"]]}
+    rows = cli("convert", "--to", "conll", stdin=json.dumps(record)).out.split("\n\n")
+    assert rows[1:3] == ["Germany\tB-LOC", "Peru\tO\n,\tO\npro\tO\n-\tO\nIsrael\tO"]
+    assert Document.from_text("pro-\nIsrael").tokens == ("pro", "-", "Israel")
 
 
 def test_a_corpus_that_keeps_full_stops_keeps_them_where_a_space_is_missing_and_on_usual_abbreviations():
@@ -204,13 +250,36 @@ def test_the_rows_hold_for_a_news_model(data):
     assert found(tagger, "Shares in Smith Bros. Holdings rose.") == [("Smith Bros. Holdings", "ORG")]
 
 
-_DRESS = ["<b>", "</p>", "<br>", "&amp;", "&#10;", "**", "_", "-\n", "\xad", "¹", "ʼs", "\r\n", "Berg", PROSE[:64]]
+_DRESS = [
+    "<b>",
+    "</p>",
+    "<br>",
+    "&amp;",
+    "&#10;",
+    "**",
+    "_",
+    "-\n",
+    "\xad",
+    "¹",
+    "ʼs",
+    "\r\n",
+    "Berg",
+    PROSE[:64],
+    "[",
+    "](a.b)",
+    "<p>",
+    "    ",
+    "<!--",
+    "-->",
+]
 dressed_texts = st.lists(st.sampled_from(_DRESS) | texts, max_size=12).map("".join)
 
 
 @given(dressed_texts, st.sets(st.sampled_from(sorted(KINDS))), st.sampled_from(["words", "chars", "whitespace"]))
 def test_tokens_cover_any_text_and_every_plain_token_leads_back_to_one(text, kept, name):
-    document = Document.from_text(text).cut(Tokenizer(name, kept=frozenset(kept)), keep_spans=False)
+    document = Document.from_text(text).cut(
+        Tokenizer(name, touched=frozenset((kind, "X") for kind in kept)), keep_spans=False
+    )
     assert Document.from_text(text, tokens=document.tokens).offsets == document.offsets
     tokens = document.plain.tokens
     moved = document.from_plain(Document(tokens, [(at, at + 1, str(at)) for at in range(len(tokens))]).spans)
@@ -219,7 +288,28 @@ def test_tokens_cover_any_text_and_every_plain_token_leads_back_to_one(text, kep
 
 
 @pytest.mark.parametrize(
-    "unit", ["<", "<b ", "<a b='", "<style>", "&", "&a", "*", "*a ", "_", "\n", "a\n", "a-\n", " \t"]
+    "unit",
+    [
+        "<",
+        "<b ",
+        "<a b='",
+        "<style>",
+        "&",
+        "&a",
+        "*",
+        "*a ",
+        "_",
+        "\n",
+        "a\n",
+        "a-\n",
+        " \t",
+        "[a",
+        "](a",
+        "<!--",
+        "<script>",
+        "</a>",
+        "<p>\n",
+    ],
 )
 def test_long_repeats_of_markup_finish(unit):
     text = unit * (200_000 // len(unit))

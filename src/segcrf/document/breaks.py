@@ -1,4 +1,4 @@
-"""Where a text's layout parts it: at a blank line, a tab, or a line break that is not mere wrapping."""
+"""Where a text's layout parts it: at a blank line, a tab or wide gap, or a line break that is not mere wrapping."""
 
 import re
 from collections.abc import Iterator
@@ -16,10 +16,14 @@ _NEWLINES = re.compile(r"\n\s*+")  # `re` finds one character several times as f
 _FIRST_WORD = re.compile(rf"\s*+(?!(?:[-*+•·▪◦–]|#+|\d{{1,3}}[.)])\s)(\S[^\s{UNSPACED}]*+)")
 _IS_A_LETTER = re.compile(f"{LETTER}|{UNSPACED}").match
 _ENDS_A_SENTENCE = re.compile(r"""[.!?。！？]["'”’)]?\s*$""")
+_GAP = re.compile(r"(?<=\S) (?= {3,}+\S)")
+# A tab after a paragraph's number makes no table.
+_NUMBER = re.compile(r"^\S{0,4}[.)•]\t")
 # In columns. Lines of the middle width or more are seldom the items of a list.
 _NARROWEST, _WIDE, _WIDEST = 30, 60, 140
 # In a proportional font, full lines differ in length by about this much.
 _FULL = 0.8
+_SAMPLE_LINES = 8
 
 
 def find_breaks(text: str) -> Iterator[tuple[int, str]]:
@@ -32,6 +36,11 @@ def find_breaks(text: str) -> Iterator[tuple[int, str]]:
 def _kind(space: str) -> str:
     lines = len(f"{space}.".splitlines()) - 1
     return "paragraph" if lines > 1 or "\u2029" in space else "line" if lines else "tab"
+
+
+def tabulate(text: str) -> str:
+    """Begin each gap of four spaces or more with a tab, since it aligns columns as one does."""
+    return _GAP.sub("\t", text) if "    " in text else text
 
 
 def unwrap(text: str) -> str:
@@ -55,24 +64,41 @@ def unwrap(text: str) -> str:
     last = 0
     for is_full, group in groupby(are_full):
         first, last = last, last + len(list(group))
-        if is_full and _is_prose(widths[first:last], reaches[first:last], words[first:last], lines[last]):
+        if is_full and _is_prose(widths[first:last], reaches[first:last], simple[first : last + 1]):
             _join(lines, first, last)
     return "".join(lines)
 
 
-def _is_prose(widths: list[int], reaches: list[int], words: list[str], last_line: str) -> bool:
-    """Tell a run of full lines from a list or a signature whose lines happen to be about as long as each other."""
-    if min(reaches) > max(_WIDE, *widths):
+def _is_prose(widths: list[int], reaches: list[int], lines: list[str]) -> bool:
+    """Tell a run of full lines, and the one after, from a list or a signature whose lines happen to be as long."""
+    lower_starts = sum(_is_lower(line.lstrip()) for line in lines[1:])
+    if not lower_starts and _are_parallel(lines):
+        return False
+    if min(reaches) > max(_WIDE, *widths) or (lower_starts >= 2 and len(widths) >= 3):
         return True
-    if len(words) >= 3:
-        return any(_IS_A_LETTER(word) and not word[0].isupper() for word in words)
-    return bool(_ENDS_A_SENTENCE.search(last_line[-200:]))
+    # Names have capitals, and terms have few of the short words that hold a sentence together.
+    words = " ".join(lines[:_SAMPLE_LINES])[: _SAMPLE_LINES * _WIDEST].split()
+    lower = list(filter(_is_lower, words))
+    if _ENDS_A_SENTENCE.search(lines[-1][-200:]):
+        return 4 * len(lower) >= len(words)
+    return 5 * len(lower) >= 2 * len(words) and 6 * sum(len(word) <= 3 for word in lower) >= len(words)
+
+
+def _is_lower(word: str) -> bool:
+    """In a script without capitals, every word is."""
+    return bool(_IS_A_LETTER(word)) and not word[0].isupper()
+
+
+def _are_parallel(lines: list[str]) -> bool:
+    """Whether they have the same number of commas, as the rows of a roster do, and too many for chance."""
+    commas = lines[0].count(",")
+    return commas * len(lines) >= 3 and all(line.count(",") == commas for line in lines)
 
 
 def _join(lines: list[str], first: int, last: int) -> None:
     for index in range(first, last):
         line, below = lines[index], lines[index + 1]
-        if "\t" not in line or "\t" not in line.strip():  # Or it is a table's row.
+        if "\t" not in line or "\t" not in _NUMBER.sub("", line.strip()):  # Or it is a table's row.
             lines[index] = line.rstrip().ljust(len(line))
             if below[0] == "\t":
                 lines[index + 1] = below.lstrip().rjust(len(below))

@@ -21,7 +21,7 @@ class Dress(NamedTuple):
     plain: str
 
 
-SIGNS = r"<&*_~`\xad\xb2-\xb4\xb9\u02bc\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2032\u2060-\u2079\ufeff\uff07"
+SIGNS = r"<&*_~`\[\]\xad\xb2-\xb4\xb9\u02bc\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2032\u2060-\u2079\ufeff\uff07"
 """For a character class. All dress but a hyphen at a line's end begins with one of these."""
 
 _INLINE = "a abbr b bdi bdo big cite code del em font i ins kbd mark q s small span strike strong tt u var wbr"
@@ -39,6 +39,8 @@ _ELEMENTS = {
 }
 # One attribute must have a value, or `a <b and c> d` would be a tag.
 _ATTRIBUTES = r"""\s[\w\s:.-]{1,200}+=(?:"[^"<]*+"|'[^'<]*+'|[^<>]){0,2000}?"""
+# The end of a Markdown link. An address has a full stop or a slash, as `items[0](x)` has not.
+_TARGET = r"""\]\((?=[^\s()]{0,200}?[./#:])[^\s()\[\]]{1,2000}+(?: "[^"]{0,200}+")?\)"""
 # A hyphen before these joins two words, and was not put there to break one.
 _COMPOUNDS = "backed|based|born|bound|controlled|held|like|owned|related|speaking|style|wide"
 _LINE_END = r"[ \t]{0,8}\r?\n[ \t]{0,80}"
@@ -46,8 +48,10 @@ _LINE_END = r"[ \t]{0,8}\r?\n[ \t]{0,80}"
 _JOINING = r"[\u0600-\u1cff\u2190-\u2bff\ufb50-\ufefe\U0001f000-\U0001faff]"
 
 _PATTERNS = {
-    "markup": r"(?i:<(?:script|style)\b[^<>]*+>[^<]*+</(?:script|style)>|<!doctype[^<>]*+>)"
+    "markup": r"(?is:<(?:script|style)\b(?:(?!<script|<style).)*?</(?:script|style)>|<!--(?:(?!<!--).)*?-->)"
+    r"|(?i:<(?:!doctype|\?xml)[^<>]*+>)"
     rf"|</?(?P<element>[A-Za-z][\w:-]{{0,40}}+)(?P<attributes>{_ATTRIBUTES})?\s{{0,8}}/?>",
+    "link": rf"\[(?=[^\[\]]{{1,300}}+{_TARGET})|{_TARGET}",
     "entity": r"&(?:[A-Za-z]\w{1,31}|#\d{1,7}|#[Xx][\dA-Fa-f]{1,6});",
     "emphasis": r"[*_]++|~++|`++",
     "hyphen": rf"(?<={LETTER})[-\u2010\xad]{_LINE_END}(?={LETTER})",
@@ -61,12 +65,13 @@ _PATTERNS = {
 KINDS = frozenset(_PATTERNS)
 _MAY_BEGIN = re.compile(rf"[-\u2010{SIGNS}](?<![-\u2010](?=\S))")
 _LAST_HYPHEN = re.compile(f"-{_LINE_END}")
+_NEXT_ITEM = re.compile(r"<([\w:-]++)[^<>]{0,2000}+>(.)")
 _LONGEST_EMPHASIS = 2000
 
 
 def find_dress(text: str) -> list[Dress]:
     """List the dress of a text, in order."""
-    if text.isascii() and not any(map(text.__contains__, "<&*_~`")) and not _LAST_HYPHEN.search(text):
+    if text.isascii() and not any(map(text.__contains__, "<&*_~`]")) and not _LAST_HYPHEN.search(text):
         return []  # Several times as fast as a search for every sign.
     found, marks, scan, end = [], [], _scanner().match, 0
     for sign in _MAY_BEGIN.finditer(text):
@@ -76,7 +81,8 @@ def find_dress(text: str) -> list[Dress]:
         if kind == "emphasis":
             marks.append(match)
         elif (plain := _PLAIN[kind](match) if kind in _PLAIN else "") is not None:
-            found.append(Dress(match.start(), end, kind, plain))
+            keeps_hyphen = kind == "hyphen" and plain == "-"  # Then only the line's end is dress.
+            found.append(Dress(match.start() + keeps_hyphen, end, kind, plain[keeps_hyphen:]))
     return sorted([*found, *_pair_emphasis(text, marks)]) if marks else found
 
 
@@ -86,11 +92,19 @@ def _scanner() -> re.Pattern[str]:
 
 
 def _plain_markup(match: re.Match[str]) -> str | None:
-    name = match["element"] or "script"
+    if not (name := match["element"]):
+        return " "
     is_known = name.lower() in _ELEMENTS and (name.islower() or name.isupper())
     if is_known or name[0].islower() or match["attributes"] or "/" in match[0]:
-        return _ELEMENTS.get(name.lower(), " ")
+        shown = _ELEMENTS.get(name.lower(), " ")
+        return "\t" if shown in ("", " ") and _parts_items(match) else shown
     return None  # Such as `<Germany>`, or the ticker `<IBM>`.
+
+
+def _parts_items(match: re.Match[str]) -> bool:
+    """Whether a closing tag is followed at once by its like and a capital, as between the links of a menu."""
+    after = _NEXT_ITEM.match(match.string, match.end())
+    return match[0][1] == "/" and after is not None and after[1] == match["element"] and after[2].isupper()
 
 
 def _plain_entity(match: re.Match[str]) -> str | None:

@@ -13,11 +13,12 @@ from segcrf.document.spans import LabelledRange
 
 KINDS = dress.KINDS | breaks.KINDS
 
+BREAK_TOKENS = {"tab": "→", "line": "↵", "paragraph": "¶"}
+"""The token that stands for a break, for a model whose spans may cross it."""
+
 _may_differ = re.compile(f"[{dress.SIGNS}{breaks.SIGNS}]").search
-# The token that stands for a break, for a model whose spans may cross it.
-_BREAK_TOKENS = {"tab": "→", "line": "↵", "paragraph": "¶"}
-# Fewer of a label's spans than this are more likely an annotator's slips.
-_LEAST_SHARE = 0.03
+# Fewer of a label's spans than either of these are more likely an annotator's slips.
+_LEAST_SHARE, _FEWEST = 0.03, 3
 
 
 @dataclass
@@ -35,7 +36,10 @@ class PlainText:
     breaks: list[tuple[int, str | None]]
 
     def to_original(self, words: Offsets) -> tuple[Offsets, list[int]]:
-        """Move tokens to the original, where dress between two is a token too. Also give each one's new index."""
+        """Move tokens to the original, where dress between two is a token too. Also give each one's new index.
+
+        The offsets are flat, so a position after an odd number of them is inside a token.
+        """
         edges, places, done, shift = make_offsets(), list[int](), 0, 0
         for start, end, _, character in self.dress:
             before = bisect_right(words, start - shift, done)
@@ -87,34 +91,48 @@ class PlainText:
 
 def undress(text: str, kept: Collection[str]) -> PlainText | None:
     """Give None for a text that is plain already. The `kept` kinds of dress stay, and spans may cross such breaks."""
-    if not _may_differ(text.strip()):
+    if not _may_differ(text.strip()) and "    " not in text:
         return None
     found = [each for each in dress.find_dress(text) if each.kind not in kept]
-    unwrapped, pieces, done = breaks.unwrap(text), list[str](), 0
+    unwrapped, pieces, done = _without_wrapping(text, found), list[str](), 0
     for start, end, _, character in found:
         pieces += unwrapped[done:start], character
         done = end
     plain = "".join([*pieces, unwrapped[done:]])
-    parts = [(place, _BREAK_TOKENS[kind] if kind in kept else None) for place, kind in breaks.find_breaks(plain)]
+    parts = [(place, BREAK_TOKENS[kind] if kind in kept else None) for place, kind in breaks.find_breaks(plain)]
     return PlainText(text, plain, found, parts)
 
 
-def kinds_in_spans(texts: Iterable[tuple[str, Sequence[LabelledRange]]]) -> frozenset[str]:
-    """Find what a model must see for itself: the breaks that spans cross, and the dress that they start or end in."""
+def _without_wrapping(text: str, found: list[Dress]) -> str:
+    """Between HTML's block tags, as in a browser, white space is never layout. This moves no offset."""
+    blocks = [each for each in found if each.plain == "\u2029"]
+    if len(blocks) < 2 or "<pre" in text.lower():
+        return breaks.unwrap(breaks.tabulate(text))
+    start, end = blocks[0].start, blocks[-1].start
+    page = re.sub(r"[\t\r\n]", " ", text[start:end])
+    return _without_wrapping(text[:start], []) + page + _without_wrapping(text[end:], [])
+
+
+def kinds_in_spans(texts: Iterable[tuple[str, Sequence[LabelledRange]]]) -> frozenset[tuple[str, str]]:
+    """Find what a model must see for itself, each with a label: the breaks that spans cross, and dress they lie in."""
     totals, counts = Counter[str](), Counter[tuple[str, str]]()
     for text, spans in texts:
         totals.update(label for _, _, label in spans)
         if spans and (plain := undress(text, ())):
             counts.update(_kinds_by_label(plain, spans))
-    return frozenset(kind for (kind, label), count in counts.items() if count >= _LEAST_SHARE * totals[label])
+    return frozenset(pair for pair, count in counts.items() if count >= max(_FEWEST, _LEAST_SHARE * totals[pair[1]]))
 
 
 def _kinds_by_label(plain: PlainText, spans: Sequence[LabelledRange]) -> Iterator[tuple[str, str]]:
     hidden = [each for each in plain.dress if not each.plain.strip()]
     edges = plain.from_original(edge for span in spans for edge in span[:2])
     for start, end, label in spans:
-        kinds = {kind for _, kind in breaks.find_breaks(plain.text[next(edges) : next(edges)].strip())}
+        words = plain.text[next(edges) : next(edges)].strip()
+        kinds = {kind for _, kind in breaks.find_breaks(words)}
         for edge in start, end - 1:
             if (before := bisect_right(hidden, edge, key=lambda each: each.start)) and edge < hidden[before - 1].end:
-                kinds.add(hidden[before - 1].kind)
+                # A tag or an invisible character that was selected with a name is no part of it. `__init__` is whole.
+                piece = hidden[before - 1]
+                if not words or piece.kind == "emphasis" or piece.start < start or end < piece.end:
+                    kinds.add(piece.kind)
         yield from ((kind, label) for kind in kinds)

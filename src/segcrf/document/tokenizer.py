@@ -28,12 +28,12 @@ class Tokenizer:
         name: `words` splits off punctuation, and cuts scripts without spaces into characters; `whitespace` splits
             only there; `chars` makes each character, with its marks, a token.
         habits: What `words` keeps together.
-        kept: The kinds of dress and of break that the model reads for itself, since its training spans touch them.
+        touched: Each kind of dress or of break that the model reads for itself, with a label whose spans touch it.
     """
 
     name: str = "words"
     habits: Habits = field(default=Habits(), repr=False)
-    kept: frozenset[str] = frozenset()
+    touched: frozenset[tuple[str, str]] = frozenset()
 
     def __post_init__(self) -> None:
         if self.name not in TOKENIZERS:
@@ -46,11 +46,11 @@ class Tokenizer:
 
     def adapted(self, texts: Iterable[tuple[str, Sequence[LabelledRange]]]) -> Self:
         """Leave to the model, too, the breaks that these spans cross and the dress that they start or end in."""
-        return replace(self, kept=self.kept | kinds_in_spans(texts))
+        return replace(self, touched=self.touched | kinds_in_spans(texts))
 
     def undress(self, text: str) -> PlainText | None:
         """Give None for a text that a model reads as it is."""
-        return undress(text, self.kept | dress.KINDS if self.name == "whitespace" else self.kept)
+        return undress(text, self._kept)
 
     def offsets(self, text: str) -> Offsets:
         """Locate the tokens of a plain text."""
@@ -62,30 +62,41 @@ class Tokenizer:
         return make_offsets(accumulate(map(len, pieces)))
 
     @cached_property
+    def _kept(self) -> frozenset[str]:
+        return frozenset(kind for kind, _ in self.touched).union(dress.KINDS if self.name == "whitespace" else ())
+
+    @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile(token_pattern(self.name, self.habits))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.habits, self.kept)
+        return type(self), (self.name, self.habits, self.touched)
 
     def to_json(self) -> dict[str, Any]:
         habits = {name: sorted(entries) for name, entries in vars(self.habits).items()}
-        return {"name": self.name, "kept": sorted(self.kept), **(habits if self.name == "words" else {})}
+        touched = sorted(map(list, self.touched))
+        return {"name": self.name, "touched": touched, **(habits if self.name == "words" else {})}
 
     @classmethod
     def from_json(cls, settings: Mapping[str, Any]) -> Self:
         """Undo `to_json`. The settings come from a model file, so they are held to what `fit` can make."""
-        lists = {name: entries for name, entries in settings.items() if name != "name"}
+        lists = {name: entries for name, entries in settings.items() if name not in ("name", "touched")}
+        touched = settings.get("touched", [])
         if not (
             settings.get("name") in TOKENIZERS
-            and lists.keys() <= {"kept", *vars(Habits())}
+            and lists.keys() <= vars(Habits()).keys()
             and all(map(_is_short_list, lists.values()))
             and SHAPES.issuperset(lists.get("whole", ()))
-            and KINDS.issuperset(lists.get("kept", ()))
+            and isinstance(touched, list)
+            and all(map(_is_kind_and_label, touched))
         ):
             raise SegcrfError("The model's tokeniser is damaged, or from a newer segcrf. Upgrade, or train again.")
-        kept = frozenset(lists.pop("kept", ()))
-        return cls(settings["name"], Habits(**{name: frozenset(entries) for name, entries in lists.items()}), kept)
+        habits = Habits(**{name: frozenset(entries) for name, entries in lists.items()})
+        return cls(settings["name"], habits, frozenset(map(tuple, touched)))
+
+
+def _is_kind_and_label(pair: object) -> bool:
+    return isinstance(pair, list) and list(map(type, pair)) == [str, str] and pair[0] in KINDS
 
 
 def _is_short_list(entries: object) -> bool:

@@ -1,7 +1,7 @@
 """The one mapping between labelled spans and lattice states, for chains and semi-Markov lattices alike."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -92,6 +92,10 @@ class LabelCodec:
         length = np.arange(1, max_length + 1)
         self.allowed_segments: BoolArray = self.allowed_end | (length[:, None] == max_length)
         self.allowed_segments[:, OUTSIDE] = length == 1
+
+    def states_of(self, labels: Iterable[str]) -> IntArray:
+        firsts = np.array([1 + self._roles * self.labels.index(label) for label in labels], np.int64)
+        return (firsts[:, None] + np.arange(self._roles)).ravel()
 
     def decode(
         self, potentials: Potentials, sequences: IntArray, threshold: float | None = None, threads: int = 1

@@ -14,6 +14,7 @@ from segcrf.features.mentions import is_mentioned
 from segcrf.lattice import Potentials
 from segcrf.model.contents import Model
 from segcrf.tagging.batching import group_documents, map_in_order
+from segcrf.tagging.crossing import bar_crossings
 from segcrf.tagging.results import spans_by_document
 
 
@@ -95,4 +96,6 @@ class Runtime:
         mean = self.engines[0].score(batch)
         for engine in self.engines[1:]:
             mean = Potentials(*(total + part for total, part in zip(mean, engine.score(batch), strict=True)))
-        return mean if len(self.engines) == 1 else Potentials(*(total / len(self.engines) for total in mean))
+        if len(self.engines) > 1:
+            mean = Potentials(*(total / len(self.engines) for total in mean))
+        return bar_crossings(mean, batch, self.tokenizer, self._codec) if self.tokenizer.touched else mean

@@ -12,6 +12,7 @@ from segcrf.evaluation import evaluate
 from segcrf.features.batch import Batch
 from segcrf.lattice import Potentials
 from segcrf.tagging.batching import group_documents
+from segcrf.tagging.crossing import bar_crossings
 from segcrf.tagging.results import spans_by_document
 from segcrf.training.learner import Learner
 
@@ -20,6 +21,7 @@ class Validator:
     """Tags dev data as the runtime will, so raw text is cut without sight of its spans."""
 
     def __init__(self, documents: Sequence[Document], tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
         self.gold = [document for document in documents if document.text.strip()]
         cut = (document.cut(tokenizer, keep_spans=False) for document in self.gold)
         self._batches = [Batch.of(group) for group in group_documents(cut)]
@@ -32,7 +34,7 @@ class Validator:
         codec = learner.codec
         predicted: list[list[list[Span]]] = [[] for _ in biases]
         for batch in self._batches:
-            for spans, lattice in zip(predicted, _biased(learner, batch, biases), strict=True):
+            for spans, lattice in zip(predicted, self._biased(learner, batch, biases), strict=True):
                 spans += spans_by_document(batch, codec.decode(lattice, batch.sentences), codec.labels)
         return predicted
 
@@ -40,7 +42,7 @@ class Validator:
         """Return, for each temperature, how badly the predicted spans' probabilities tell right from wrong."""
         losses, documents = np.zeros(len(temperatures)), iter(self.gold)
         for batch in self._batches:
-            (lattice,) = _biased(learner, batch, [bias])
+            (lattice,) = self._biased(learner, batch, [bias])
             found = learner.codec.decode(lattice, batch.sentences)
             plain = Batch.of([document.plain for document in batch.documents])
             pairs = zip(batch.documents, spans_by_document(plain, found, learner.codec.labels), strict=True)
@@ -53,15 +55,15 @@ class Validator:
                 losses[index] -= np.log(np.maximum(np.where(right, chances, 1 - chances), 1e-6)).sum()
         return losses
 
+    def _biased(self, learner: Learner, batch: Batch, biases: Sequence[float]) -> Iterator[Potentials]:
+        lattice = bar_crossings(learner.score(batch), batch, self._tokenizer, learner.codec)
+        for bias in biases:
+            yield lattice._replace(scores=lattice.scores + np.float32(bias) * learner.codec.opens_span)
+
 
 def standard_error(f1: float, gold: Sequence[Document]) -> float:
     """Of such a score on this data, roughly, as if each gold span were an independent trial."""
     return math.sqrt(f1 * (100 - f1) / sum(len(document.marks) for document in gold))
-
-
-def _biased(learner: Learner, batch: Batch, biases: Sequence[float]) -> Iterator[Potentials]:
-    lattice = learner.score(batch)
-    return (lattice._replace(scores=lattice.scores + np.float32(bias) * learner.codec.opens_span) for bias in biases)
 
 
 def _verdicts(gold: Document, cut: Document, predicted: list[Span]) -> Iterator[float]:

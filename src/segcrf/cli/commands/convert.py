@@ -59,8 +59,9 @@ def command(
     records = collect(files, Reading(reading), needs_labels=False)
     parts = splitting.split(records, shares, seed) if shares else {"train": records}
     if tokenizer != "none" and "tokens" in writer.holds:
+        cutter = Tokenizer(tokenizer).adapted((record.text, record.document.marks) for record in records)
         for name, part in parts.items():
-            _tokenize(part, Tokenizer(tokenizer), is_for_scoring=name != "train" and "tags" not in writer.holds)
+            _tokenize(part, cutter, is_for_scoring=name != "train", has_text="tags" not in writer.holds)
     if not shares:
         with open_output(output, to) as write:
             _write(records, writer, write)
@@ -99,14 +100,22 @@ def _targets(names: Collection[str], folder: Path, suffix: str) -> dict[str, Pat
     return {name: folder / f"{name}{suffix}" for name in names}
 
 
-def _tokenize(records: Sequence[Record], tokenizer: Tokenizer, is_for_scoring: bool) -> None:
-    """Give raw texts tokens, split at the edges of spans. For scoring, a text that would need that stays raw."""
+def _tokenize(records: Sequence[Record], tokenizer: Tokenizer, is_for_scoring: bool, has_text: bool) -> None:
+    """Give raw texts tokens, split at the edges of spans. For scoring, a text that would need that stays raw.
+
+    An output that holds only tokens cannot do that. Nor has it any layout, so it gets them as a model reads them.
+    """
     inside = [count_cutting_spans(record.document, tokenizer) for record in records]
-    if sum(inside) and not is_for_scoring:
+    stays_raw = is_for_scoring and has_text
+    if sum(inside) and not stays_raw:
         logger.warning("Tokens were split for %d span(s) with an edge inside a word.", sum(inside))
     for record, count in zip(records, inside, strict=True):
-        if not (count and is_for_scoring):
-            record.document = record.document.cut(tokenizer, keep_spans=True)
+        if record.document.has_tokens or (count and stays_raw):
+            continue
+        record.document = record.document.cut(tokenizer, keep_spans=True)
+        if not has_text:
+            record.document = record.document.plain
+            record.gold = record.gold and record.document.marks
 
 
 def _write(records: Sequence[Record], writer: Writer, write: Callable[[bytes], object]) -> None:
