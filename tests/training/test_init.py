@@ -69,3 +69,16 @@ def test_the_columns_are_inherited(tmp_path):
     first = segcrf.train(tmp_path / "a.conll", "none", columns="_,token,pos,tag,_", preset="fast", epochs=1)
     second = segcrf.train(tmp_path / "a.conll", tmp_path / "a.conll", init=first, epochs=1)
     assert (second.labels, runtime_of(second).columns) == (["PER"], "_,token,pos,tag,_")
+
+
+@pytest.mark.parametrize(("sure", "looked_for"), [(False, None), (True, ["ORG", "PER", "LOC", "MISC"])])
+def test_a_false_span_can_be_corrected_though_its_label_is_nowhere_in_the_new_data(news, sure, looked_for):
+    initial, _, sentences = news
+    wrong = next(
+        sentence
+        for sentence, spans in zip(sentences, initial.tag_many(sentences), strict=True)
+        if not sentence.spans and len(spans) == 1 and (spans[0].probability >= 0.9) == sure
+    )
+    tagger = segcrf.train([Document(wrong.tokens, annotated_labels=looked_for)], init=initial, threads=1)
+    assert tagger.tag(wrong) == []
+    assert worst_loss(news, tagger) <= 0.5

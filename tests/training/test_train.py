@@ -101,6 +101,28 @@ def test_ctrl_c_saves_the_best_model_so_far(tmp_path, caplog):
     assert segcrf.evaluate(dev, tagger.tag_many(dev)).f1 == summary["dev_f1"] > 50
 
 
+def test_ctrl_c_while_calibrating_keeps_the_model(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("segcrf.training.validation.Validator.log_losses", interrupt)
+    tagger = train(dev=CORPUS, epochs=4)
+    assert runtime_of(tagger).describe()["stopped"] == "interrupted"
+    assert segcrf.evaluate(CORPUS, tagger.tag_many(CORPUS)).f1 > 80
+
+
+def test_an_interrupted_model_replaces_only_another_such(tmp_path, caplog):
+    def interrupted(epoch):
+        with raising_after_epoch(caplog, epoch, KeyboardInterrupt):
+            return train(epochs=5, output=tmp_path / "ner.segcrf")
+
+    interrupted(1)
+    assert same_weights(interrupted(2), segcrf.load(tmp_path / "ner.segcrf"))
+    finished = train(output=tmp_path / "ner.segcrf")
+    assert same_weights(interrupted(1), segcrf.load(tmp_path / "ner.interrupted.segcrf"))
+    assert same_weights(finished, segcrf.load(tmp_path / "ner.segcrf"))
+
+
 @pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.mark.parametrize(("owner", "name"), [(Learner, "loss"), (Checkpoint, "save")])
 @pytest.mark.parametrize("presses", [1, 2])

@@ -11,7 +11,7 @@ from segcrf.errors import SegcrfError, suggest
 from segcrf.formats.options import ReadOptions
 from segcrf.formats.outputs import check_outputs, paths_among
 from segcrf.support.files import PathLike, is_stream
-from segcrf.tagging import Tagger
+from segcrf.tagging import Tagger, load, runtime_of
 from segcrf.tagging.runtime import Runtime
 from segcrf.training.checkpoint import Checkpoint, check_earlier_run
 from segcrf.training.config import Config, Settings, config_of, resolve_config
@@ -93,11 +93,26 @@ def train(
     model = fit(plan, environment, max_time, checkpoint, resume)
     tagger = Tagger(model)
     if output:
-        tagger.save(output)
-        logger.info("Saved %s.", output)
-    if checkpoint and model.members[0].recipe["summary"]["stopped"] != "interrupted":
+        target = Path(output)
+        if _was_interrupted(tagger) and target.is_file() and target.stat().st_size and _is_finished(target):
+            target = target.with_stem(f"{target.stem}.interrupted")
+            logger.warning("%s stays as it was, since that model's training had finished.", output)
+        tagger.save(target)
+        logger.info("Saved %s.", target)
+    if checkpoint and not _was_interrupted(tagger):
         checkpoint.remove()
     return tagger
+
+
+def _was_interrupted(tagger: Tagger) -> bool:
+    return runtime_of(tagger).describe().get("stopped") == "interrupted"
+
+
+def _is_finished(path: Path) -> bool:
+    try:
+        return not _was_interrupted(load(path))
+    except SegcrfError:  # It may be from a later release.
+        return True
 
 
 def _check_arguments(max_time: float | None, output: PathLike | None, resume: bool) -> None:

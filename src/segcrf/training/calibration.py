@@ -34,16 +34,15 @@ class Calibration(NamedTuple):
     f1: float | None
 
 
-def calibrate(trials: Sequence[Trial], usual: float, may_embolden: bool = True) -> Calibration:
-    """With few spans to go by, the temperature stays near the `usual` one. Unless it `may_embolden`, it is no lower."""
+def calibrate(trials: Sequence[Trial], usual: float, fits_bias: bool) -> Calibration:
+    """With few spans to go by, the temperature stays near the `usual` one."""
     if not trials:
         return Calibration(0.0, usual, None)
-    bias, f1 = _span_bias(trials) if may_embolden else (0.0, _pooled_f1(trials, [0.0])[0])
+    bias, f1 = _span_bias(trials) if fits_bias else (0.0, _pooled_f1(trials, [0.0])[0])
     losses = np.log(_TEMPERATURES / usual) ** 2 / (2 * _DEVIATION**2)
     for learner, validator in trials:
         losses += validator.log_losses(learner, bias, _TEMPERATURES.tolist())
-    temperature = float(_TEMPERATURES[losses.argmin()])
-    return Calibration(bias, temperature if may_embolden else max(temperature, usual), f1)
+    return Calibration(bias, float(_TEMPERATURES[losses.argmin()]), f1)
 
 
 def _span_bias(trials: Sequence[Trial]) -> tuple[float, float]:

@@ -92,7 +92,7 @@ def _set_aside(data: Data, given: list[Document], config: Config) -> Data:
 def fit_length(config: Config, documents: Sequence[Document]) -> Config:
     """Settle L where it is to be the longest span, and warn of spans that a hard limit rules out."""
     lengths = Counter(end - start for document in documents for start, end, _ in document.ranges)
-    config = config.model_copy(update={"head": config.head.fitted(max(lengths))})
+    config = config.model_copy(update={"head": config.head.fitted(max(lengths, default=1))})
     too_long = sum(count for length, count in lengths.items() if length > config.head.segment_length)
     if too_long and not config.head.long_spans:
         logger.warning(
@@ -142,7 +142,7 @@ def _by_character(document: Document, tokenizer: Tokenizer) -> Document:
 
 
 def _labels(documents: Sequence[Document], inherited: Sequence[str]) -> tuple[str, ...]:
-    if not (marked := _labels_in(documents)):
+    if not (marked := _labels_in(documents)) and not (inherited and any(each.text.strip() for each in documents)):
         raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")
     labels = (*inherited, *sorted(marked.difference(inherited)))
     if len(labels) > MAX_LABELS:

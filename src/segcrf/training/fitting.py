@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -63,62 +62,61 @@ class _Run:
         self._initial = restore(plan.initial, environment.device) if plan.initial else None
         if self._initial:  # It must read the new data, which may lack a feature of the old.
             self._initial.featurizer = replace(self._initial.featurizer, feature_names=plan.featurizer.feature_names)
-        self._interrupted = False
 
     def train(self) -> tuple[Learner, dict[str, Any]]:
         """Also return the recipe's `summary`, which docs/model-file.md describes."""
         plan = self._plan
         tokens, labels = f"{plan.examples.tokens:,}", ", ".join(plan.data.labels)
         logger.info("Training the %s preset on %s tokens, for %s.", plan.config.preset, tokens, labels)
-        trainer = self._trainer(plan, self._initial)
-        learner, summary = trainer.learner, self._stage(trainer)
-        calibration = self._calibrate(trainer) or Calibration(0.0, self._earlier_temperature or 1.0, summary["dev_f1"])
-        if plan.closing:
-            logger.info("Learning the held-out data too.")
-            trainer = self._trainer(plan.closing, learner, summary["best_epoch"])
-            learner = trainer.learner
-            self._later_stage(trainer, "Held-out data")
-        learner.favour_spans(calibration.bias)
-        learner.network.temperature.fill_(calibration.temperature)
-        if self._interrupted:
+        main = self._trainer(plan, self._initial)
+        learner, summary = main.learner, self._run(main)
+        calibration = Calibration(0.0, self._earlier_temperature or 1.0, summary["dev_f1"])
+        try:  # There is a model by now, and Ctrl-C must not lose it.
+            if plan.config.training.calibrate and plan.data.calibrates:
+                trials = [Trial(learner, main.validator)] if main.validator else self._run_trials(summary["stopped"])
+                calibration = self._calibrate(trials)
+            if plan.closing and summary["stopped"] != "interrupted":
+                logger.info("Learning the held-out data too.")
+                closing = self._trainer(plan.closing, learner, summary["best_epoch"])
+                learner = closing.learner
+                self._run(closing, "Held-out data")
+        except KeyboardInterrupt:
+            summary["stopped"] = "interrupted"
+        if summary["stopped"] == "interrupted":
             remedy = " To go on, repeat the command with --resume." if self._checkpoint else ""
             logger.warning("Interrupted. Keeping the best model so far.%s", remedy)
+        if plan.closing and learner is main.learner:  # A graph was traced for the closing plan's larger tables.
+            learner = self._trainer(plan.closing, learner).learner
+        learner.favour_spans(calibration.bias)
+        learner.network.temperature.fill_(calibration.temperature)
         learnt = [each.examples for each in (plan, plan.closing) if each]
-        return learner, {
-            "seed": self._environment.seed,
-            "sentences": sum(examples.sentences for examples in learnt),
-            "tokens": sum(examples.tokens for examples in learnt),
-            **summary,
-            "dev_f1": calibration.f1,
-            "stopped": "interrupted" if self._interrupted else summary["stopped"],
-        }
+        sizes = {"sentences": sum(each.sentences for each in learnt), "tokens": sum(each.tokens for each in learnt)}
+        return learner, {"seed": self._environment.seed, **sizes, **summary, "dev_f1": calibration.f1}
 
     @property
     def _earlier_temperature(self) -> float | None:
         return self._initial.network.temperature.item() if self._initial else None
 
-    def _calibrate(self, trainer: Trainer) -> Calibration | None:
-        plan = self._plan
-        if not (plan.config.training.calibrate and plan.data.calibrates):
-            return None
-        usual = self._earlier_temperature or usual_temperature(plan.examples.tokens)
-        trials = [Trial(trainer.learner, trainer.validator)] if trainer.validator else list(self._trials())
-        # New data speaks only for its own kind of text. Unless the user chose it for this, it makes no model bolder.
-        was_chosen = bool(plan.data.dev) and not plan.closing
-        calibration = calibrate(trials, usual, may_embolden=was_chosen or not self._initial)
-        if trials and not trainer.validator:
-            logger.info("On the data that they left out, the trials have dev F1 %.2f.", calibration.f1)
-        return calibration
-
-    def _trials(self) -> Iterator[Trial]:
-        plans, data = self._plan.trials, self._plan.data
-        if plans:
+    def _run_trials(self, stopped: str) -> list[Trial]:
+        plans, data, trials = self._plan.trials, self._plan.data, list[Trial]()
+        if plans and stopped != "interrupted":
             logger.info("Calibrating: short trials each leave out a part of the data. To skip them, use --dev none.")
-        for number, (plan, split) in enumerate(zip(plans, data.trials, strict=True), 1):
-            trainer = self._trainer(plan, self._initial)
-            self._later_stage(trainer, f"Trial {number} of {len(plans)}")
-            if not self._interrupted:
-                yield Trial(trainer.learner, Validator(split.dev, data.tokenizer))
+            for number, (plan, split) in enumerate(zip(plans, data.trials, strict=True), 1):
+                trainer = self._trainer(plan, self._initial)
+                self._run(trainer, f"Trial {number} of {len(plans)}")
+                trials.append(Trial(trainer.learner, Validator(split.dev, data.tokenizer)))
+        return trials
+
+    def _calibrate(self, trials: list[Trial]) -> Calibration:
+        plan, earlier = self._plan, self._earlier_temperature
+        # New data speaks only for its own kind of text. Unless the user gave it as dev data, it makes no model bolder.
+        floor = earlier if plan.closing or not plan.data.dev else None
+        # Trials have too few spans to choose a bias by.
+        fits_bias = bool(plan.data.dev) and not floor
+        bias, temperature, f1 = calibrate(trials, earlier or usual_temperature(plan.examples.tokens), fits_bias)
+        if trials and not plan.data.dev:
+            logger.info("On the data that they left out, the trials have dev F1 %.2f.", f1)
+        return Calibration(bias, max(temperature, floor or 0), f1)
 
     def _trainer(self, plan: Plan, earlier: Learner | None, epochs: int | None = None) -> Trainer:
         torch.manual_seed(self._environment.seed)
@@ -133,21 +131,15 @@ class _Run:
         learner.hiding[len(self._initial.codec.labels) :] = NEW_LABEL_HIDING
         return Trainer(learner, plan, earlier, Rehearsal(self._initial, plan.data.train), epochs)
 
-    def _stage(self, trainer: Trainer, title: str | None = None) -> dict[str, Any]:
+    def _run(self, trainer: Trainer, title: str | None = None) -> dict[str, Any]:
+        """Run a stage. Those after the first have a `title`, and pass Ctrl-C on."""
         if self._saved:
             trainer.resume(self._saved.pop(0))
         summary = trainer.run(self._environment.seed, self._time_for_work * trainer.plan.work, self._save, title)
+        if title and summary["stopped"] == "interrupted":
+            raise KeyboardInterrupt
         self._ended.append(trainer.state | {"optimizer": None})
-        self._interrupted = summary["stopped"] == "interrupted"
         return summary
-
-    def _later_stage(self, trainer: Trainer, title: str) -> None:
-        """There is a model by now, so even at the start of one Ctrl-C loses nothing."""
-        try:
-            if not self._interrupted:
-                self._stage(trainer, title)
-        except KeyboardInterrupt:
-            self._interrupted = True
 
     def _save(self, state: State) -> None:
         if self._checkpoint:

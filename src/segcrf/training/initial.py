@@ -2,6 +2,7 @@
 
 import logging
 from bisect import bisect_left
+from collections import Counter
 
 from segcrf.document import Document
 from segcrf.document.spans import Span
@@ -13,6 +14,8 @@ from segcrf.tagging.runtime import Runtime
 from segcrf.training.config import Config, config_of
 
 logger = logging.getLogger(__name__)
+
+_SURE, _SEVERAL = 0.9, 5
 
 
 def open_initial(source: PathLike | Tagger | None, has_knowledge: bool) -> Runtime | None:
@@ -61,8 +64,6 @@ def mark_old_labels(
     Leaving them unknown instead would let it give them to any word, since nothing would ever count against that.
     """
     missing = _never_marked(set(initial.labels), train)
-    if missing:
-        logger.info("The new data never has %s, so the initial model marks those in it.", ", ".join(sorted(missing)))
     return _mark(initial, train, missing), _mark(initial, dev, _never_marked(missing, dev))
 
 
@@ -74,10 +75,13 @@ def _never_marked(labels: set[str], documents: list[Document]) -> set[str]:
 def _mark(initial: Runtime, documents: list[Document], labels: set[str]) -> list[Document]:
     if not labels:
         return documents
-    return [
-        _with_spans(document, [span for span in found if span.label in labels], labels)
-        for document, found in zip(documents, initial.tag_many(documents), strict=True)
-    ]
+    found = [[span for span in spans if span.label in labels] for spans in initial.tag_many(documents)]
+    # A label that is surely there several times over was not looked for. Otherwise this may be a correction.
+    sure = Counter(label for label, _ in {span[2:4] for spans in found for span in spans if span.probability >= _SURE})
+    found = [[span for span in spans if span.probability >= _SURE or sure[span.label] >= _SEVERAL] for spans in found]
+    if sure:
+        logger.info("The new data never has %s, so the initial model marks those in it.", ", ".join(sorted(sure)))
+    return [_with_spans(document, spans, labels) for document, spans in zip(documents, found, strict=True)]
 
 
 def _with_spans(document: Document, found: list[Span], labels: set[str]) -> Document:
