@@ -48,7 +48,8 @@ _LINE_END = r"[ \t]{0,8}\r?\n[ \t]{0,80}"
 _JOINING = r"[\u0600-\u1cff\u2190-\u2bff\ufb50-\ufefe\U0001f000-\U0001faff]"
 
 _PATTERNS = {
-    "markup": r"(?is:<(?:script|style)\b(?:(?!<script|<style).)*?</(?:script|style)>|<!--(?:(?!<!--).)*?-->)"
+    "markup": r"(?i:<(?:script|style)\b[^<]*+(?:<(?!/?script|/?style)[^<]*+){0,9999}</(?:script|style)>)"
+    r"|<!--[^<>]*+(?:(?:(?<!--)>|<(?!!--))[^<>]*+){0,9999}(?<=--)>"
     r"|(?i:<(?:!doctype|\?xml)[^<>]*+>)"
     rf"|</?(?P<element>[A-Za-z][\w:-]{{0,40}}+)(?P<attributes>{_ATTRIBUTES})?\s{{0,8}}/?>",
     "link": rf"\[(?=[^\[\]]{{1,300}}+{_TARGET})|{_TARGET}",
