@@ -53,7 +53,7 @@ def unwrap(text: str) -> str:
         return text
     simple = simplify(text).splitlines()
     widths = list(map(len, map(str.rstrip, simple)))
-    if not text.isascii():  # Those characters are twice as wide.
+    if not text.isascii():  # A character of a script without spaces is twice as wide.
         widths = [width + line.count(UNSPACED) for width, line in zip(widths, simple, strict=True)]
     words = [match[1] if match else "" for match in map(_FIRST_WORD.match, simple[1:])]
     reaches = [width + 1 + len(word) if word else 0 for width, word in zip(widths, words, strict=False)]

@@ -13,7 +13,7 @@ from segcrf.lattice.potentials import FloatArray
 from segcrf.model.contents import Member
 from segcrf.model.signature import LatticeShape
 
-Scores = TypeVar("Scores", bound=Any)
+_Lattice = TypeVar("_Lattice", bound=Any)
 
 
 class Engine(ABC):
@@ -37,11 +37,11 @@ def build_codec(labels: Sequence[str], shape: LatticeShape) -> LabelCodec:
     return LabelCodec(labels, shape.segment_length, shape.long_spans)
 
 
-def join_passes(passes: Sequence[Scores], shape: LatticeShape, concatenate: Callable[[list[Any]], Any]) -> Scores:
+def join_passes(passes: Sequence[_Lattice], shape: LatticeShape, concatenate: Callable[[list[Any]], Any]) -> _Lattice:
     """Put the lattices of a batch's passes end to end, whether they hold arrays or tensors."""
     if len(passes) == 1:
         return passes[0]
-    joined: Scores = passes[0]._replace(scores=concatenate([each.scores for each in passes]))
+    joined: _Lattice = passes[0]._replace(scores=concatenate([each.scores for each in passes]))
     if shape.varying_transitions:
         joined = joined._replace(transitions=concatenate([each.transitions for each in passes]))
     return joined

@@ -25,9 +25,13 @@ _TYPOGRAPHY = dict(zip("‘’“”‐‑", "''\"\"--", strict=True))
 _TABLE = np.zeros(0x110000, np.uint32)
 
 
-def characters_of(text: str) -> Characters:
+def code_points_of(text: str) -> NDArray[np.uint32]:
     # Not "utf-32-le", which Python has to look up. This has the machine's byte order, after a mark.
-    code_points = np.frombuffer(text.encode("utf-32", "surrogatepass"), np.uint32, offset=4)
+    return np.frombuffer(text.encode("utf-32", "surrogatepass"), np.uint32, offset=4)
+
+
+def characters_of(text: str) -> Characters:
+    code_points = code_points_of(text)
     characters = np.empty(len(text), np.uint32)
     while not _look_up(code_points, _TABLE, characters):
         for code_point in set(code_points[characters == 0].tolist()):

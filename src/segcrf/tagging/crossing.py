@@ -5,6 +5,7 @@ import numpy as np
 from segcrf.document import Tokenizer
 from segcrf.document.plain import BREAK_TOKENS
 from segcrf.features.batch import Batch
+from segcrf.features.characters import code_points_of
 from segcrf.lattice import LabelCodec, Potentials
 
 
@@ -12,7 +13,7 @@ def bar_crossings(lattice: Potentials, batch: Batch, tokenizer: Tokenizer, codec
     """Forbid the other labels on a break's token, so that addresses may cross lines while a list's names do not."""
     if not (kinds := {kind for kind, _ in tokenizer.touched if kind in BREAK_TOKENS}):
         return lattice
-    firsts = np.frombuffer(batch.text.encode("utf-32-le", "surrogatepass"), np.uint32)[batch.ranges[:, 0]]
+    firsts = code_points_of(batch.text)[batch.ranges[:, 0]]
     scores = lattice.scores.copy()
     for kind in kinds:
         rows = np.flatnonzero(firsts == ord(BREAK_TOKENS[kind]))

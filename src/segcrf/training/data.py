@@ -19,7 +19,7 @@ from segcrf.support.files import PathLike
 from segcrf.tagging.runtime import Runtime
 from segcrf.training.adaptation import scarcity_of
 from segcrf.training.config import Config
-from segcrf.training.holding import Split, hold_out, trial_splits
+from segcrf.training.holding import Split, count_labels, hold_out, trial_splits
 from segcrf.training.initial import mark_old_labels
 
 logger = logging.getLogger(__name__)
@@ -142,7 +142,9 @@ def _by_character(document: Document, tokenizer: Tokenizer) -> Document:
 
 
 def _labels(documents: Sequence[Document], inherited: Sequence[str]) -> tuple[str, ...]:
-    if not (marked := _labels_in(documents)) and not (inherited and any(each.text.strip() for each in documents)):
+    if not (marked := set(count_labels(documents))) and not (
+        inherited and any(each.text.strip() for each in documents)
+    ):
         raise SegcrfError("The training data has no spans. See how it is read with `segcrf inspect`.")
     labels = (*inherited, *sorted(marked.difference(inherited)))
     if len(labels) > MAX_LABELS:
@@ -157,12 +159,8 @@ def _given_sentences(documents: Sequence[Document]) -> Iterator[Sequence[str]]:
                 yield document.tokens[start:end]
 
 
-def _labels_in(documents: Sequence[Document]) -> set[str]:
-    return {label for document in documents for _, _, label in document.marks}
-
-
 def _check_dev(documents: Sequence[Document], train: Sequence[Document], labels: Sequence[str]) -> None:
-    present = _labels_in(documents)
+    present = set(count_labels(documents))
     if present.isdisjoint(labels):
         raise SegcrfError(
             f"The dev data has no span with a label of the training data ({', '.join(labels)}), so it cannot score "

@@ -31,16 +31,17 @@ class Split(NamedTuple):
 def hold_out(documents: Sequence[Document], tokenizer: Tokenizer) -> Split | None:
     """Set a tenth aside, if that has enough spans to score. Raw text stays raw, so its spans decide no token."""
     split = next(_splits(documents, tokenizer, _HELD_OUT_SHARE))
-    return split if _count_labels(split.dev).total() >= _FEWEST_SPANS else None
+    return split if count_labels(split.dev).total() >= _FEWEST_SPANS else None
 
 
 def trial_splits(documents: Sequence[Document], tokenizer: Tokenizer) -> Iterator[Split]:
     """Set one fifth after another aside, until together they have enough spans."""
     spans = 0
     for split in islice(_splits(documents, tokenizer, _TRIAL_SHARE), _MOST_TRIALS):
-        if spans < _ENOUGH_SPANS and any(document.marks for document in split.dev):
+        if held_out := count_labels(split.dev).total():
             yield split
-            spans += _count_labels(split.dev).total()
+        if (spans := spans + held_out) >= _ENOUGH_SPANS:
+            return
 
 
 def _splits(documents: Sequence[Document], tokenizer: Tokenizer, share: float) -> Iterator[Split]:
@@ -54,10 +55,10 @@ def _splits(documents: Sequence[Document], tokenizer: Tokenizer, share: float) -
             copies.setdefault(part.text, []).append(part)
     texts, used = list(copies), set[str]()
     while True:
-        split, left, room = Split([], []), _count_labels(documents), min(total * share, _MOST_TOKENS)
+        split, left, room = Split([], []), count_labels(documents), min(total * share, _MOST_TOKENS)
         for index in np.random.default_rng(0).permutation(len(texts)):
             group = copies[texts[index]]
-            size, taken = sum(map(len, group)), _count_labels(group)
+            size, taken = sum(map(len, group)), count_labels(group)
             if texts[index] not in used and size <= room and all(taken[label] < left[label] for label in taken):
                 left, room = left - taken, room - size
                 used.add(texts[index])
@@ -83,5 +84,5 @@ def _parts(document: Document, tokenizer: Tokenizer, limit: int) -> Iterator[Doc
             yield Document.from_text(text[start:end], moved, annotated_labels=document.annotated_labels)
 
 
-def _count_labels(documents: Iterable[Document]) -> Counter[str]:
+def count_labels(documents: Iterable[Document]) -> Counter[str]:
     return Counter(label for document in documents for _, _, label in document.marks)

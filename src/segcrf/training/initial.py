@@ -12,6 +12,7 @@ from segcrf.support.files import PathLike
 from segcrf.tagging import Tagger, load, runtime_of
 from segcrf.tagging.runtime import Runtime
 from segcrf.training.config import Config, config_of
+from segcrf.training.holding import count_labels
 
 logger = logging.getLogger(__name__)
 
@@ -68,8 +69,7 @@ def mark_old_labels(
 
 
 def _never_marked(labels: set[str], documents: list[Document]) -> set[str]:
-    marked = (label for document in documents for _, _, label in document.marks)
-    return labels.difference(marked, *(document.annotated_labels or () for document in documents))
+    return labels.difference(count_labels(documents), *(document.annotated_labels or () for document in documents))
 
 
 def _mark(initial: Runtime, documents: list[Document], labels: set[str]) -> list[Document]:

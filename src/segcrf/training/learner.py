@@ -58,10 +58,11 @@ class Learner:
         lattice = self._join([network(self._tensors(inputs))[0] for inputs in self.featurizer.passes(batch)])
         return Potentials(*(part.contiguous().cpu().numpy() for part in lattice))
 
-    def tower_lattices(self, batch: Batch) -> list[HeadOutput]:
-        """Return each tower's own lattice, with no noise and no temperature."""
+    def tower_lattices(self, batch: Batch, count: int) -> list[HeadOutput]:
+        """Return the own lattice of each of the first `count` towers, with no noise and no temperature."""
         was_training, passes = self.network.training, list(map(self._tensors, self.featurizer.passes(batch)))
-        lattices = [self._join([tower(inputs)[0] for inputs in passes]) for tower in self.network.eval().towers]
+        towers = self.network.eval().towers[:count]
+        lattices = [self._join([tower(inputs)[0] for inputs in passes]) for tower in towers]
         self.network.train(was_training)
         return lattices
 

@@ -42,10 +42,11 @@ class Rehearsal:
             return backend_for(lattice, learner.codec.max_length, batch.sentences).log_partition().sum()
 
         batch = Batch.of([self._nonsense(places, random) for places in random.integers(len(self._words), size=_SHAPE)])
+        towers = learner.config.towers  # A trial has fewer than the earlier network.
         with torch.no_grad():
-            targets = self._earlier.tower_lattices(batch)
+            targets = self._earlier.tower_lattices(batch, towers)
         losses = []
-        for lattice, target in zip(learner.tower_lattices(batch), targets, strict=False):
+        for lattice, target in zip(learner.tower_lattices(batch, towers), targets, strict=True):
             marginals = torch.autograd.grad(log_partition([part.requires_grad_() for part in target]), target)
             losses.append(log_partition(lattice))
             for chances, part in zip(marginals, lattice, strict=True):  # A new label's states have no chance.

@@ -44,7 +44,7 @@ class Validator:
         for batch in self._batches:
             (lattice,) = self._biased(learner, batch, [bias])
             found = learner.codec.decode(lattice, batch.sentences)
-            plain = Batch.of([document.plain for document in batch.documents])
+            plain = batch._replace(documents=[document.plain for document in batch.documents])
             pairs = zip(batch.documents, spans_by_document(plain, found, learner.codec.labels), strict=True)
             verdicts = np.array([each for pair in pairs for each in _verdicts(next(documents), *pair)], float)
             judged = ~np.isnan(verdicts)
