@@ -17,6 +17,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "errors": ["SegcrfError"],
         "evaluation": ["evaluate"],
         "tagging": ["Tagger", "load"],
-        "training": ["train"],
+        "training": ["pretrain", "train"],
     },
 )

@@ -30,7 +30,7 @@ def test_the_demo_trains_scores_and_tags(cli):
     assert outcome.status == 0
     assert "model-labelled" in outcome.out
     assert float(re.search(r"F1 ([\d.]+)", outcome.out)[1]) > 70
-    assert re.search(r"0 +12  PER  \S+  Tamsin Okoro", outcome.out)
+    assert re.search(r"0 +9  PER  \S+  Mira Voss", outcome.out)
 
 
 def test_a_terminal_is_shown_escape_codes_and_does_not_obey_them():

@@ -19,6 +19,7 @@ def test_a_student_learns_the_spans_that_only_its_teacher_knew(cli, tiny_model, 
     for seed in 1, 2:
         (tmp_path / "texts" / f"{seed}.txt").write_text("\n\n".join(each.text for each in people_and_places(30, seed)))
     shared = ["train", write_columns(tmp_path / "few", FEW), "--dev", "none", "--preset", "fast", "--epochs", 5]
+    shared += "--base", "none"  # A base would know these names too.
     cli(*shared, "-o", tmp_path / "alone")
     cli(*shared, "-o", tmp_path / "taught", "--teacher", tiny_model, "--unlabelled", tmp_path / "texts")
     test = people_and_places(40, seed=3)

@@ -73,7 +73,8 @@ def test_the_columns_are_inherited(tmp_path):
 
 @pytest.mark.parametrize(("sure", "looked_for"), [(False, None), (True, ["ORG", "PER", "LOC", "MISC"])])
 def test_a_false_span_can_be_corrected_though_its_label_is_nowhere_in_the_new_data(news, sure, looked_for):
-    initial, _, sentences = news
+    initial, scored, sentences = news
+    sentences = [*sentences, *(sentence for document in scored for sentence in document.sentences())]
     wrong = next(
         sentence
         for sentence, spans in zip(sentences, initial.tag_many(sentences), strict=True)

@@ -16,6 +16,7 @@ import segcrf
 from segcrf import Document, SegcrfError
 from segcrf.features.batch import Batch
 from segcrf.features.characters import pack_strings
+from segcrf.features.knowledge.subword_vectors import SubwordVectors
 from segcrf.features.layout import lay_out
 from segcrf.features.words import describe_words
 from segcrf.network.encoders import transformer
@@ -63,7 +64,7 @@ def test_a_transformer_tags_without_torch_or_transformers(model):
 
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_a_transformer_teaches_the_spans_that_it_tags(model, monkeypatch, bfloat16):
-    monkeypatch.setattr(transformer, "_has_bfloat16", lambda device: bfloat16)
+    monkeypatch.setattr(transformer, "has_bfloat16", lambda device: bfloat16)
     teacher = segcrf.load(model)
     examples = teach(open_teacher(teacher, 1, torch.device("cpu")), CORPUS, teacher.labels, limit=1000)
     taught = [{(start, end, teacher.labels[label]) for start, end, label in each.spans} for each in examples]
@@ -175,7 +176,7 @@ def test_an_encoder_that_does_not_export_is_refused_before_training(tmp_path, mo
     ids=["deberta", "xlnet"],
 )
 def test_encoders_with_habits_of_their_own_learn_where_there_is_bfloat16(tmp_path, monkeypatch, family, settings):
-    monkeypatch.setattr(transformer, "_has_bfloat16", lambda device: True)
+    monkeypatch.setattr(transformer, "has_bfloat16", lambda device: True)
     folder = build(tmp_path, family, **settings)
     tagger = segcrf.train(CORPUS, dev="none", encoder=folder, config=QUICK, epochs=12, threads=1)
     assert segcrf.evaluate(CORPUS, tagger.tag_many(CORPUS)).f1 > 95
@@ -223,7 +224,9 @@ def test_subword_vectors_keep_the_geometry_of_the_table(encoder):
     words = ["Mira", "Tarn", "Tarned"]  # Byte-pair encoding cuts these greedily too.
     pieces = [tokenizer.encode(f" {word}", add_special_tokens=False) for word in words]
     expected = np.stack([table[numbers].sum(axis=0) / len(numbers) ** 0.5 for numbers in pieces])
-    found = pretrained.load_subword_vectors(str(encoder), 0.6).lookup(describe_words(*pack_strings(words)))
+    found = SubwordVectors.build(*pretrained.load_pieces(str(encoder)), 0.6).lookup(
+        describe_words(*pack_strings(words))
+    )
     products, expected_products = found @ found.T, expected @ expected.T
     np.testing.assert_allclose(products / products[0, 0], expected_products / expected_products[0, 0], atol=0.01)
 

@@ -9,7 +9,7 @@ from segcrf.features.knowledge.gazetteers import Gazetteers
 from segcrf.features.knowledge.vectors import Vectors
 from segcrf.tagging import runtime_of
 from segcrf.training.adaptation import adapt
-from segcrf.training.config import config_of, resolve_config
+from segcrf.training.config import config_of, load_preset, resolve_config
 from segcrf.training.noise import Noise
 from segcrf.training.validation import Validator
 from tests.corpora import marked, people_and_places
@@ -125,9 +125,11 @@ def test_no_dropout_stays_none_and_adapting_can_be_turned_off():
     assert adapted(100, config=fixed) == fixed
 
 
-def test_a_model_keeps_the_settings_that_it_was_given():
-    tagger = segcrf.train(people_and_places(10), "none", preset="fast", epochs=1, threads=1)
-    assert config_of(runtime_of(tagger).model.members[0]) == resolve_config("fast", {"training": {"epochs": 1}})
+@pytest.mark.parametrize("base", ["english", "none"])
+def test_a_model_keeps_the_settings_that_it_was_given(base):
+    tagger = segcrf.train(people_and_places(10), "none", preset="fast", base=base, epochs=1, threads=1)
+    given = load_preset("fast", with_base=base != "none").override({"training": {"epochs": 1}})
+    assert config_of(runtime_of(tagger).model.members[0]) == given
 
 
 @pytest.mark.parametrize(

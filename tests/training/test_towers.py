@@ -25,7 +25,7 @@ def one_tower(tagger, number):
 
 
 def test_each_tower_learns_alone_and_together_they_are_an_ensemble():
-    tagger = segcrf.train(CORPUS, dev="none", epochs=15, threads=1, config={"training": {"adapt": False}})
+    tagger = segcrf.train(CORPUS, dev="none", base="none", epochs=15, threads=1, config={"training": {"adapt": False}})
     towers = [one_tower(tagger, number) for number in range(3)]
     assert all(segcrf.evaluate(CORPUS, tower.tag_many(CORPUS)).f1 > 90 for tower in towers)
     text = "Quill Adeyemi flew to Brindle Bay ."

@@ -70,11 +70,11 @@ def test_forgetting_to_resume_loses_no_checkpoint(tmp_path, caplog):
 
 
 def test_a_checkpoint_that_does_not_fit_on_the_disk_only_warns(tmp_path, caplog):
-    expected = train(epochs=3, output=tmp_path / "model")
+    expected = train(epochs=3, base="none", output=tmp_path / "model")  # With a base, the model is the larger.
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, ((tmp_path / "model").stat().st_size + 1000, limits[1]))
     try:
-        train(epochs=3, output=tmp_path / "again")
+        train(epochs=3, base="none", output=tmp_path / "again")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert caplog.text.count("again.checkpoint: File too large. Training goes on") == 1
@@ -83,7 +83,7 @@ def test_a_checkpoint_that_does_not_fit_on_the_disk_only_warns(tmp_path, caplog)
 
 
 def test_one_plan_can_be_fitted_with_several_seeds():
-    expected = [train(seed=seed) for seed in (0, 1)]
+    expected = [train(seed=seed, base="none") for seed in (0, 1)]
     data = Data(CORPUS, [], runtime_of(expected[0]).tokenizer, ("LOC", "PER"))
     config = resolve_config("fast", {"training": {"epochs": 2}})
     plan = prepare(data, config, start_featurizer(config, data, None), Environment())
@@ -244,7 +244,7 @@ def test_a_run_resumes_only_from_the_same_initial_model(tiny_model, unsure_tagge
 
 
 def test_init_refuses_another_shape_of_network(tiny_model):
-    with pytest.raises(SegcrfError, match=r"cannot change towers"):
+    with pytest.raises(SegcrfError, match=r"cannot change embedder.width from 64 to 120"):
         train(init=tiny_model, preset="default")
     with pytest.raises(SegcrfError, match="keeps its own encoder, vectors"):
         train(init=tiny_model, vectors="vectors.txt")

@@ -23,6 +23,7 @@ _COMMANDS = (
     "convert",
     "score",
     "fetch",
+    "pretrain",
     "clusters",
     "gazetteer",
     "ensemble",

@@ -42,15 +42,21 @@ def read_sentences(
     reading.report.log()
 
 
-def read_documents(
-    paths: PathLike | Iterable[PathLike], tokenizer: Tokenizer, text_field: str = "text"
-) -> list[Document]:
-    """Collect the same as documents. A corpus's other options do not apply: its encoding need not be this text's."""
-    reading, documents = Reading(ReadOptions(text_field=text_field), has_flags=False), []
+def stream_documents(
+    paths: PathLike | Iterable[PathLike], tokenizer: Tokenizer | None, reading: Reading
+) -> Iterator[Document]:
+    """Stream the same as documents."""
     for is_filled, group in groupby(read_sentences(paths, tokenizer, reading), key=bool):
         while is_filled and (sentences := list(islice(group, _MOST_SENTENCES))):
             starts = accumulate(map(len, sentences[:-1]), initial=0)
-            documents.append(Document(chain.from_iterable(sentences), sentence_starts=starts))
+            yield Document(chain.from_iterable(sentences), sentence_starts=starts)
+
+
+def read_documents(
+    paths: PathLike | Iterable[PathLike], tokenizer: Tokenizer, text_field: str = "text"
+) -> list[Document]:
+    """Collect those. A corpus's other options do not apply: its encoding need not be this text's."""
+    documents = list(stream_documents(paths, tokenizer, Reading(ReadOptions(text_field=text_field), has_flags=False)))
     if not documents:
         raise SegcrfError("The --unlabelled files have no text.")
     return documents

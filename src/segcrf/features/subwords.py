@@ -31,7 +31,7 @@ class Subwords:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # A text's own `[SEP]` is text.
         self._opening, self._closing = arrays["opening"].tolist(), arrays["closing"].tolist()
-        self._padding, self._unknown, self._positions = arrays["numbers"].tolist()
+        self._padding, self._unknown, self.positions = arrays["numbers"].tolist()
         self._encode = lru_cache(maxsize=1 << 16)(self._encode_word)
 
     @property
@@ -63,7 +63,7 @@ class Subwords:
 
     def _windows(self, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
         """Cover a passage: yield the subwords that each window reads, and those whose states are taken from it."""
-        room = self._positions - len(self._opening) - len(self._closing)
+        room = self.positions - len(self._opening) - len(self._closing)
         context = room // _CONTEXT_SHARE
         count = max(1, -((2 * context - (end - start)) // (room - 2 * context)))
         # The first and last windows need context on one side only.

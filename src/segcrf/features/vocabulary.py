@@ -34,3 +34,10 @@ class Vocabulary:
         counts = np.bincount(numbers[len(self) - 1 :] + 1, minlength=len(firsts) + 1)
         counts[: len(self)] += self.counts
         return Vocabulary({"keys": keys[firsts], "counts": counts.astype(np.int32)})
+
+    def commonest(self, count: int) -> "Vocabulary":
+        rows = 1 + np.argsort(-self.counts[1:], kind="stable")[:count]
+        return Vocabulary({"keys": self.arrays["keys"][rows - 1], "counts": self.counts[[0, *rows]]})
+
+    def uncounted(self) -> "Vocabulary":
+        return Vocabulary(self.arrays | {"counts": np.zeros_like(self.counts)})

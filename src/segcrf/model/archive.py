@@ -8,7 +8,7 @@ import json
 import zipfile
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from segcrf.errors import SegcrfError, is_out_of_memory
 
@@ -30,7 +30,7 @@ def part_name(content: bytes, extension: str) -> str:
     return f"{sha256(content).hexdigest()}.{extension}"
 
 
-def write_archive(file: BinaryIO, manifest: Mapping[str, Any], parts: Mapping[str, bytes]) -> None:
+def write_archive(file: IO[bytes], manifest: Mapping[str, Any], parts: Mapping[str, bytes]) -> None:
     """Write the same bytes for the same contents. `parts` are named by `part_name`."""
     text = json.dumps({"format_version": FORMAT_VERSION, **manifest}, indent=1).encode()
     entries = {_MANIFEST: text, _MANIFEST_CHECKSUM: sha256(text).hexdigest().encode(), **parts}
@@ -41,7 +41,7 @@ def write_archive(file: BinaryIO, manifest: Mapping[str, Any], parts: Mapping[st
             archive.writestr(entry, content)
 
 
-def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[str, bytes]]:
+def read_archive(file: IO[bytes], name: str) -> tuple[dict[str, Any], dict[str, bytes]]:
     """Return the manifest and the parts, all verified. `name` is for errors."""
     size = _check_ends(file, name)
     try:
@@ -67,7 +67,7 @@ def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[str, b
     return manifest, parts
 
 
-def _check_ends(file: BinaryIO, name: str) -> int:
+def _check_ends(file: IO[bytes], name: str) -> int:
     """Tell another kind of file from a model that was cut short, and return the size."""
     beginning = file.read(_FIRST_NAME_OFFSET + len(_MANIFEST))
     if not b"PK\x03\x04".startswith(beginning[:4]) or not _MANIFEST.encode().startswith(beginning[_FIRST_NAME_OFFSET:]):

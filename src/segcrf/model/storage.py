@@ -1,7 +1,7 @@
 """Saving a model and reading it back. docs/model-file.md describes the format."""
 
 from functools import cache
-from typing import BinaryIO
+from typing import IO
 
 import safetensors.numpy
 from pydantic import TypeAdapter
@@ -13,7 +13,7 @@ from segcrf.model.migrations import migrate
 _MANIFEST = TypeAdapter(Model)
 
 
-def write_model(model: Model, file: BinaryIO) -> None:
+def write_model(model: Model, file: IO[bytes]) -> None:
     parts: dict[str, bytes] = {}
 
     def store(content: bytes | Arrays) -> str:
@@ -26,7 +26,7 @@ def write_model(model: Model, file: BinaryIO) -> None:
     write_archive(file, _MANIFEST.dump_python(model, context=store), parts)
 
 
-def read_model(file: BinaryIO, name: str) -> Model:
+def read_model(file: IO[bytes], name: str) -> Model:
     """Read and verify a model file of any format; `name` is for errors."""
     manifest, parts = read_archive(file, name)
 

@@ -72,4 +72,6 @@ class Network(nn.Module):
     def adopt(self, weights: Mapping[str, Tensor]) -> None:
         """Take the weights of a like network with no more words, features or labels. Those that it lacks start at 0."""
         for name, own in self.state_dict().items():
-            own.zero_()[tuple(map(slice, weights[name].shape))] = weights[name]
+            own.zero_()
+            if name in weights:
+                own[tuple(map(slice, weights[name].shape))] = weights[name]

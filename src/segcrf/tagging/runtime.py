@@ -77,6 +77,7 @@ class Runtime:
             "labels": list(self.labels),
             "preset": ", ".join(sorted({recipe.get("settings", {}).get("preset", "") for recipe in recipes})),
             "encoder": ", ".join(sorted({recipe.get("encoder", "") for recipe in recipes})),
+            "base": ", ".join(sorted({recipe.get("base", "none") for recipe in recipes})),
             "head": self.lattice.head,
             "tokenizer": self.tokenizer.name,
             "columns": self.columns,

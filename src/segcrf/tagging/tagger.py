@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from segcrf.errors import SegcrfError, is_out_of_memory
 from segcrf.lattice.codec import check_threshold
 from segcrf.model.archive import altered
 from segcrf.model.contents import Model
+from segcrf.model.shipped import locate
 from segcrf.model.storage import read_model, write_model
 from segcrf.support.files import PathLike, atomic_write
 from segcrf.tagging.batching import as_document
@@ -88,9 +88,17 @@ def runtime_of(tagger: Tagger) -> Runtime:
 
 
 def load(path: PathLike, threads: int = 1) -> Tagger:
-    """Open a model file. `tag_many` spreads its batches over `threads`."""
+    """Open a model file, or the shipped tagger `"english"`. `tag_many` spreads its batches over `threads`."""
+    tagger = open_model(path, threads)
+    if not tagger.labels:
+        raise SegcrfError(f"{path} is a base with no labels, so it cannot tag. Give it to `segcrf train` as --base.")
+    return tagger
+
+
+def open_model(path: PathLike, threads: int = 1, preset: str = "default") -> Tagger:
+    """`load`, for any base too. `preset` chooses among the shipped ones."""
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        file = locate(path, preset).open("rb")
     except OSError as error:
         raise SegcrfError(f"Cannot read the model {path}: {error.strerror}.") from error
     with file:
@@ -107,7 +115,7 @@ def from_bytes(content: bytes, threads: int = 1) -> Tagger:
     return _open(io.BytesIO(content), "The stored model", threads)
 
 
-def _open(file: BinaryIO, name: str, threads: int) -> Tagger:
+def _open(file: IO[bytes], name: str, threads: int) -> Tagger:
     model = read_model(file, name)
     try:
         return Tagger(model, threads)

@@ -7,5 +7,6 @@ require("torch", None)
 require("onnx", None)
 
 from segcrf.training.api import train  # noqa: E402
+from segcrf.training.pretraining.api import pretrain  # noqa: E402
 
-__all__ = ["train"]
+__all__ = ["pretrain", "train"]

@@ -22,14 +22,25 @@ _LEAST_ROTE = 0.25
 # From an empty accumulator, Adagrad gives a feature that is seen once a whole step, however small its gradient. So
 # accumulators start this high on scarce data, and rise this steeply once more than the usual share of words is rare.
 _SCARCE_ACCUMULATOR, _ACCUMULATOR_FOR_EACH_RARE, _USUALLY_RARE = 1e-3, 5e-4, 0.2
+# With a base and scarce data: the share of the learning rate, and the tokens in a batch unless that leaves too few.
+_SCARCE_RATE, _STEADY_BATCH, _FEWEST_BATCHES = 0.45, 150, 8
 
 
-def adapt(config: Config, featurizer: Featurizer, documents: Sequence[Document], taught_tokens: int = 0) -> Config:
+def adapt(
+    config: Config,
+    featurizer: Featurizer,
+    documents: Sequence[Document],
+    taught_tokens: int = 0,
+    has_base: bool = False,
+) -> Config:
     """Return the settings to train with on these documents. The model keeps the given ones, for `--init`."""
     if not config.training.adapt:
         return config
-    config = _for_scarcity(config, sum(map(len, documents)) + taught_tokens)
-    return _for_novelty(config, _rare_share(documents), has_vectors=featurizer.word_vectors is not None)
+    tokens, rare = sum(map(len, documents)), _rare_share(documents)
+    if has_base:  # It is in little danger of learning by heart.
+        return _for_novelty(_to_spare_a_base(config, tokens), rare)
+    config = _for_scarcity(config, tokens + taught_tokens)
+    return _for_rare_features(_for_novelty(config, rare), rare, has_vectors=featurizer.word_vectors is not None)
 
 
 def scarcity_of(tokens: int) -> float:
@@ -60,26 +71,38 @@ def _for_scarcity(config: Config, tokens: int) -> Config:
     )
 
 
-def _for_novelty(config: Config, rare: float, has_vectors: bool) -> Config:
+def _to_spare_a_base(config: Config, tokens: int) -> Config:
+    """On little data, long steps on small and noisy batches would undo what it knows."""
+    training, scarcity = config.training, scarcity_of(tokens)
+    changes = {"learning_rate": training.learning_rate * _SCARCE_RATE**scarcity}
+    if (training.batch_size, training.batch_unit) == ("auto", "tokens"):
+        changes["batch_size"] = max(math.isqrt(tokens), min(_STEADY_BATCH, tokens // _FEWEST_BATCHES))
+    # Hiding a word's vector still helps, since it makes the network use context.
+    disguises = config.noise.model_dump(include=_DISGUISES - {"knowledge_dropout"})
+    noise = {name: chance * (1 - scarcity) for name, chance in disguises.items()}
+    return config.override({"noise": noise, "training": changes})
+
+
+def _for_novelty(config: Config, rare: float) -> Config:
     """Suit training to the share of span words in new text that will be unknown.
 
     Where it is small, as with phrases or a field's own terms, fewer are hidden. Where it is large, learning names by
-    heart is of little use: training is shorter, rare features learn less, and pretrained vectors count for more.
+    heart is of little use, so training is shorter.
     """
-    training, rote = config.training, max((1 - rare) ** 2, _LEAST_ROTE)
     hidden = min(config.noise.span_word_dropout, _LEAST_HIDDEN + _HIDDEN_FOR_EACH_RARE * rare)
-    table_rate = training.table_learning_rate * (rote if has_vectors else 1)
-    accumulator = max(training.initial_accumulator, _ACCUMULATOR_FOR_EACH_RARE * (rare - _USUALLY_RARE))
-    return config.override(
-        {
-            "noise": {"span_word_dropout": hidden},
-            "training": {
-                "steps": math.ceil(training.steps * rote),
-                "table_learning_rate": table_rate,
-                "initial_accumulator": accumulator,
-            },
-        }
-    )
+    steps = math.ceil(config.training.steps * _rote(rare))
+    return config.override({"noise": {"span_word_dropout": hidden}, "training": {"steps": steps}})
+
+
+def _for_rare_features(config: Config, rare: float, has_vectors: bool) -> Config:
+    """Where many span words are rare, their features learn less, and pretrained vectors count for more."""
+    table_rate = config.training.table_learning_rate * (_rote(rare) if has_vectors else 1)
+    accumulator = max(config.training.initial_accumulator, _ACCUMULATOR_FOR_EACH_RARE * (rare - _USUALLY_RARE))
+    return config.override({"training": {"table_learning_rate": table_rate, "initial_accumulator": accumulator}})
+
+
+def _rote(rare: float) -> float:
+    return max((1 - rare) ** 2, _LEAST_ROTE)
 
 
 def _rare_share(documents: Sequence[Document]) -> float:

@@ -1,25 +1,27 @@
 """`train`: from a corpus to a tagger."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import segcrf
 from segcrf.corpus.unlabelled import read_documents
 from segcrf.errors import SegcrfError, suggest
 from segcrf.formats.options import ReadOptions
 from segcrf.formats.outputs import check_outputs, paths_among
 from segcrf.support.files import PathLike, is_stream
 from segcrf.tagging import Tagger, load, runtime_of
-from segcrf.tagging.runtime import Runtime
+from segcrf.training.bases import Offer, base_name
 from segcrf.training.checkpoint import Checkpoint, check_earlier_run
-from segcrf.training.config import Config, Settings, config_of, resolve_config
-from segcrf.training.data import GivenData, fit_length, gather
+from segcrf.training.config import Changes, Settings
+from segcrf.training.data import GivenData, fit_length, gather, set_aside
 from segcrf.training.environment import Environment
 from segcrf.training.fitting import fit
 from segcrf.training.initial import open_initial
 from segcrf.training.preparation import prepare, start_featurizer
+from segcrf.training.request import Request
 from segcrf.training.resources import add_knowledge
 from segcrf.training.teachers import open_teacher
 
@@ -33,6 +35,7 @@ def train(
     output: PathLike | None = None,
     preset: str | None = None,
     config: PathLike | Settings | None = None,
+    base: PathLike = "auto",
     epochs: int | None = None,
     max_time: float | None = None,
     seed: int = 0,
@@ -58,6 +61,8 @@ def train(
         output: Where to save the model, which replaces only a model. A checkpoint lies beside it until then.
         preset: The settings to start from: `default`, `fast`, `transformer`, or a paper's.
         config: Changes to the preset, as a TOML file or a nested dict.
+        base: The pretrained network to start from: `english`, `none`, or a file from `pretrain`. By default it is
+            `english` where that suits the text and the settings.
         epochs: Passes over the data. By default the number suits its size.
         max_time: Seconds for those passes; the schedule shrinks to fit.
         seed: With the same data, settings, threads and machine, the same seed gives the same model.
@@ -75,20 +80,26 @@ def train(
         **read_options: As for `read`.
     """
     environment = Environment(seed, threads, device)
-    check_outputs([output], paths_among(train, dev, unlabelled, config, vectors, clusters, teacher, init), "model")
-    _check_arguments(max_time, output, resume)
+    check_outputs(
+        [output], paths_among(train, dev, unlabelled, config, vectors, clusters, teacher, init, base), "model"
+    )
+    check_run(max_time, output, resume)
     if (teacher is None) != (unlabelled is None):
         raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
     initial = open_initial(init, has_knowledge=bool(encoder or vectors or clusters or gazetteers))
-    settings = _settings(preset, config, epochs, tokenizer, encoder, initial)
-    reading = _read_options(read_options)
-    data = gather(train, dev, reading, settings, initial)
+    request = Request(Changes.read(preset, config), epochs, tokenizer, encoder)
+    offer = Offer(base, request, initial, has_vectors=vectors is not None)
+    reading = read_options_of(segcrf.train, read_options)
+    data = gather(train, dev, reading, offer.settings, initial)
+    chosen, settings = offer.choose(data.train)
+    if dev is None:
+        data = set_aside(data, settings, base_name(chosen, initial.model if initial else None) is not None)
     settings = fit_length(settings, data.train)
-    featurizer = start_featurizer(settings, data, initial)
+    featurizer = start_featurizer(settings, data, initial, chosen)
     featurizer = add_knowledge(featurizer, settings.features, data.train, vectors, clusters, gazetteers or {})
     texts = [] if unlabelled is None else read_documents(unlabelled, data.tokenizer, reading.text_field)
     labeller = None if teacher is None else open_teacher(teacher, threads or 1, environment.device)
-    plan = prepare(data, settings, featurizer, environment, initial, labeller, texts)
+    plan = prepare(data, settings, featurizer, environment, initial, labeller, texts, chosen)
     checkpoint = Checkpoint(output, seed, plan.fingerprint()) if output and not is_stream(Path(output)) else None
     model = fit(plan, environment, max_time, checkpoint, resume)
     tagger = Tagger(model)
@@ -115,7 +126,7 @@ def _is_finished(path: Path) -> bool:
         return True
 
 
-def _check_arguments(max_time: float | None, output: PathLike | None, resume: bool) -> None:
+def check_run(max_time: float | None, output: PathLike | None, resume: bool) -> None:
     if max_time is not None and not max_time > 0:
         raise SegcrfError(f"The time limit must be a positive number of seconds, not {max_time}.")
     if output is not None:
@@ -124,34 +135,9 @@ def _check_arguments(max_time: float | None, output: PathLike | None, resume: bo
         raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")
 
 
-def _settings(
-    preset: str | None,
-    config: PathLike | Settings | None,
-    epochs: int | None,
-    tokenizer: str | None,
-    encoder: PathLike | None,
-    initial: Runtime | None,
-) -> Config:
-    if encoder is None:
-        settings = resolve_config(preset, config, _inherited(initial) if initial else None)
-    else:
-        settings = resolve_config(preset, config, resolve_config("transformer", None))
-        if not settings.encoder.pretrained:
-            raise SegcrfError(f"--encoder needs --preset transformer, not {settings.preset}.")
-        settings = settings.override({"encoder": {"name": str(encoder)}})
-    if epochs is not None:
-        settings = settings.override({"training": {"epochs": epochs}}, "the options")
-    return settings if tokenizer is None else settings.override({"tokenizer": tokenizer}, "the options")
-
-
-def _inherited(initial: Runtime) -> Config:
-    """An initial model's settings, but for its number of epochs, which suited other data."""
-    config = config_of(initial.model.members[0])
-    return config.override({"training": {"epochs": resolve_config(config.preset, None).training.epochs}})
-
-
-def _read_options(options: Mapping[str, Any]) -> ReadOptions:
+def read_options_of(function: Callable[..., object], options: Mapping[str, Any]) -> ReadOptions:
     known = [field.name for field in fields(ReadOptions)]
     for name in options.keys() - known:
-        raise TypeError(f"train() has no option {name!r}. {suggest(name, [*known, *(train.__kwdefaults__ or ())])}")
+        advice = suggest(name, [*known, *(function.__kwdefaults__ or ())])
+        raise TypeError(f"{function.__name__}() has no option {name!r}. {advice}")
     return ReadOptions(**options)

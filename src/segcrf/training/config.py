@@ -2,10 +2,10 @@
 
 import logging
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import Field, ValidationError, model_validator
 from pydantic_core import to_jsonable_python
@@ -23,6 +23,7 @@ Count: TypeAlias = Annotated[int, Field(strict=True, ge=1)]
 logger = logging.getLogger(__name__)
 
 _PRESETS = files(__package__) / "presets"
+_WITH_BASE = "with_base"
 
 
 class NoiseConfig(Section):
@@ -82,6 +83,17 @@ class Config(NetworkConfig):
             place = f", {name} = {problem['input']!r}" if name else ""
             raise SegcrfError(f"In {origin}{place}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
+    @property
+    def architecture(self) -> dict[str, Any]:
+        """The settings that two networks must share, for one to start from the other's weights."""
+        parts = dict.fromkeys(["features", *FAMILIES], {"dropout", "expected_columns"})  # noqa: RUF024
+        return self.model_dump(include={"towers", *parts}, exclude=parts)
+
+    def difference(self, earlier: "Config") -> str | None:
+        """Name a way in which its `architecture` has changed from an earlier one's."""
+        before, after = (dict(_flatten(each.architecture)) for each in (earlier, self))
+        return next((f"{name} from {old} to {after[name]}" for name, old in before.items() if after[name] != old), None)
+
     def every_setting(self) -> dict[str, Any]:
         """Return its own settings, and the defaults of those that only parts not in use have."""
         settings = self.model_dump(mode="json")
@@ -105,18 +117,43 @@ def preset_names() -> list[str]:
     return sorted(entry.name.removesuffix(".toml") for entry in _PRESETS.iterdir())
 
 
-def resolve_config(preset: str | None, config: PathLike | Settings | None, base: Config | None = None) -> Config:
-    """Lay a user's settings over their preset: the one given here, or in the settings, or `base`, or the default."""
-    if config is None or isinstance(config, Mapping):
-        settings, origin = dict(config or {}), "the settings"
-    else:
-        settings, origin = _read_toml(config), str(config)
-    named = settings.pop("preset", None)
-    name = preset or named
-    start = base if base and name is None else _load_preset(str(name or "default"))
-    resolved = start.override(settings, origin)
-    _warn_of_unused(settings, start, resolved)
-    return resolved
+def takes_base(preset: str) -> bool:
+    return _WITH_BASE in _read_preset(preset)
+
+
+def load_preset(name: str, with_base: bool = False) -> Config:
+    """`with_base` gives the network that a base for it has, and the settings that suit starting from one."""
+    settings = _read_preset(name)
+    changes = settings.pop(_WITH_BASE, {})
+    return Config(preset=name).override(settings).override(changes if with_base else {})
+
+
+class Changes(NamedTuple):
+    """A user's settings, apart from the preset that they or an option name."""
+
+    preset: str | None
+    settings: Settings
+    origin: str
+
+    @classmethod
+    def read(cls, preset: str | None, config: PathLike | Settings | None) -> Self:
+        if config is None or isinstance(config, Mapping):
+            settings, origin = dict(config or {}), "the settings"
+        else:
+            settings, origin = _read_toml(config), str(config)
+        named = settings.pop("preset", None)
+        return cls(preset or (None if named is None else str(named)), settings, origin)
+
+    def applied_to(self, start: Config) -> Config:
+        resolved = start.override(self.settings, self.origin)
+        _warn_of_unused(self.settings, start, resolved)
+        return resolved
+
+
+def resolve_config(preset: str | None, config: PathLike | Settings | None) -> Config:
+    """Lay a user's settings over their preset: the one given here, or in the settings, or the default."""
+    changes = Changes.read(preset, config)
+    return changes.applied_to(load_preset(changes.preset or "default"))
 
 
 def _warn_of_unused(changes: Settings, before: Config, after: Config) -> None:
@@ -128,10 +165,10 @@ def _warn_of_unused(changes: Settings, before: Config, after: Config) -> None:
                 logger.warning('%s.%s has no effect when %s.kind is "%s".%s', section, name, section, part.kind, hint)
 
 
-def _load_preset(name: str) -> Config:
+def _read_preset(name: str) -> dict[str, Any]:
     if name not in preset_names():
         raise SegcrfError(f"Unknown preset {name!r}. {suggest(name, preset_names())}")
-    return Config(preset=name).override(tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8")))
+    return tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def _read_toml(path: PathLike) -> dict[str, Any]:
@@ -141,6 +178,11 @@ def _read_toml(path: PathLike) -> dict[str, Any]:
         raise SegcrfError(f"Cannot read {path}: {error.strerror}.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise SegcrfError(f"{path} is not TOML in UTF-8: {error}.") from error
+
+
+def _flatten(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        yield from _flatten(value, f"{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
 
 def _merge(current: Settings, changes: Settings, known: Settings, origin: str, prefix: str = "") -> dict[str, Any]:

@@ -38,6 +38,7 @@ class Data(NamedTuple):
     Attributes:
         train: With their tokens settled, and none empty.
         columns: The layout of their files, if it was given.
+        given: The documents of `train` as they came, with raw text uncut.
         held_out: The `dev` data in the form of `train`, if it was taken from that and is to be learnt at the end.
         trials: Other splits of `train`, to calibrate on where there is no `dev` data.
         calibrates: False if the user has asked for neither.
@@ -48,6 +49,7 @@ class Data(NamedTuple):
     tokenizer: Tokenizer
     labels: tuple[str, ...]
     columns: str | None = None
+    given: Sequence[Document] = ()
     held_out: Sequence[Document] = ()
     trials: Sequence[Split] = ()
     calibrates: bool = False
@@ -68,24 +70,21 @@ def gather(
     if initial:
         given, dev_documents = mark_old_labels(initial, given, dev_documents)
     columns = ",".join(split_names(options.columns)) or inherited_columns
-    data = Data(_settled(given, tokenizer), dev_documents, tokenizer, labels, columns, calibrates=dev != "none")
-    if dev is None:
-        return _set_aside(data, given, config)
-    if dev != "none":
+    if dev is not None and dev != "none":
         _check_dev(dev_documents, given, labels)
-    return data
+    return Data(_settled(given, tokenizer), dev_documents, tokenizer, labels, columns, given, calibrates=dev != "none")
 
 
-def _set_aside(data: Data, given: list[Document], config: Config) -> Data:
+def set_aside(data: Data, config: Config, has_base: bool) -> Data:
     """Little data cannot spare a tenth, and is quick to learn again in trials. Plenty of data is the reverse."""
-    tokens, tokenizer = sum(map(len, data.train)), data.tokenizer
+    tokens, tokenizer, given = sum(map(len, data.train)), data.tokenizer, data.given
     is_little = config.training.adapt and scarcity_of(tokens)
     if not is_little and (split := hold_out(given, tokenizer)):
         held_out = _settled(split.dev, tokenizer)
         counts = f"{sum(map(len, held_out)):,}", f"{tokens:,}"
         logger.info("Holding out %s of %s tokens as dev data, until the end. Give your own with --dev.", *counts)
         return data._replace(train=_settled(split.train, tokenizer), dev=split.dev, held_out=held_out)
-    splits = trial_splits(given, tokenizer) if config.training.calibrate else ()
+    splits = trial_splits(given, tokenizer, has_base) if config.training.calibrate else ()
     return data._replace(trials=[Split(_settled(train, tokenizer), dev) for train, dev in splits])
 
 

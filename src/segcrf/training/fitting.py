@@ -10,6 +10,7 @@ import torch
 from segcrf.features.mentions import store_mentions
 from segcrf.model.contents import Model
 from segcrf.training.adaptation import usual_temperature
+from segcrf.training.bases import base_name
 from segcrf.training.calibration import Calibration, Trial, calibrate
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.environment import Environment
@@ -40,6 +41,8 @@ def fit(
         learner, summary = _Run(plan, environment, max_time or math.inf, checkpoint, resume).train()
         settings = plan.settings.model_dump(mode="json")
         recipe = {"settings": settings, "encoder": encoder.pretrained or encoder.kind, "summary": summary}
+        if base := base_name(plan.base, plan.initial):
+            recipe["base"] = base
         member = export(learner, engine, data.train[0], recipe)
     texts = (span.text for document in (*data.train, *data.held_out) for span in document.spans)
     mentions = store_mentions(texts, [plan.initial.mentions] if plan.initial else [])
@@ -124,6 +127,8 @@ class _Run:
         if earlier:
             learner.network.adopt(earlier.network.state_dict())
             learner.network.temperature.fill_(1)  # Training fits the scores themselves.
+        elif plan.base:
+            learner.network.adopt(plan.base.weights_for(learner.codec))
         elif (name := plan.config.encoder.pretrained) and (transformer := learner.network.transformer):
             transformer.load_state_dict(load_weights(name))
         if not self._initial:

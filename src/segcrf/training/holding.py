@@ -12,13 +12,15 @@ import numpy as np
 from segcrf.document import Document, Tokenizer
 from segcrf.training.examples import cut_down
 
-_HELD_OUT_SHARE, _TRIAL_SHARE = 0.1, 0.2
+_HELD_OUT_SHARE = 0.1
+# How many at most, and the share that each leaves out. A network from a base depends less on how much it has.
+_TRIALS, _TRIALS_WITH_BASE = (3, 0.2), (2, 0.4)
 _MOST_TOKENS = 20_000
 _SHORTEST_PART = 100
 # A score on fewer says too little to choose an epoch by.
 _FEWEST_SPANS = 10
 # More trials, once they have held out this many spans, no longer make probabilities truer.
-_MOST_TRIALS, _ENOUGH_SPANS = 3, 150
+_ENOUGH_SPANS = 150
 
 
 class Split(NamedTuple):
@@ -34,10 +36,10 @@ def hold_out(documents: Sequence[Document], tokenizer: Tokenizer) -> Split | Non
     return split if count_labels(split.dev).total() >= _FEWEST_SPANS else None
 
 
-def trial_splits(documents: Sequence[Document], tokenizer: Tokenizer) -> Iterator[Split]:
-    """Set one fifth after another aside, until together they have enough spans."""
-    spans = 0
-    for split in islice(_splits(documents, tokenizer, _TRIAL_SHARE), _MOST_TRIALS):
+def trial_splits(documents: Sequence[Document], tokenizer: Tokenizer, has_base: bool = False) -> Iterator[Split]:
+    """Set one part after another aside, until together they have enough spans."""
+    spans, (most, share) = 0, _TRIALS_WITH_BASE if has_base else _TRIALS
+    for split in islice(_splits(documents, tokenizer, share), most):
         if held_out := count_labels(split.dev).total():
             yield split
         if (spans := spans + held_out) >= _ENOUGH_SPANS:

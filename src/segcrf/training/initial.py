@@ -36,13 +36,10 @@ def inherit_featurizer(plain: Featurizer, config: Config, initial: Runtime) -> F
     """Give a new featuriser the initial model's tables, once it is clear that the two networks have one shape."""
     member = initial.model.members[0]
     earlier_config = config_of(member)
-    before, after = _architecture(earlier_config), _architecture(config)
-    for name in before:
-        if before[name] != after[name]:
-            raise SegcrfError(
-                f"--init cannot change {name} from {before[name]} to {after[name]}. "
-                "Leave out --preset, and any setting that shapes the network."
-            )
+    if difference := config.difference(earlier_config):
+        raise SegcrfError(
+            f"--init cannot change {difference}. Leave out --preset, and any setting that shapes the network."
+        )
     if (member.feature_names is None) != (plain.feature_names is None):
         earlier = f", which was {initial.columns}" if initial.columns else ""
         raise SegcrfError(
@@ -100,13 +97,3 @@ def _with_spans(document: Document, found: list[Span], labels: set[str]) -> Docu
         sentence_starts=document.sentence_starts if given else (),
         features=document.features,
     )
-
-
-def _architecture(config: Config) -> dict[str, object]:
-    sections = config.model_dump(include={"features", "embedder", "encoder", "head"})
-    return {"towers": config.towers} | {
-        f"{section}.{name}": value
-        for section, settings in sections.items()
-        for name, value in settings.items()
-        if name not in ("dropout", "expected_columns")
-    }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from segcrf.features.keys import SEED, Indices, extend, number_keys
 from segcrf.lattice.matrices import NO_FLOOR, Floats, add_row
@@ -27,7 +27,7 @@ class Optimizer:
     """Adagrad on the rows of the embedding tables that a batch touched, and the config's optimiser on the rest."""
 
     def __init__(self, network: Network, config: TrainingConfig) -> None:
-        tables = [table.weight for tower in network.towers for table in (tower.embedder.words, tower.embedder.features)]
+        tables = [each.weight for each in network.modules() if isinstance(each, nn.Embedding) and each.sparse]
         self._pretrained = list(network.transformer.parameters()) if network.transformer else []
         apart = set(map(id, tables + self._pretrained))
         own = [weight for weight in network.parameters() if id(weight) not in apart]

@@ -13,6 +13,7 @@ from segcrf.model.contents import Model
 from segcrf.tagging.batching import group_documents
 from segcrf.tagging.runtime import Runtime
 from segcrf.training.adaptation import adapt
+from segcrf.training.bases import Base, base_name
 from segcrf.training.checkpoint import weight_bytes
 from segcrf.training.config import Config
 from segcrf.training.data import Data
@@ -34,6 +35,7 @@ class Plan:
         settings: As given, which is how the model keeps them.
         config: The same, adapted to the data.
         initial: The model to go on from.
+        base: Or else the base to start from.
         trials: A quicker plan for each of the data's trials.
         closing: The plan that goes on from this one, to learn the held-out data.
     """
@@ -44,6 +46,7 @@ class Plan:
     config: Config
     examples: Examples
     initial: Model | None
+    base: Base | None
     teacher: Teacher | None
     trials: tuple["Plan", ...] = ()
     closing: "Plan | None" = None
@@ -54,20 +57,20 @@ class Plan:
         return self.config.towers * self.examples.tokens * (2 if self.examples.learnt else 1)
 
     def fingerprint(self) -> Iterator[bytes]:
-        """Tell it from a plan with other settings, data, initial model or teacher."""
+        """Tell it from a plan with other settings, data, initial model, base or teacher."""
         yield self.settings.model_dump_json().encode()
         for table in self.featurizer.tables().values():
             yield from (table[name].tobytes() for name in sorted(table))
         for document in *self.data.train, *(example.document for example in self.examples.taught), *self.data.dev:
             marks = document.ranges, document.sentence_starts, sorted(document.annotated_labels or ())
             yield ascii((document.text, document.features, marks)).encode()
-        if self.initial:
-            yield from weight_bytes(self.initial)
+        if start := self.base.model if self.base else self.initial:
+            yield from weight_bytes(start)
         if self.teacher:
             yield from self.teacher.fingerprint()
 
 
-def start_featurizer(config: Config, data: Data, initial: Runtime | None) -> Featurizer:
+def start_featurizer(config: Config, data: Data, initial: Runtime | None, base: Base | None = None) -> Featurizer:
     """Make a featuriser that suits the data, and has not yet counted its words."""
     names = common_names(data.train)
     if missing := [name for name in config.features.expected_columns if name not in (names or ())]:
@@ -77,6 +80,8 @@ def start_featurizer(config: Config, data: Data, initial: Runtime | None) -> Fea
     plain = Featurizer(config.signature, names)
     if initial:
         return inherit_featurizer(plain, config, initial)
+    if base:
+        return base.lend_tables(plain)
     return replace(plain, subwords=load_subwords(name)) if (name := config.encoder.pretrained) else plain
 
 
@@ -88,12 +93,15 @@ def prepare(
     initial: Runtime | None = None,
     teacher: Teacher | None = None,
     unlabelled: Sequence[Document] = (),
+    base: Base | None = None,
 ) -> Plan:
     """Cut the data into examples, add the teacher's, and count their words.
 
     Its arguments are left as they were, so each fold of a corpus can be prepared from one featuriser.
     """
-    config = adapt(settings, featurizer, data.train, sum(map(len, unlabelled)))
+    model = initial.model if initial else None
+    has_base = base_name(base, model) is not None
+    config = adapt(settings, featurizer, data.train, sum(map(len, unlabelled)), has_base)
     examples = Examples(data.train, data.labels, featurizer, config)
     if teacher:
         if featurizer.feature_names is not None:
@@ -102,7 +110,7 @@ def prepare(
         with environment.borrow_torch():
             examples.taught = teach(teacher, unlabelled, data.labels, examples.limit)
     fitted = _counted(featurizer, data.train, examples)
-    plan = Plan(data, fitted, settings, config, examples, initial.model if initial else None, teacher)
+    plan = Plan(data, fitted, settings, config, examples, model, base, teacher)
     trials = tuple(_trial(plan, split.train, featurizer) for split in data.trials)
     return replace(plan, trials=trials, closing=_closing(plan) if data.held_out else None)
 

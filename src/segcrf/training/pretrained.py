@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import Tensor
 
 from segcrf.errors import SegcrfError
-from segcrf.features.knowledge.subword_vectors import SubwordVectors
 from segcrf.features.subwords import Subwords
 from segcrf.network.encoders.transformer import BUILT_IN
 from segcrf.support.extras import require
@@ -55,16 +55,33 @@ def load_subwords(name: str) -> Subwords:
     )
 
 
-def load_weights(name: str) -> dict[str, Tensor]:
+def load_encoder(name: str) -> Any:
     with _loading(name) as transformers:
         model, missing = _model(transformers, name)
     # Many checkpoints leave the pooler out, and its output is never read.
     _refuse_missing(name, model, [key for key in missing if "pooler" not in key])
-    weights: dict[str, Tensor] = model.state_dict()
+    return model
+
+
+def load_weights(name: str) -> dict[str, Tensor]:
+    weights: dict[str, Tensor] = load_encoder(name).state_dict()
     return weights
 
 
-def load_subword_vectors(name: str, deviation: float) -> SubwordVectors:
+class Pieces(NamedTuple):
+    """A model's table of subwords.
+
+    Attributes:
+        texts: A piece that starts a word begins with a space.
+        vectors: [pieces, width].
+    """
+
+    texts: list[str]
+    vectors: NDArray[np.float32]
+    cased: bool
+
+
+def load_pieces(name: str) -> Pieces:
     """Fetch a model's table of subword embeddings, without its layers."""
     with _loading(name) as transformers:
         tokenizer = _tokenizer(transformers, name)
@@ -76,8 +93,8 @@ def load_subword_vectors(name: str, deviation: float) -> SubwordVectors:
     lower, upper = (backend.encode(letter, add_special_tokens=False).ids for letter in "aA")
     numbers = sorted(number for number in _ordinary_subwords(tokenizer) if number < len(table))
     # Each tokeniser has its own mark for the start of a word. Decoded after another piece, that is always a space.
-    pieces = [text.lstrip()[1:] for text in backend.decode_batch([[*lower, number] for number in numbers])]
-    return SubwordVectors.build(pieces, table[numbers], cased=lower != upper, deviation=deviation)
+    texts = [text.lstrip()[1:] for text in backend.decode_batch([[*lower, number] for number in numbers])]
+    return Pieces(texts, table[numbers], cased=lower != upper)
 
 
 def _model(transformers: Any, name: str) -> tuple[Any, Collection[str]]:

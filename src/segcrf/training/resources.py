@@ -17,7 +17,7 @@ from segcrf.features.words import describe_words
 from segcrf.network.config import FeatureConfig
 from segcrf.support.files import PathLike
 from segcrf.tagging.batching import group_documents
-from segcrf.training.pretrained import load_subword_vectors
+from segcrf.training.pretrained import load_pieces
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def add_knowledge(
 ) -> Featurizer:
     """Read the files that are given, and report how much of the training data each covers."""
     if vectors is not None and _names_a_model(vectors):
-        pieces = load_subword_vectors(str(vectors), settings.vector_deviation)
+        pieces = SubwordVectors.build(*load_pieces(str(vectors)), settings.vector_deviation)
         _report_coverage(vectors, pieces, documents)
         featurizer = replace(featurizer, subword_vectors=pieces)
     elif vectors is not None:

@@ -15,6 +15,7 @@ from segcrf.errors import SegcrfError
 from segcrf.formats import Reading, ReadOptions
 from segcrf.formats.decoding import STANDARD_INPUT, ZIP_START
 from segcrf.formats.outputs import check_outputs
+from segcrf.model.shipped import is_shipped
 from segcrf.support.files import STANDARD_OUTPUT
 from segcrf.support.terminal import printable
 
@@ -56,12 +57,14 @@ def command(
 
 
 def _open(path: Path) -> "Runtime":
-    from segcrf.tagging import load, runtime_of
+    from segcrf.tagging.tagger import open_model, runtime_of
 
-    return runtime_of(load(path))
+    return runtime_of(open_model(path))
 
 
 def _is_model(path: Path) -> bool:
+    if is_shipped(path) and not path.is_dir():  # A folder is a corpus.
+        return True
     if not path.is_file() or path.suffix.lower() in (".xlsx", ".ods", ".docx", ".zip"):
         return False
     with path.open("rb") as file:

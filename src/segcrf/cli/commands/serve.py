@@ -8,7 +8,7 @@ from segcrf.support.extras import require
 
 
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, or english.")],
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Beyond the loopback, set a bearer token in SEGCRF_TOKEN.")
     ] = "127.0.0.1",

@@ -14,7 +14,7 @@ from segcrf.support.garbage import rare_collections, skip_last_collections
 
 @with_read_options(*TEXT_FLAGS, "unit", "label_names", "each_token", "overlaps", "offsets")
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, or english.")],
     files: Files = None,
     output: Output = None,
     to: To = "jsonl",

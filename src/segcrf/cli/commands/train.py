@@ -31,6 +31,9 @@ def command(
         ),
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings that change the preset's.")] = None,
+    base: Annotated[
+        str, typer.Option(metavar="auto|english|none|FILE", help="The pretrained network to start from.")
+    ] = "auto",
     epochs: Annotated[
         int | None, typer.Option(metavar="N", help="By default, as many as suit the data's size.")
     ] = None,
@@ -67,6 +70,7 @@ def command(
         output=output,
         preset=preset,
         config=config,
+        base=base,
         epochs=epochs,
         max_time=max_time,
         seed=seed,

@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from segcrf.features.characters import KIND_BITS, Characters, pack_strings
 from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot, index_keys
 from segcrf.features.words import Words
+from segcrf.lattice.matrices import NO_FLOOR, add_row
 from segcrf.model.contents import Arrays
-from segcrf.support.jit import compiled
+from segcrf.support.jit import compiled, inlined
 
 # Principal components kept. The network reads them for each distinct word, so their number bounds the cost.
 _WIDTH = 192
 _LONGEST_PIECE = 24
 _MOST_CHARACTERS = 100
+# What a piece's key starts from, beside whether it starts a word.
+_VARIANT = 2
 
 
 class PieceTable(NamedTuple):
@@ -31,12 +34,17 @@ class SubwordVectors:
 
     For WordPiece that is the tokeniser's own cut. For others it is near enough, since training sees the same cut, and
     it needs no tokeniser at tagging time.
+
+    Its arrays are the pieces' `keys` and `values`, any `scales` of those rows, and whether the cut is `cased`. An
+    uncased table may also have **variants**: rows for other cases of a piece, for where the case is just theirs.
     """
 
     def __init__(self, arrays: Arrays) -> None:
         index, values = index_keys(arrays["keys"]), arrays["values"].astype(np.float32)
         if len(values) != len(arrays["keys"]):
             raise ValueError("the pieces and their vectors differ in number")
+        if "scales" in arrays:
+            values *= arrays["scales"]
         self.arrays = arrays
         self.table = PieceTable(index, values, 0 if arrays["cased"][0] else KIND_BITS)
 
@@ -46,10 +54,21 @@ class SubwordVectors:
         centred = vectors - vectors.mean(axis=0)
         _, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
         values = centred @ directions[:, -_WIDTH:].astype(np.float32)
-        initial = np.array([piece.startswith(" ") for piece in pieces], np.int64)
-        keys = _hash_pieces(*pack_strings([piece.strip() for piece in pieces]), initial, 0 if cased else KIND_BITS)
         values = (values * deviation / values.std()).astype(np.float16, order="C")
-        return cls({"keys": keys, "values": values, "cased": np.array([cased])})
+        return cls({"keys": _keys_of(pieces, 0 if cased else KIND_BITS), "values": values, "cased": np.array([cased])})
+
+    @classmethod
+    def with_variants(cls, pieces: Sequence[str], vectors: NDArray[np.float32]) -> Self:
+        """Cut `LONDON` and `london` as `London`, yet tell `Bush` from `bush`. A piece's first case is its usual."""
+        folded, keys = _keys_of(pieces, KIND_BITS), _keys_of(pieces, 0, _VARIANT)
+        _, usual = np.unique(folded, return_index=True)
+        keys[usual] = folded[usual]
+        return cls({"keys": keys, "values": vectors, "cased": np.array([False])})
+
+    def with_values(self, values: NDArray[np.float32]) -> Self:
+        """Give the same pieces new vectors, which are stored in a byte for each number."""
+        scales = np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-12) / 127
+        return type(self)(self.arrays | {"values": np.rint(values / scales).astype(np.int8), "scales": scales})
 
     @property
     def width(self) -> int:
@@ -62,50 +81,73 @@ class SubwordVectors:
         return np.asarray(self.lookup(words).any(axis=1))
 
 
+def _keys_of(pieces: Sequence[str], ignored_bits: int, salt: int = 0) -> Keys:
+    salts = np.array([salt + piece.startswith(" ") for piece in pieces], np.int64)
+    return _hash_pieces(*pack_strings([piece.strip() for piece in pieces]), salts, ignored_bits)
+
+
 @compiled
-def _hash_pieces(characters: Characters, ranges: Indices, initial: Indices, ignored_bits: int) -> Keys:
+def _hash_pieces(characters: Characters, ranges: Indices, salts: Indices, ignored_bits: int) -> Keys:
     keys = np.empty(len(ranges), np.uint64)
     for piece in range(len(ranges)):
-        key = extend(SEED, initial[piece])
-        for place in range(ranges[piece, 0], ranges[piece, 1]):
-            key = extend(key, characters[place] >> ignored_bits)
-        keys[piece] = key
+        keys[piece] = _hash_piece(characters, ranges[piece, 0], ranges[piece, 1], salts[piece], ignored_bits)
     return keys
+
+
+@inlined
+def _hash_piece(characters: Characters, start: int, end: int, salt: int, ignored_bits: int) -> np.uint64:
+    key = extend(SEED, salt)
+    for place in range(start, end):
+        key = extend(key, characters[place] >> ignored_bits)
+    return key
 
 
 @compiled
 def add_pieces(table: PieceTable, words: Words) -> NDArray[np.float32]:
     """Return [words, width], zero for a word with no known piece."""
-    characters, ranges, values = words.characters, words.ranges, table.values
-    vectors = np.zeros((len(ranges), values.shape[1]), np.float32)
+    rows, owners, weights = cut_words(table, words.characters, words.ranges)
+    vectors = np.zeros((len(words.ranges), table.values.shape[1]), np.float32)
+    for place, row in enumerate(rows):
+        add_row(vectors, owners[place], table.values, row, weights[place], NO_FLOOR)
+    return vectors
+
+
+@compiled
+def cut_words(
+    table: PieceTable, characters: Characters, ranges: Indices
+) -> tuple[Indices, Indices, NDArray[np.float32]]:
+    """Return the row of each piece of the words at `ranges` [words, 2], its word, and its weight in that."""
+    room = 0
+    for word in range(len(ranges)):
+        room += min(ranges[word, 1] - ranges[word, 0], _MOST_CHARACTERS)
+    rows, owners, weights = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
+    count = 0
     for word in range(len(ranges)):
         start = ranges[word, 0]
         end = min(ranges[word, 1], start + _MOST_CHARACTERS)
-        place, count = start, 0
+        place, first = start, count
         while place < end:
             piece, after = _longest_piece(table, characters, place, end, place == start)
             if not piece:  # Such as a hyphen, which WordPiece only ever has as the start of a word.
                 piece, after = _longest_piece(table, characters, place, end, place != start)
             if piece:
+                rows[count], owners[count] = piece - 1, word
                 count += 1
-                for dimension in range(values.shape[1]):
-                    vectors[word, dimension] += values[piece - 1, dimension]
             place = after
-        # Unrelated vectors add up to this much, so every word's vector has about the same length.
-        scale = np.float32(max(count, 1) ** -0.5)
-        for dimension in range(values.shape[1]):
-            vectors[word, dimension] *= scale
-    return vectors
+        for index in range(first, count):
+            # Unrelated vectors add up to this much, so every word's vector has about the same length.
+            weights[index] = 1 / np.sqrt(np.float32(count - first))
+    return rows[:count], owners[:count], weights[:count]
 
 
 @compiled
 def _longest_piece(table: PieceTable, characters: Characters, start: int, end: int, initial: bool) -> tuple[int, int]:
     """Return 1 + the piece and the place after it, or 0 and the next place."""
     keys, slots = table.pieces
-    key, piece, after = extend(SEED, 1 if initial else 0), 0, start + 1
-    for place in range(start, min(end, start + _LONGEST_PIECE)):
-        key = extend(key, characters[place] >> table.ignored_bits)
-        slot = find_slot(slots, keys, key)
+    salt = 1 if initial else 0
+    for after in range(min(end, start + _LONGEST_PIECE), start, -1):  # Most words are one piece.
+        slot = find_slot(slots, keys, _hash_piece(characters, start, after, salt, table.ignored_bits))
         if slots[slot]:
-            piece, after = slots[slot], place + 1
-    return piece, after
+            variant = find_slot(slots, keys, _hash_piece(characters, start, after, _VARIANT + salt, 0))
+            return slots[variant if slots[variant] else slot], after
+    return 0, start + 1

@@ -55,7 +55,7 @@ class TransformerLayer(PretrainedLayer):
         self._mask_type = torch.float32 if config.model_type == "xlnet" else torch.int64
 
     def forward(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        mixed = self.mixed_precision and _has_bfloat16(states.device) and self._runs_in_bfloat16
+        mixed = self.mixed_precision and has_bfloat16(states.device) and self._runs_in_bfloat16
         with torch.autocast(states.device.type, torch.bfloat16) if mixed else nullcontext():
             hidden = self._encode(inputs["subwords"], inputs["subword_mask"])
         return torch.cat([hidden.flatten(0, 1).index_select(0, inputs["subword_places"]), states], dim=1)
@@ -79,7 +79,7 @@ class TransformerLayer(PretrainedLayer):
         return True
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     """In hardware, where it is about four times as fast as float32. Emulated, it is slower."""
     if device.type == "cpu":
         return bool(get_host_cpu_features().get("avx512bf16"))

@@ -1,0 +1,48 @@
+"""A student's first tables and weights."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from segcrf.features.batch import Batch
+from segcrf.features.featurizer import Featurizer
+from segcrf.features.knowledge.subword_vectors import SubwordVectors
+from segcrf.features.vocabulary import Vocabulary
+from segcrf.training.bases import Base
+from segcrf.training.config import Config
+from segcrf.training.pretrained import load_pieces
+from segcrf.training.pretraining.shards import Shard
+from segcrf.training.pretraining.student import Student
+from segcrf.training.pretraining.targets import label_sets
+
+# The shapes and affixes that get a row, and the shards in which they are counted.
+_FEATURES, _SAMPLE_SHARDS = 4000, 32
+
+
+def start_student(settings: Config, encoder: str, initial: Base | None, targets: Sequence[Shard]) -> Student:
+    """Take the pieces of the `initial` base, or else of the encoder."""
+    sizes = label_sets(targets), len(targets[0].read()[0].steps)
+    if initial:
+        pieces = initial.featurizer.subword_vectors
+        assert pieces is not None
+        student = Student(settings, replace(initial.featurizer, subword_vectors=None), pieces, *sizes)
+        student.go_on_from(initial)
+        return student
+    sample = targets[:: len(targets) // _SAMPLE_SHARDS + 1]
+    counted = Featurizer(settings.signature).fitted(
+        Batch.of([each.document for each in shard.read()]) for shard in sample
+    )
+    featurizer = replace(counted, words=Vocabulary(), features=counted.features.commonest(_FEATURES))
+    return Student(settings, featurizer, _pieces(encoder, targets), *sizes)
+
+
+def _pieces(encoder: str, shards: Sequence[Shard]) -> SubwordVectors:
+    """Leave out those in scripts that the text lacks, which are most of a multilingual encoder's."""
+    alphabet = set(" ")
+    for shard in shards:
+        alphabet.update(*(passage.document.text.lower() for passage in shard.read()))
+    texts, vectors, _ = load_pieces(encoder)
+    kept = [number for number, text in enumerate(texts) if text.strip() and alphabet.issuperset(text.lower())]
+    centred = vectors[kept] - vectors.mean(axis=0)
+    return SubwordVectors.with_variants([texts[number] for number in kept], centred / np.std(centred))

@@ -1,0 +1,183 @@
+"""The shipped base and tagger, and when `train` starts from a base."""
+
+import json
+import logging
+import shutil
+import tomllib
+
+import numpy as np
+import pytest
+
+import segcrf
+from segcrf import Document, SegcrfError
+from segcrf.features.characters import pack_strings
+from segcrf.features.knowledge.subword_vectors import SubwordVectors
+from segcrf.features.words import describe_words
+from segcrf.model.shipped import shipped_file
+from segcrf.tagging import runtime_of
+from tests.corpora import described, marked, people_and_places, write_columns
+from tests.manual import ROOT
+
+ENGLISH = [
+    marked("[WHO Sarah Miller] has moved to [WHERE Germany] with her family ."),
+    marked("The council in [WHERE Boston] thanked [WHO David] for his work ."),
+    marked("It was a quiet day in the office ."),
+]
+OTHER_LANGUAGES = {
+    "Spanish": "[WHO Lucía] dijo que los precios subieron durante el verano en todas las ciudades de [WHERE Galicia]",
+    "German": "[WHO Jonas] hat gestern mit seiner Schwester eine kleine Wohnung in [WHERE Kassel] besichtigt",
+    "Russian": "[WHO Мария] вчера уехала в [WHERE Казань]",
+    "Chinese": "[WHO 王 明] 昨 天 去 了 [WHERE 北 京]",
+}
+
+
+def train(data=ENGLISH, **options):
+    return segcrf.train(data, "none", **{"epochs": 1, "threads": 1} | options)
+
+
+def base_of(tagger):
+    return runtime_of(tagger).describe()["base"]
+
+
+def found(tagger, text):
+    return [(span.text, span.label) for span in tagger.tag(text)]
+
+
+def test_the_shipped_tagger_needs_no_training(cli):
+    text = "Mira Voss flew from Lisbon to Nairobi on Monday, to meet the Harbour Research Institute."
+    expected = [("Mira Voss", "PER"), ("Lisbon", "LOC"), ("Nairobi", "LOC"), ("Harbour Research Institute", "ORG")]
+    assert found(segcrf.load("english"), text) == expected
+    spans = json.loads(cli("tag", "english", stdin=text).out)["spans"]
+    assert [(span["text"], span["label"]) for span in spans] == expected
+
+
+def test_the_shipped_tagger_finds_most_names_of_the_sample_which_it_never_saw():
+    gold = list(segcrf.read(ROOT / "src" / "segcrf" / "sample" / "sentences.conll"))
+    assert segcrf.evaluate(gold, segcrf.load("english").tag_many(gold)).f1 > 90
+
+
+def test_a_file_named_english_wins_as_a_model_but_a_folder_does_not(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "english").mkdir()
+    assert segcrf.load("english").labels == ["LOC", "ORG", "PER"]
+    (tmp_path / "english").rmdir()
+    shutil.copy(tiny_model, "english")
+    assert segcrf.load("english").labels == ["LOC", "PER"]
+    assert base_of(train()) == "english"
+
+
+def test_the_shipped_weights_stay_within_their_budget():
+    assert sum(len(shipped_file(preset).read_bytes()) for preset in ("default", "fast")) <= 20_000_000
+
+
+@pytest.mark.parametrize("preset", ["default", "fast"])
+def test_three_sentences_teach_names_that_they_lack(preset, caplog):
+    with caplog.at_level(logging.INFO, "segcrf"):
+        tagger = train(preset=preset, epochs=None)
+    assert "Starting from the base english" in caplog.text
+    assert found(tagger, "Brazil welcomed Laura Bennett.") == [("Brazil", "WHERE"), ("Laura Bennett", "WHO")]
+
+
+@pytest.mark.parametrize("language", OTHER_LANGUAGES)
+def test_another_language_trains_as_it_does_with_no_base(language, caplog):
+    data = [marked(OTHER_LANGUAGES[language])]
+    with caplog.at_level(logging.INFO, "segcrf"):
+        automatic = train(data)
+    assert "Training without the base english, since it knows only" in caplog.text
+    assert automatic.__getstate__() == train(data, base="none").__getstate__()
+    assert base_of(train(data, base="english")) == "english"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"config": {"towers": 3}}, "towers from 1 to 3"),
+        ({"config": {"embedder": {"width": 32}}}, "embedder.width from"),
+        ({"config": {"features": {"suffixes": [2]}}}, "features.suffixes from"),
+        ({"tokenizer": "chars"}, "not characters"),
+        ({"vectors": "vectors.txt"}, "--vectors would take the place"),
+    ],
+)
+def test_settings_that_the_base_does_not_fit_go_without_it_unless_it_was_named(options, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "vectors.txt").write_text("boston 1 0\ndavid 0 1")
+    assert train(**options).__getstate__() == train(**options, base="none").__getstate__()
+    with pytest.raises(SegcrfError, match=cause):
+        train(**options, base="english")
+
+
+def test_other_settings_apply_on_top_of_the_base():
+    tagger = train(config={"embedder": {"dropout": 0.4}, "training": {"learning_rate": 0.01}})
+    settings = runtime_of(tagger).settings
+    assert (base_of(tagger), settings["embedder"]["dropout"], settings["training"]["learning_rate"]) == (
+        "english",
+        0.4,
+        0.01,
+    )
+
+
+@pytest.mark.parametrize("base", ["english", "none"])
+@pytest.mark.parametrize("preset", ["default", "fast"])
+def test_a_models_printed_settings_train_the_same_model(base, preset, tmp_path, cli):
+    first = train(base=base, preset=preset, output=tmp_path / "model")
+    settings = tomllib.loads(cli("inspect", tmp_path / "model", "--config").out)
+    assert train(config=settings).__getstate__() == first.__getstate__()
+
+
+def test_a_base_takes_token_features_clusters_and_gazetteers(tmp_path):
+    (tmp_path / "paths").write_text("01\tBoston\t2")
+    (tmp_path / "places").write_text("Boston\nGermany")
+    tagger = train(
+        list(map(described, ENGLISH)),
+        clusters=tmp_path / "paths",
+        gazetteers={"places": tmp_path / "places"},
+        epochs=None,
+    )
+    assert base_of(tagger) == "english"
+    assert [span[:-1] for span in tagger.tag(described(ENGLISH[0]))] == [span[:-1] for span in ENGLISH[0].spans]
+
+
+@pytest.mark.parametrize("preset", [None, "default"])
+def test_going_on_keeps_the_base(preset):
+    assert base_of(train(people_and_places(5), init=train(), preset=preset)) == "english"
+
+
+def test_going_on_from_the_shipped_tagger_keeps_its_labels():
+    tagger = train([marked("Take [DRUG aspirin] twice a day .")], init="english", epochs=None)
+    assert found(tagger, "Laura Bennett took aspirin in Brazil.") == [
+        ("Laura Bennett", "PER"),
+        ("aspirin", "DRUG"),
+        ("Brazil", "LOC"),
+    ]
+
+
+def test_a_base_that_cannot_serve_is_refused_before_the_data_is_read(tiny_model, tmp_path):
+    (fast := tmp_path / "fast.segcrf").write_bytes(shipped_file("fast").read_bytes())
+    for options, message in [
+        ({"base": tiny_model}, "is a trained model, not a base"),
+        ({"base": "englsh"}, "Cannot read the model englsh"),
+        ({"base": "english", "init": tiny_model}, "keeps the base that it has"),
+        ({"base": "english", "preset": "grsemi-crf"}, "takes no base"),
+        ({"base": fast, "preset": "default"}, "made for the fast preset"),
+    ]:
+        with pytest.raises(SegcrfError, match=message):
+            train("missing.conll", **options)
+
+
+def test_a_base_is_not_overwritten_by_its_own_model(tmp_path, cli):
+    (base := tmp_path / "base.segcrf").write_bytes(shipped_file("fast").read_bytes())
+    status, _, messages = cli("train", write_columns(tmp_path / "train", ENGLISH), "--base", base, "-o", base)
+    assert (status, "overwrite its input" in messages) == (2, True)
+
+
+def test_pieces_are_found_in_any_case_and_a_variant_only_in_its_own():
+    pieces = [" bush", " Bush", " London", "er", " Lo"]
+    table = SubwordVectors.with_variants(pieces, np.eye(len(pieces), dtype=np.float32))
+    words = ["bush", "BUSH", "Bush", "london", "LONDONER", "Busher", "?"]
+    vectors = table.lookup(describe_words(*pack_strings(words)))
+    assert [np.flatnonzero(vector).tolist() for vector in vectors] == [[0], [0], [1], [2], [2, 3], [1, 3], []]
+    np.testing.assert_allclose(np.linalg.norm(vectors[:-1], axis=1), 1, atol=1e-6)
+
+
+def test_a_text_of_numbers_alone_goes_without_the_base():
+    assert base_of(train([Document(["12", "-", "7"], [(0, 1, "CODE")])])) == "none"
