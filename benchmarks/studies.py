@@ -1,30 +1,26 @@
-"""What little data, going on from a model, the head and outside knowledge do, and how true probabilities are."""
+"""What going on from a model, the head and outside knowledge do, and how true probabilities are."""
 
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import segcrf
 from benchmarks.harness import Benchmark, Results, Run, Runner, table
-from benchmarks.harness.data import CONLL_2003, CORPORA, FEW, Corpus, Splits, data_path
+from benchmarks.harness.data import CONLL_2003, CORPORA, Splits, data_path
 from benchmarks.harness.product import calibration_error, f1, train, with_dev
 from benchmarks.harness.runner import names_from
 from benchmarks.papers import resources
-from benchmarks.peers import crfsuite, measure
-from benchmarks.peers.systems import CRFSUITE, DEFAULT, FAST, System
+from benchmarks.peers.systems import DEFAULT, DEFAULT_ALONE, FAST, FAST_ALONE, System
 from segcrf import Document
 
 Cells = dict[str, float]
 
-STUDIES = ("little-data", "few", "going-on", "calibration", "heads", "knowledge")
+STUDIES = ("going-on", "calibration", "heads", "knowledge")
 _NEW_LABEL = "F1 of the new label"
-_FEW_SENTENCES = 200
 _DRUGS = [
     "aspirin",
     "atenolol",
@@ -43,27 +39,6 @@ _DRUGS = [
     "tramadol",
     "warfarin",
 ]
-_SUBWORDS = "google-bert/bert-base-cased"
-
-
-def little_data(system: System, seed: int, **options: Any) -> Cells:
-    few = _first_sentences(CONLL_2003.read("train"), _FEW_SENTENCES)
-    with TemporaryDirectory() as folder:
-        model = Path(folder, "model")
-        if system == CRFSUITE:
-            crfsuite.fit(few, model)
-        else:
-            train(few, output=model, preset=system.preset, seed=seed, **options)
-        return {"Test F1": measure.accuracy(system, CONLL_2003, model)["f1"]}
-
-
-def few(corpus: Corpus, name: str, dev: str | None, system: System, seed: int) -> Cells:
-    """Each seed has its own draw of 200 sentences."""
-    tagger = train(
-        list(segcrf.read(data_path(f"few/{name}-{seed % 3 + 1}.conll"))), dev, preset=system.preset, seed=seed
-    )
-    test, option = corpus.read("test"), f"`--dev {dev}`" if dev else "No `--dev`"
-    return {f"{option}: F1": f1(tagger, test), f"{option}: error": calibration_error(test, tagger.tag_many(test))}
 
 
 def going_on(new_data: Callable[[random.Random], Splits], system: System, seed: int) -> Cells:
@@ -113,7 +88,9 @@ def calibration(system: System, seed: int) -> Cells:
 
 def heads(head: str, corpus: str, system: System, seed: int) -> Cells:
     splits = with_dev(CORPORA[corpus].splits())
-    tagger = train(splits.train, splits.dev, preset=system.preset, config={"head": {"kind": head}}, seed=seed)
+    tagger = train(
+        splits.train, splits.dev, preset=system.preset, base=system.base, config={"head": {"kind": head}}, seed=seed
+    )
     return {CORPORA[corpus].title: f1(tagger, splits.dev)}
 
 
@@ -124,26 +101,9 @@ def knowledge(corpus: str, folder: Path, system: System, seed: int) -> Cells:
     return {"CoNLL-2000, with POS" if pos else CORPORA[corpus].title: f1(tagger, splits.test)}
 
 
-def _first_sentences(documents: list[Document], count: int) -> Iterator[Document]:
-    """Keep them in their documents."""
-    for document in documents:
-        sentences = list(islice(document.sentences(), count))
-        end = sum(map(len, sentences))
-        spans = [span for span in document.spans if span.token_span[1] <= end]
-        yield Document(document.tokens[:end], spans, document.sentence_starts[:count])
-        if not (count := count - len(sentences)):
-            return
-
-
 def runs(runner: Runner) -> Iterator[Run]:
     # A study, a row of its table, a name that is unique in that row, what is trained, and what gives the cells.
-    trials = [
-        *(("little-data", system.title, "", system, little_data) for system in (CRFSUITE, DEFAULT)),
-        ("little-data", f"`default`, `--vectors {_SUBWORDS}`", "", DEFAULT, partial(little_data, vectors=_SUBWORDS)),
-        *(("calibration", system.title, "", system, calibration) for system in (FAST, DEFAULT)),
-    ]
-    for (name, corpus), dev in product(FEW.items(), (None, "none")):
-        trials.append(("few", corpus.title, str(dev), DEFAULT, partial(few, corpus, name, dev)))
+    trials = [("calibration", system.title, "", system, calibration) for system in (FAST, DEFAULT)]
     new_data = {
         "One sentence of the dev set": partial(_dev_sentences, 1),
         "40 of its sentences in a row": partial(_dev_sentences, 40),
@@ -152,12 +112,12 @@ def runs(runner: Runner) -> Iterator[Run]:
     }
     trials += (("going-on", row, "", FAST, partial(going_on, draw)) for row, draw in new_data.items())
     for corpus, head in product(("conll2003", "conll2000"), ("low-rank", "full-rank", "pyramid")):
-        trials.append(("heads", f"`{head}`", corpus, FAST, partial(heads, head, corpus)))
+        trials.append(("heads", f"`{head}`", corpus, FAST_ALONE, partial(heads, head, corpus)))
     for corpus in "conll2003", "conll2000", "wnut17":
         cells = partial(knowledge, corpus, runner.cache)
-        trials.append(("knowledge", "`default` with all three", corpus, DEFAULT, cells))
+        trials.append(("knowledge", "`default` with all three", corpus, DEFAULT_ALONE, cells))
     for seed, (study, row, name, system, cells) in product(range(runner.options.seeds), trials):
-        if study in runner.options.studies and (system.preset or not seed):
+        if study in runner.options.studies:
             key, work = {"study": study, "row": row, "name": name, "seed": seed}, partial(cells, system, seed)
             yield Run("studies", key, lambda work=work: {"cells": work()}, system.fingerprint)
 

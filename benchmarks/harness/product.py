@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -107,6 +108,18 @@ def preset_toml(preset: str, changes: Mapping[str, Any] | None = None) -> str:
 def fingerprint(preset: str, *others: object) -> str:
     """Hash a preset's settings, and whatever else a run depends on. It cannot see a change of code or data."""
     return sha256("".join(map(str, [preset_toml(preset), *others])).encode()).hexdigest()[:8]
+
+
+@cache
+def base_fingerprint(preset: str) -> str:
+    """Hash the shipped base of a preset, and the settings for starting from it. Most presets have none."""
+    from segcrf.model.shipped import shipped_file
+    from segcrf.training.config import load_preset, takes_base
+
+    if not takes_base(preset):
+        return ""
+    settings = load_preset(preset, with_base=True).model_dump_json()
+    return sha256(settings.encode() + shipped_file(preset).read_bytes()).hexdigest()
 
 
 def with_dev(splits: Splits) -> Splits:

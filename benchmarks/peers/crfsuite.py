@@ -1,24 +1,25 @@
 """CRFsuite with the usual features: words and shapes in a window of five, and the middle word's affixes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
 import pycrfsuite
 
-import segcrf
 from benchmarks.harness.data import Corpus
+from segcrf import Document
 
 _OFFSETS = range(-2, 3)
 _SETTINGS = {"c1": 0.1, "c2": 0.1, "max_iterations": 100, "feature.possible_transitions": True}
 
 
 def train(corpus: Corpus, seed: int, model: Path) -> None:
-    fit(segcrf.read(corpus.path("train")), model)
+    fit(corpus.read("train"), [], seed, model)
 
 
-def fit(documents: Iterable[segcrf.Document], model: Path) -> None:
+def fit(documents: Sequence[Document], dev: Sequence[Document], seed: int, model: Path) -> None:
+    """Nothing is random, and nothing is chosen."""
     trainer = pycrfsuite.Trainer(params=_SETTINGS, verbose=False)
     for document in documents:
         for sentence in document.sentences():

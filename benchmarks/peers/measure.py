@@ -24,8 +24,8 @@ def train(system: System, corpus: Corpus, seed: int, model: Path, *options: str 
             system.peer.train(corpus, seed, model)
         else:
             dev = ["--dev", corpus.path("dev")] if corpus.dev else []
-            settings = ["--preset", system.preset, "--seed", seed, "--threads", 1, *system.options(), *options]
-            product.command("train", corpus.path("train"), *dev, "-o", model, *settings)
+            settings = ["--preset", system.preset, "--base", system.base, "--seed", seed, "--threads", 1]
+            product.command("train", corpus.path("train"), *dev, "-o", model, *settings, *system.options(), *options)
 
     return {"training_seconds": seconds(work), "training_megabytes": peak_megabytes()}
 

@@ -13,26 +13,31 @@ from benchmarks.harness.data import Corpus
 from benchmarks.harness.product import with_dev
 from segcrf import Document
 
-_EPOCHS = 10
+_EPOCHS, _FEWEST_STEPS = 10, 400
 _BATCH_SENTENCES = 32
 _DROPOUT = 0.1
 
 
 def train(corpus: Corpus, seed: int, model: Path) -> None:
-    """Keep the epoch that does best on dev data."""
+    fit(*with_dev(corpus.splits())[:2], seed, model)
+
+
+def fit(documents: Sequence[Document], dev: Sequence[Document], seed: int, model: Path) -> None:
+    """Keep the epoch that does best on dev data, or else the last."""
     fix_random_seed(seed)
     nlp = spacy.blank("xx")
     nlp.add_pipe("ner")
-    splits = with_dev(corpus.splits())[:2]
-    examples, dev = ([_example(nlp, each) for document in split for each in document.sentences()] for split in splits)
+    examples, scored = (
+        [_example(nlp, each) for document in split for each in document.sentences()] for split in (documents, dev)
+    )
     optimizer, best, weights = nlp.initialize(lambda: examples), -1.0, b""
-    for _ in range(_EPOCHS):
+    for _ in range(max(_EPOCHS, _FEWEST_STEPS * _BATCH_SENTENCES // len(examples))):
         random.shuffle(examples)
         for batch in minibatch(examples, _BATCH_SENTENCES):
             nlp.update(batch, drop=_DROPOUT, sgd=optimizer)
-        if (score := nlp.evaluate([example.copy() for example in dev])["ents_f"]) > best:
+        if scored and (score := nlp.evaluate([example.copy() for example in scored])["ents_f"]) > best:
             best, weights = score, nlp.to_bytes()
-    nlp.from_bytes(weights).to_disk(model)
+    (nlp.from_bytes(weights) if scored else nlp).to_disk(model)
 
 
 def load(model: Path) -> Callable[[Sequence[Sequence[str]]], list[list[str]]]:

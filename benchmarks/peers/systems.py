@@ -31,6 +31,7 @@ class System:
     name: str
     title: str
     preset: str | None = None
+    base: str = "auto"
     options: Callable[[], Sequence[str | Path]] = tuple
     teacher: "System | None" = None
     corpora: tuple[str, ...] = (TIMED_CORPUS,)
@@ -44,8 +45,9 @@ class System:
 
     @property
     def fingerprint(self) -> str | None:
-        """A hash of its preset's settings and its teacher's. Its runs are done again when that changes."""
-        return self.preset and product.fingerprint(self.preset, self.teacher.fingerprint if self.teacher else "")
+        """A hash of its preset's settings, its base and its teacher's. Its runs are done again when that changes."""
+        base = product.base_fingerprint(self.preset) if self.preset and self.base == "auto" else ""
+        return self.preset and product.fingerprint(self.preset, self.teacher.fingerprint if self.teacher else "", base)
 
 
 def _student_options() -> list[str | Path]:
@@ -58,10 +60,14 @@ FAST, DEFAULT = (
     System(preset, f"`{preset}`", preset, corpora=tuple(CORPORA), seeds=3, times_training=True)
     for preset in ("fast", "default")
 )
+FAST_ALONE, DEFAULT_ALONE = (
+    System(f"{preset}-no-base", f"`{preset}`, no base", preset, base="none") for preset in ("fast", "default")
+)
 _PAPERS = (System(name, f"`{name}`", name) for name in ("grsemi-crf", "neurocrf-low-rank", "neurocrf-full-rank"))
 _TRANSFORMER = System("transformer", "`transformer`", "transformer", corpora=(TIMED_CORPUS, "wnut17"), slow=True)
-_STUDENT = System("distilled", "`fast`, distilled", "fast", _student_options, _TRANSFORMER)
+_STUDENT = System("distilled", "`fast`, distilled", "fast", base="none", options=_student_options, teacher=_TRANSFORMER)
 _SPACY = System("spacy_ner", "spaCy", corpora=tuple(CORPORA))
 _BERT = System("bert", "BERT", slow=True)
 
-SYSTEMS = {each.name: each for each in (CRFSUITE, FAST, DEFAULT, _STUDENT, _TRANSFORMER, *_PAPERS, _SPACY, _BERT)}
+_ALL = CRFSUITE, FAST, DEFAULT, FAST_ALONE, DEFAULT_ALONE, _STUDENT, _TRANSFORMER, *_PAPERS, _SPACY, _BERT
+SYSTEMS = {each.name: each for each in _ALL}
