@@ -13,7 +13,7 @@ PAGE = Path(__file__).with_name("api.md")
 
 # The modules whose `__all__` is public, each with the pages that teach it.
 MODULES = {
-    "segcrf": "[Data](data.md), [Training](training.md), [Tagging](tagging.md#in-python), "
+    "segcrf": "[Data](data.md), [Training](training.md), [Bases](bases.md), [Tagging](tagging.md#in-python), "
     "[Scoring](scoring.md#in-python)",
     "segcrf.crf": "[PyTorch layers](layers.md)",
     "segcrf.compat": "[Moving from pytorch-crf](layers.md#moving-from-pytorch-crf)",

@@ -21,7 +21,7 @@ from tests.manual import ROOT, examples
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a server, a cluster or the network. The tests of the service and of Spark run theirs.
-ELSEWHERE = re.compile(r"segcrf serve|segcrf fetch|spark\.|google-bert/")
+ELSEWHERE = re.compile(r"segcrf serve|spanish\.segcrf|segcrf fetch|spark\.|google-bert/")
 
 
 @pytest.fixture
