@@ -5,22 +5,23 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 from matplotlib.figure import Figure
 
 import segcrf
-from benchmarks.harness import Benchmark, Record, Results, Run, Runner, table
+from benchmarks.harness import Benchmark, Record, Results, Run, Runner, Timing, table, times
 from benchmarks.harness.data import CONLL_2003, CORPORA, FEW, Corpus, data_path
-from benchmarks.harness.processes import seconds
+from benchmarks.harness.pages import by_processor
+from benchmarks.harness.processes import MEGABYTE, in_new_process, in_turns, seconds
 from benchmarks.harness.product import calibration_error, command, describe, f1, train
 from benchmarks.harness.runner import names_from
 from benchmarks.peers import measure
-from benchmarks.peers.systems import DEFAULT, DEFAULT_ALONE, FAST, SYSTEMS, System
+from benchmarks.peers.systems import DEFAULT, DEFAULT_ALONE, FAST, FAST_ALONE, SYSTEMS, System
 from segcrf import Document
 
-STUDIES = ("few", "tagger", "spanish", "curve")
+STUDIES = ("few", "tagger", "spanish", "curve", "cost")
 _SCIENCE = Corpus("CrossNER science", "crossner-science", "train.conll.gz", "dev.conll.gz", "test.conll.gz")
 _SPANISH = Corpus("CoNLL-2002, Spanish", "conll2002", "esp.train.gz", "esp.testa.gz", "esp.testb.gz")
 _MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
@@ -28,6 +29,12 @@ _FEW_SENTENCES = 200
 _NAMES = {"person": "PER", "location": "LOC", "corporation": "ORG", "group": "ORG"}
 _CURVE_SYSTEMS = ("transformer", "default", "crfsuite", "spacy_ner")
 _CURVE_SENTENCES, _ALL_SENTENCES = (50, 200, 1000), 14_041
+_PASSES = 7
+_COSTS = {
+    "tokens_per_second": "Tokens a second",
+    "file_megabytes": "Model file, MB",
+    "few_seconds": "Seconds to learn 200 sentences",
+}
 
 
 def few(system: System, name: str, seed: int) -> Record:
@@ -69,13 +76,33 @@ def curve(system: System, sentences: int, seed: int) -> Record:
         return {"f1": measure.accuracy(system, CONLL_2003, model)["f1"]}
 
 
+def cost() -> Record:
+    """Each preset with its base and without, in turns. One epoch gives a model all its words, and so its speed."""
+    documents, few_path, record = CONLL_2003.read("train"), data_path("few/conll2003-1.conll"), {}
+    with TemporaryDirectory() as folder:
+        for pair in (FAST, FAST_ALONE), (DEFAULT, DEFAULT_ALONE):
+            for system in pair:
+                options = {"preset": system.preset, "base": system.base}
+                train(documents, "none", epochs=1, output=(model := Path(folder, system.name)), **options)
+                few_seconds = seconds(partial(train, few_path, **options))
+                record[system.name] = {"few_seconds": few_seconds, "file_megabytes": model.stat().st_size / MEGABYTE}
+            passes = (partial(_tokens_per_second, system, Path(folder, system.name)) for system in pair)
+            for system, speed in zip(pair, in_turns(_PASSES, median, *passes), strict=True):
+                record[system.name]["tokens_per_second"] = speed
+    return {"systems": record}
+
+
+def _tokens_per_second(system: System, model: Path) -> float:
+    return in_new_process(measure.tag, system, CONLL_2003, model)["tokens_per_second"]
+
+
 def _draw(corpus: Corpus, count: int, seed: int) -> list[Document]:
     return random.Random(seed).sample(
         [each for document in corpus.read("train") for each in document.sentences()], count
     )
 
 
-def runs(runner: Runner) -> Iterator[Run]:
+def runs(runner: Runner) -> Iterator[Run | Timing]:
     def run(study: str, row: str, column: object, seed: int, work: partial[Record], system: System = DEFAULT) -> Run:
         return Run("bases", {"study": study, "row": row, "column": column, "seed": seed}, work, system.fingerprint)
 
@@ -100,7 +127,9 @@ def runs(runner: Runner) -> Iterator[Run]:
             if system.name in runner.options.systems and not (system.slow and seed)
         ),
     ]
-    return (each for each in everything if each.key["study"] in runner.options.studies)
+    yield from (each for each in everything if each.key["study"] in runner.options.studies)
+    if "cost" in runner.options.studies:
+        yield Timing("base-cost", cost)
 
 
 def _mean(results: Results, study: str, row: str, column: object, figure: str = "f1") -> float | None:
@@ -130,11 +159,22 @@ def tables(results: Results) -> dict[str, str]:
         for record in results.runs("bases", study="spanish", row="pretraining")
     )
     return {
+        "base-cost": by_processor(results.timings("base-cost"), _cost_table),
         "few": little_data("f1", 1),
         "few-calibration": little_data("calibration_error", 3),
         "english-tagger": table(["Test F1", "LOC", "ORG", "PER", "All three"], tagged),
         "spanish-base": table(["F1 with no base", "F1 with the base", "Minutes to pretrain"], in_spanish),
     }
+
+
+def _cost_table(record: Record) -> str:
+    def cell(preset: str, figure: str) -> str:
+        based, alone = (record["systems"][name][figure] for name in (preset, f"{preset}-no-base"))
+        return f"{based:,.0f} ({times(based / alone)})"
+
+    return table(
+        ["", *_COSTS.values()], ([each.title, *(cell(each.name, name) for name in _COSTS)] for each in (FAST, DEFAULT))
+    )
 
 
 def charts(results: Results) -> dict[str, Figure]:

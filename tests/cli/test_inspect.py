@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 import segcrf
-from segcrf.training.config import resolve_config
+from segcrf.training.config import load_preset
 
 RECORDS = [
     {"text": "see Mira Voss now", "label": [[3, 14, "PER"]]},
@@ -77,7 +77,7 @@ def test_a_model_is_described(cli, tiny_model):
     assert summary(cli, tiny_model)["labels"] == list(tagger.labels)
     assert ", ".join(tagger.labels) in cli("inspect", tiny_model).out
     printed = tomllib.loads(cli("inspect", tiny_model, "--config").out)
-    assert printed == resolve_config("fast", {"training": {"epochs": 8}}).model_dump(mode="json")
+    assert printed == load_preset("fast", with_base=True).override({"training": {"epochs": 8}}).model_dump(mode="json")
 
 
 def test_a_truncated_model_is_not_taken_for_a_corpus(cli, tiny_model, tmp_path):
