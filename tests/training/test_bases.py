@@ -27,6 +27,8 @@ OTHER_LANGUAGES = {
     "Spanish": "[WHO Lucía] dijo que los precios subieron durante el verano en todas las ciudades de [WHERE Galicia]",
     "German": "[WHO Jonas] hat gestern mit seiner Schwester eine kleine Wohnung in [WHERE Kassel] besichtigt",
     "Russian": "[WHO Мария] вчера уехала в [WHERE Казань]",
+    "Chinese words": "[WHO 王明] 研究 人工智能 在 [WHERE 北京]",
+    "Letters": "[WHO A n a] v i v e e n [WHERE L u g o]",
     "Chinese": "[WHO 王 明] 昨 天 去 了 [WHERE 北 京]",
 }
 
@@ -84,7 +86,7 @@ def test_another_language_trains_as_it_does_with_no_base(language, caplog):
     with caplog.at_level(logging.INFO, "segcrf"):
         automatic = train(data)
     assert "Training without the base english, since it knows only" in caplog.text
-    assert automatic.__getstate__() == train(data, base="none").__getstate__()
+    assert automatic.__getstate__() == train(data, base=None).__getstate__()
     assert base_of(train(data, base="english")) == "english"
 
 
@@ -142,8 +144,9 @@ def test_going_on_keeps_the_base(preset):
     assert base_of(train(people_and_places(5), init=train(), preset=preset)) == "english"
 
 
-def test_going_on_from_the_shipped_tagger_keeps_its_labels():
-    tagger = train([marked("Take [DRUG aspirin] twice a day .")], init="english", epochs=None)
+@pytest.mark.parametrize("preset", [None, "fast"])
+def test_going_on_from_the_shipped_tagger_keeps_its_labels(preset):
+    tagger = train([marked("Take [DRUG aspirin] twice a day .")], init="english", preset=preset, epochs=None)
     assert found(tagger, "Laura Bennett took aspirin in Brazil.") == [
         ("Laura Bennett", "PER"),
         ("aspirin", "DRUG"),
@@ -155,8 +158,10 @@ def test_a_base_that_cannot_serve_is_refused_before_the_data_is_read(tiny_model,
     (fast := tmp_path / "fast.segcrf").write_bytes(shipped_file("fast").read_bytes())
     for options, message in [
         ({"base": tiny_model}, "is a trained model, not a base"),
-        ({"base": "englsh"}, "Cannot read the model englsh"),
+        ({"base": "englsh"}, "There is no base englsh"),
         ({"base": "english", "init": tiny_model}, "keeps the base that it has"),
+        ({"base": "none", "init": tiny_model}, "keeps the base that it has"),
+        ({"output": fast}, "it holds a base"),
         ({"base": "english", "preset": "grsemi-crf"}, "takes no base"),
         ({"base": fast, "preset": "default"}, "made for the fast preset"),
     ]:

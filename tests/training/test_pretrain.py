@@ -155,6 +155,28 @@ def test_a_mistake_is_refused_and_leaves_nothing_behind(files, tmp_path, options
     assert not list(tmp_path.iterdir())
 
 
+def test_text_that_the_encoder_cannot_read_is_refused_at_once(files, base, tmp_path):
+    (text := tmp_path / "text.txt").write_text("Мария вчера уехала в Казань.", encoding="utf-8")
+    for options, remedy in ({}, "Give an --encoder"), ({"init": base}, "Leave out --init"):
+        with pytest.raises(SegcrfError, match=f"knows none of the words.*{remedy}"):
+            segcrf.pretrain(text, tmp_path / "base", encoder=files / "encoder", **options)
+    assert list(tmp_path.iterdir()) == [text]
+
+
+def test_its_own_files_may_lie_in_the_folder_of_text(files, tmp_path, cli):
+    shutil.copy(files / "text.txt", tmp_path)
+    options, tokens = {"encoder": files / "encoder", "preset": "fast", "epochs": 1, "cache": tmp_path / "cache"}, []
+    for _ in range(2):
+        segcrf.pretrain(tmp_path, tmp_path / "base.segcrf", **options)
+        tokens.append(json.loads(cli("inspect", tmp_path / "base.segcrf", "--json").out)["tokens"])
+    assert tokens[0] == tokens[1]
+
+
+def test_a_trained_model_is_not_replaced(files, tiny_model, tmp_path):
+    with pytest.raises(SegcrfError, match="it holds a trained model"):
+        pretrain(files, shutil.copy(tiny_model, tmp_path))
+
+
 def test_empty_text_and_an_output_that_is_an_input_are_refused(files, tmp_path):
     (empty := tmp_path / "empty.txt").write_text("\n\n")
     with pytest.raises(SegcrfError, match="no text to pretrain on"):

@@ -19,8 +19,8 @@ logger = logging.getLogger(__name__)
 _NOT_DATA = re.compile(
     r"(?i:readme.*|licen[cs]e(\.txt|\.md|\.rst)?|thumbs\.db|desktop\.ini|.*\.(conf|zip))|LICEN[CS]E[-_.].*"
 )
-# Models and checkpoints, which a folder of data may hold.
-_OWN_SUFFIXES = (".segcrf", ".checkpoint")
+# Models, checkpoints and the shards of pretraining, which a folder of data may hold.
+_OWN_SUFFIXES = (".segcrf", ".checkpoint", ".states", ".targets")
 _SKIPPED_SHOWN = 20
 
 

@@ -13,7 +13,7 @@ from segcrf.formats.options import ReadOptions
 from segcrf.formats.outputs import check_outputs, paths_among
 from segcrf.support.files import PathLike, is_stream
 from segcrf.tagging import Tagger, load, runtime_of
-from segcrf.training.bases import Offer, base_name
+from segcrf.training.bases import Offer, base_name, check_replaced
 from segcrf.training.checkpoint import Checkpoint, check_earlier_run
 from segcrf.training.config import Changes, Settings
 from segcrf.training.data import GivenData, fit_length, gather, set_aside
@@ -35,7 +35,7 @@ def train(
     output: PathLike | None = None,
     preset: str | None = None,
     config: PathLike | Settings | None = None,
-    base: PathLike = "auto",
+    base: PathLike | None = "auto",
     epochs: int | None = None,
     max_time: float | None = None,
     seed: int = 0,
@@ -61,8 +61,8 @@ def train(
         output: Where to save the model, which replaces only a model. A checkpoint lies beside it until then.
         preset: The settings to start from: `default`, `fast`, `transformer`, or a paper's.
         config: Changes to the preset, as a TOML file or a nested dict.
-        base: The pretrained network to start from: `english`, `none`, or a file from `pretrain`. By default it is
-            `english` where that suits the text and the settings.
+        base: The pretrained network to start from: `english`, `none` or None, or a file from `pretrain`. By
+            default it is `english` where that suits the text and the settings.
         epochs: Passes over the data. By default the number suits its size.
         max_time: Seconds for those passes; the schedule shrinks to fit.
         seed: With the same data, settings, threads and machine, the same seed gives the same model.
@@ -86,9 +86,11 @@ def train(
     check_run(max_time, output, resume)
     if (teacher is None) != (unlabelled is None):
         raise SegcrfError("--teacher and --unlabelled go together: give both, or neither.")
-    initial = open_initial(init, has_knowledge=bool(encoder or vectors or clusters or gazetteers))
     request = Request(Changes.read(preset, config), epochs, tokenizer, encoder)
-    offer = Offer(base, request, initial, has_vectors=vectors is not None)
+    initial = open_initial(
+        init, request.changes.preset, has_knowledge=bool(encoder or vectors or clusters or gazetteers)
+    )
+    offer = Offer("none" if base is None else base, request, initial, has_vectors=vectors is not None)
     reading = read_options_of(segcrf.train, read_options)
     data = gather(train, dev, reading, offer.settings, initial)
     chosen, settings = offer.choose(data.train)
@@ -126,10 +128,11 @@ def _is_finished(path: Path) -> bool:
         return True
 
 
-def check_run(max_time: float | None, output: PathLike | None, resume: bool) -> None:
+def check_run(max_time: float | None, output: PathLike | None, resume: bool, makes_base: bool = False) -> None:
     if max_time is not None and not max_time > 0:
         raise SegcrfError(f"The time limit must be a positive number of seconds, not {max_time}.")
     if output is not None:
+        check_replaced(output, makes_base)
         check_earlier_run(output, resume)
     elif resume:
         raise SegcrfError("To resume, give the output path, beside which the checkpoint lies.")

@@ -4,22 +4,21 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
-from segcrf.features.characters import pack_strings
 from segcrf.features.featurizer import Featurizer
-from segcrf.features.knowledge.subword_vectors import cut_words
+from segcrf.features.knowledge.subword_vectors import SubwordVectors
 from segcrf.lattice import LabelCodec
 from segcrf.model.contents import Model
-from segcrf.model.shipped import ENGLISH, shipped_file
-from segcrf.support.files import PathLike
+from segcrf.model.shipped import ENGLISH, is_shipped, shipped_file
+from segcrf.support.files import PathLike, is_stream
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import from_bytes, open_model, runtime_of
 from segcrf.training.config import Config, config_of, takes_base
@@ -42,6 +41,8 @@ class Base(NamedTuple):
     @classmethod
     def open(cls, path: PathLike, preset: str) -> Self:
         """`preset` chooses among the shipped ones."""
+        if not is_shipped(path) and not Path(path).exists():
+            raise SegcrfError(f"There is no base {path}. Give {ENGLISH}, or a file that `segcrf pretrain` has made.")
         return cls._of(runtime_of(open_model(path, preset=preset)), path)
 
     @classmethod
@@ -59,19 +60,15 @@ class Base(NamedTuple):
     def config(self) -> Config:
         return config_of(self.model.members[0])
 
-    def coverage(self, documents: Sequence[Document]) -> float:
-        """Of the letters of the text, the share in words that it knows whole. Short words match in any language."""
-        words = [token for document in documents for token in document.tokens if token.isalpha()]
-        characters, ranges = pack_strings(words[:: len(words) // _SAMPLE_WORDS + 1])
+    @property
+    def pieces(self) -> SubwordVectors:
         assert self.featurizer.subword_vectors is not None
-        _, owners, _ = cut_words(self.featurizer.subword_vectors.table, characters, ranges)
-        is_whole = np.bincount(owners, minlength=len(ranges)) == 1
-        return float(np.diff(ranges)[is_whole].sum() / max(len(characters), 1))
+        return self.featurizer.subword_vectors
 
     def lend_tables(self, plain: Featurizer) -> Featurizer:
         """A model's counts are of its own training data."""
         features = self.featurizer.features.uncounted()
-        return replace(plain, features=features, subword_vectors=self.featurizer.subword_vectors)
+        return replace(plain, features=features, subword_vectors=self.pieces)
 
     def weights_for(self, codec: LabelCodec) -> dict[str, Tensor]:
         """Return its weights, with a head for other labels. Those that it has under the same name keep their rows."""
@@ -85,9 +82,32 @@ class Base(NamedTuple):
         return body | {"temperature": torch.ones(1)}
 
 
+def coverage(pieces: SubwordVectors, documents: Sequence[Document]) -> float:
+    """Of the letters of the text, the share in words that are known whole. Short words match in any language."""
+    words = [token for document in documents for token in document.tokens if token.isalpha()]
+    words = words[:: len(words) // _SAMPLE_WORDS + 1]
+    known = (word for word in compress(words, pieces.has_whole(words)) if len(word) > 1 or not word.isascii())
+    return sum(map(len, known)) / max(sum(map(len, words)), 1)
+
+
 def base_name(base: Base | None, initial: Model | None) -> str | None:
     """That of the base which a run starts from, itself or by way of its initial model."""
     return base.name if base else base_of(initial) if initial else None
+
+
+def check_replaced(output: PathLike, by_base: bool) -> None:
+    """A base and a trained model are files of different kinds, so neither replaces the other."""
+    try:
+        if (
+            is_stream(Path(output))
+            or not Path(output).is_file()
+            or is_base(runtime_of(open_model(output)).model) == by_base
+        ):
+            return
+    except SegcrfError:  # It is empty, or damaged, or from a later release.
+        return
+    held = "a trained model" if by_base else "a base"
+    raise SegcrfError(f"Cannot write {output}: it holds {held}. Move it away, or choose another path.")
 
 
 class Offer:
@@ -101,12 +121,12 @@ class Offer:
         self._request, self._has_vectors = request, has_vectors
         self.settings = request.going_on(initial.model) if initial else request.afresh()
         self._named: Base | None = None
-        preset, is_keyword = self.settings.preset, choice in ("auto", "none")
+        preset = self.settings.preset
         self._is_open = choice == "auto" and not initial and takes_base(preset)
-        if is_keyword:
+        if choice == "auto" or (choice == "none" and not (initial and base_of(initial.model))):
             return
         if initial:
-            raise SegcrfError("With --init a model keeps the base that it has. Leave out --base.")
+            raise SegcrfError("With --init a model keeps the base that it has, if any. Leave out --base.")
         if not takes_base(preset):
             raise SegcrfError(f"The {preset} preset takes no base. Leave out --base, or choose default or fast.")
         self._named = Base.open(choice, preset)
@@ -119,13 +139,16 @@ class Offer:
         base = Base.english(self.settings.preset) if self._is_open else self._named
         if not base:
             return None, self.settings
-        coverage = base.coverage(documents)
-        doubt = f"it knows only {coverage:.0%} of the text" if coverage < _LEAST_COVERAGE else None
+        known = coverage(base.pieces, documents)
+        doubt = f"it knows only {known:.0%} of the text" if known < _LEAST_COVERAGE else None
         if self._is_open and (obstacle := self._obstacle(base) or doubt):
             logger.info("Training without the base %s, since %s.", base.name, obstacle)
             return None, self.settings
-        remedy = " For none, use --base none." if self._is_open else ""
-        logger.info("Starting from the base %s, which knows %.0f%% of the text.%s", base.name, 100 * coverage, remedy)
+        if doubt:
+            logger.warning("Starting from the base %s, though %s. Check its language.", base.name, doubt)
+        else:
+            remedy = " For none, use --base none." if self._is_open else ""
+            logger.info("Starting from the base %s, which knows %.0f%% of the text.%s", base.name, 100 * known, remedy)
         return base, self._request.starting_from(base.config)
 
     def _obstacle(self, base: Base) -> str | None:

@@ -8,10 +8,12 @@ from segcrf.document import Document
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
+from segcrf.model.shipped import is_shipped
 from segcrf.support.files import PathLike
 from segcrf.tagging import Tagger, load, runtime_of
 from segcrf.tagging.runtime import Runtime
-from segcrf.training.config import Config, config_of
+from segcrf.tagging.tagger import open_model
+from segcrf.training.config import Config, config_of, takes_base
 from segcrf.training.holding import count_labels
 
 logger = logging.getLogger(__name__)
@@ -19,14 +21,19 @@ logger = logging.getLogger(__name__)
 _SURE, _SEVERAL = 0.9, 5
 
 
-def open_initial(source: PathLike | Tagger | None, has_knowledge: bool) -> Runtime | None:
+def open_initial(source: PathLike | Tagger | None, preset: str | None, has_knowledge: bool) -> Runtime | None:
+    """`preset` chooses among the shipped models."""
     if source is None:
         return None
     if has_knowledge:
         raise SegcrfError(
             "With --init a model keeps its own encoder, vectors, clusters and gazetteers. Leave those out."
         )
-    initial = runtime_of(source if isinstance(source, Tagger) else load(source))
+    if not isinstance(source, Tagger):
+        source = (
+            open_model(source, preset=preset) if preset and is_shipped(source) and takes_base(preset) else load(source)
+        )
+    initial = runtime_of(source)
     if len(initial.model.members) > 1:
         raise SegcrfError("--init cannot take an ensemble. Go on from each member, then join them again.")
     return initial

@@ -14,8 +14,8 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save the base.")],
     reading: ReadOptions,
     encoder: Annotated[
-        str, typer.Option(metavar="HUB_NAME_OR_FOLDER", help="The Hugging Face encoder to imitate.")
-    ] = "FacebookAI/roberta-base",
+        str | None, typer.Option(metavar="HUB_NAME_OR_FOLDER", help="The encoder to imitate; by default RoBERTa.")
+    ] = None,
     labelled: Annotated[
         list[str] | None, typer.Option(metavar="CORPUS...", help="Also learn these, each with its own labels.")
     ] = None,

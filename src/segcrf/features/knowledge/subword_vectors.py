@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.characters import KIND_BITS, Characters, pack_strings
-from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot, index_keys
+from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_keys, find_slot, index_keys
 from segcrf.features.words import Words
 from segcrf.lattice.matrices import NO_FLOOR, add_row
 from segcrf.model.contents import Arrays
@@ -79,6 +79,10 @@ class SubwordVectors:
 
     def covers(self, words: Words) -> NDArray[np.bool_]:
         return np.asarray(self.lookup(words).any(axis=1))
+
+    def has_whole(self, words: Sequence[str]) -> NDArray[np.bool_]:
+        """Whether each word is a piece by itself."""
+        return find_keys(self.table.pieces, _keys_of([f" {word}" for word in words], self.table.ignored_bits)) > 0
 
 
 def _keys_of(pieces: Sequence[str], ignored_bits: int, salt: int = 0) -> Keys:

@@ -7,6 +7,7 @@ from typing import Any
 
 from segcrf.errors import SegcrfError
 from segcrf.formats.outputs import check_outputs, paths_among
+from segcrf.network.encoders.transformer import TransformerConfig
 from segcrf.support.files import PathLike, is_stream
 from segcrf.tagging import Tagger
 from segcrf.training.api import check_run, read_options_of
@@ -25,7 +26,7 @@ def pretrain(
     text: PathLike | Iterable[PathLike],
     output: PathLike,
     *,
-    encoder: PathLike = "FacebookAI/roberta-base",
+    encoder: PathLike | None = None,
     labelled: PathLike | Iterable[PathLike] = (),
     preset: str | None = None,
     init: PathLike | None = None,
@@ -43,7 +44,7 @@ def pretrain(
     Args:
         text: Files or folders of text, in any format. Plain text has a sentence or a paragraph on each line.
         output: Where to save the base, which replaces only a model. A checkpoint lies beside it until then.
-        encoder: The name or folder of the Hugging Face encoder to imitate.
+        encoder: The name or folder of the Hugging Face encoder to imitate; by default, RoBERTa's base size.
         labelled: Corpora to learn from too, each with its own labels. The base also tags, with those of the first.
         preset: The one that the base is for: `default` or `fast`.
         init: A base to go on from.
@@ -61,7 +62,7 @@ def pretrain(
     check_outputs([output], paths_among(sources.text, sources.labelled, init), "model")
     if is_stream(Path(output)):
         raise SegcrfError("Pretraining keeps its work beside the output, so that must be a file. Give a file name.")
-    check_run(max_time, output, resume)
+    check_run(max_time, output, resume, makes_base=True)
     if not isinstance(epochs, int) or epochs < 1:
         raise SegcrfError(f"The number of epochs must be a whole number from 1, not {epochs!r}.")
     settings = _settings(preset)
@@ -70,7 +71,10 @@ def pretrain(
         raise SegcrfError(f"{init} was made for the {initial.config.preset} preset. Leave out --preset.")
     settings = Request(Changes.read(None, None)).starting_from(initial.config) if initial else settings
     folder = Path(f"{output}.cache" if cache is None else cache)
-    job = Job(Path(output).stem, sources, str(encoder), settings, initial, epochs, max_time, folder)
+    if folder.exists() and not folder.is_dir():
+        raise SegcrfError(f"The cache {folder} is not a folder. Move it away, or give another with --cache.")
+    imitated = TransformerConfig().name if encoder is None else str(encoder)
+    job = Job(Path(output).stem, sources, imitated, settings, initial, epochs, max_time, folder)
     fingerprint = [job.describe().encode(), *(weight_bytes(initial.model) if initial else ())]
     run = Run(job, environment, checkpoint := Checkpoint(output, seed, fingerprint), resume)
     try:

@@ -26,7 +26,7 @@ _SENTENCE_ENDS = frozenset(".!?。！？।")
 
 
 class Sources:
-    """The paths of the text and of the labelled corpora. The options that concern labels apply only to the corpora."""
+    """The paths of the text and of the labelled corpora. Of the options for the corpora, few apply to the text."""
 
     def __init__(
         self, text: PathLike | Iterable[PathLike], labelled: PathLike | Iterable[PathLike], options: ReadOptions
@@ -37,16 +37,17 @@ class Sources:
         )
         self._options = options
 
-    def read(self) -> Iterator[Group]:
-        """Check the corpora and the start of the text at once, and then stream them, the corpora first."""
+    def read(self) -> tuple[list[Document], Iterator[Group]]:
+        """Check the corpora and the start of the text. Return that start, and a stream of all, the corpora first."""
         options, tokenizer = self._options, Tokenizer()
-        reading = Reading(ReadOptions(encoding=options.encoding, text_field=options.text_field))
+        shared = ReadOptions(encoding=options.encoding, text_field=options.text_field)
+        reading = Reading(shared if self.labelled else options)
         documents = stream_documents(find_files(self.text, reading), tokenizer, reading)
         corpora = [group for path in self.labelled for group in self._corpus(path, tokenizer)]
         text = group_passages(map(find_sentences, documents))
         if not (first := list(islice(text, 1))):
             raise SegcrfError(f"{', '.join(self.text[:3]) or 'The list of files'}: there is no text to pretrain on.")
-        return chain(corpora, (((), passages) for passages in chain(first, text)))
+        return first[0], chain(corpora, (((), passages) for passages in chain(first, text)))
 
     def _corpus(self, path: str, tokenizer: Tokenizer) -> Iterator[Group]:
         cut = (

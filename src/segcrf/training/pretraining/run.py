@@ -2,8 +2,8 @@
 
 import logging
 import math
+import os
 import time
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from segcrf.training.pretraining.finishing import finish
 from segcrf.training.pretraining.imitated import ImitatedEncoder
 from segcrf.training.pretraining.passages import Sources
 from segcrf.training.pretraining.shards import Shard, draw_batches, draw_rounds
-from segcrf.training.pretraining.starting import start_student
+from segcrf.training.pretraining.starting import check_language, start_student
 from segcrf.training.pretraining.student import BATCH_TOKENS, Student
 from segcrf.training.pretraining.targets import name_targets, write_targets
 from segcrf.training.progress import progress_bar
@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 _READING_SHARE = 0.5
 _REPORT_SECONDS = 60
+_FEWEST_TOKENS = 20_000
 
 
 class Job(NamedTuple):
@@ -53,7 +54,8 @@ class Job(NamedTuple):
 
     def describe(self) -> str:
         """What a resumed run must repeat."""
-        return ascii((self.sources.text, self.sources.labelled, self.encoder, self.settings, self.epochs))
+        paths = [[os.path.realpath(path) for path in each] for each in (self.sources.text, self.sources.labelled)]
+        return ascii((paths, self.encoder, self.settings, self.epochs))
 
 
 class Run:
@@ -80,15 +82,26 @@ class Run:
         student = start_student(job.settings, job.encoder, job.initial, targets).to(device)
         tokens = sum(shard.tokens for shard in shards)
         logger.info("Pretraining a base for the %s preset on %s tokens.", job.settings.preset, f"{tokens:,}")
+        if tokens < _FEWEST_TOKENS:
+            logger.warning("That is too little to learn much from. A base needs some hundred thousand tokens.")
         epochs = self._teach(student, targets) / tokens
-        facts = {"imitates": Path(job.encoder).name, "tokens": tokens, "epochs": round(epochs, 1), "seed": seed}
+        facts: dict[str, Any] = {
+            "imitates": Path(job.encoder).name,
+            "tokens": tokens,
+            "epochs": round(epochs, 1),
+            "seed": seed,
+        }
+        if job.initial:
+            facts["went_on_from"] = job.initial.name
         return finish(student, targets, job.settings, job.name, facts)
 
     def clear_folder(self) -> None:
         for shard in self._files:
             shard.path.unlink(missing_ok=True)
-        with suppress(OSError):  # It holds something else.
+        try:
             self._job.folder.rmdir()
+        except OSError:
+            logger.warning("%s stays, since it holds another run's files, and so that run's text.", self._job.folder)
 
     @property
     def _seconds(self) -> float:
@@ -107,7 +120,8 @@ class Run:
     def _read(self) -> list[Shard]:
         """Have the encoder read whatever the folder lacks."""
         job, shards = self._job, list[Shard]()
-        groups = job.sources.read()
+        sample, groups = job.sources.read()
+        check_language(job.encoder, job.initial, sample)
         encoder = ImitatedEncoder(job.encoder, self._environment.device)
         job.folder.mkdir(parents=True, exist_ok=True)
         logger.info("%s is reading the text. On a CPU that takes about 20 minutes for a million words.", job.encoder)
@@ -115,7 +129,8 @@ class Run:
             shard = Shard.name(job.folder, encoder.fingerprint, passages, labels)
             if not shard.path.exists():
                 if shards and "shards" not in self._state and self._seconds > _READING_SHARE * self._max_time:
-                    logger.warning("Half of --max-time has gone, so the rest of the text is left out.")
+                    lost = "the labelled corpora, and all the text, are" if labels else "the text is"
+                    logger.warning("Half of --max-time has gone, so the rest of %s left out.", lost)
                     break
                 self._save()
                 shard.write(passages, encoder.states(passages))
