@@ -244,7 +244,7 @@ def test_a_run_resumes_only_from_the_same_initial_model(tiny_model, unsure_tagge
 
 
 def test_init_refuses_another_shape_of_network(tiny_model):
-    with pytest.raises(SegcrfError, match=r"cannot change embedder.width from 64 to 120"):
+    with pytest.raises(SegcrfError, match=r"cannot change features.prefixes from \(1, 3, 4, 5\) to \(1, 3\)"):
         train(init=tiny_model, preset="default")
     with pytest.raises(SegcrfError, match="keeps its own encoder, vectors"):
         train(init=tiny_model, vectors="vectors.txt")

@@ -60,6 +60,8 @@ class Trainer:
         self._optimizer = Optimizer(learner.network, learner.config.training)
         if earlier:
             self._optimizer.restrain(learner, earlier)
+        elif plan.base:
+            self._optimizer.hasten_flags(learner.network)
         self._rehearsal, self._epochs = rehearsal, epochs or plan.examples.epochs
         self._epoch = 0
         self._has_model = False

@@ -21,6 +21,7 @@ _PRETRAINED_WARM_UP_SHARE = 0.1
 _ACCUMULATED, _FROZEN = 1e-4, 1e30
 # And the rate of other weights is scaled by this power of the new data's share.
 _RATE_POWER = 0.3
+_FLAG_GAIN = 40
 
 
 class Optimizer:
@@ -64,6 +65,12 @@ class Optimizer:
                 gains = torch.full_like(weight, 1 / self._restraint)
                 gains[tuple(map(slice, before[name].shape))] = 1
                 self._grown.append((weight.detach(), gains))
+
+    def hasten_flags(self, network: Network) -> None:
+        """A base has no weights for gazetteers' flags, and at its gentle rate they would stay too small to be heard."""
+        for tower in network.towers:
+            for weight in tower.embedder.flags.parameters():
+                self._grown.append((weight.detach(), torch.full_like(weight, _FLAG_GAIN)))
 
     def step(self, progress: float) -> None:
         """Apply and clear the gradients, at the rates for a share `progress` of the way through training."""
