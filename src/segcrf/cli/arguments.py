@@ -16,3 +16,6 @@ Output: TypeAlias = Annotated[
 To: TypeAlias = Annotated[str, typer.Option(metavar="FORMAT", help=f"The format to write: {', '.join(writers())}.")]
 FromName: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="Label Studio: the name of <Labels>.")]
 ToName: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="Label Studio: the name of <Text>.")]
+Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", help="Fixes all that is random.")]
+TrainingThreads: TypeAlias = Annotated[int | None, typer.Option(metavar="N", help="By default up to four.")]
+Resume: TypeAlias = Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")]

@@ -128,6 +128,11 @@ def load_preset(name: str, with_base: bool = False) -> Config:
     return Config(preset=name).override(settings).override(changes if with_base else {})
 
 
+def preset_for(base: Config) -> Config:
+    """The settings for starting from a base. The network is its own, even if the preset has changed since."""
+    return load_preset(base.preset, with_base=True).override(base.architecture)
+
+
 class Changes(NamedTuple):
     """A user's settings, apart from the preset that they or an option name."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from segcrf.errors import SegcrfError
 from segcrf.model.contents import Model
 from segcrf.support.files import PathLike
-from segcrf.training.config import Changes, Config, config_of, load_preset
+from segcrf.training.config import Changes, Config, config_of, load_preset, preset_for
 
 
 class Request(NamedTuple):
@@ -32,9 +32,7 @@ class Request(NamedTuple):
         return self._with_options(self.changes.applied_to(start))
 
     def starting_from(self, base: Config) -> Config:
-        """The network is the base's, even if the preset has changed since that was made."""
-        start = load_preset(base.preset, with_base=True).override(base.architecture)
-        return self._with_options(start.override(self.changes.settings, self.changes.origin))
+        return self._with_options(preset_for(base).override(self.changes.settings, self.changes.origin))
 
     def _with_options(self, settings: Config) -> Config:
         if self.encoder is not None:

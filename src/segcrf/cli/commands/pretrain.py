@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 import segcrf
+from segcrf.cli.arguments import Resume, Seed, TrainingThreads
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.formats.options import ReadOptions
 
@@ -23,13 +24,13 @@ def command(
     init: Annotated[str | None, typer.Option(metavar="BASE", help="Go on from this base.")] = None,
     epochs: Annotated[int, typer.Option(metavar="N", help="The small network's passes over the text.")] = 10,
     max_time: Annotated[float | None, typer.Option(metavar="SECONDS", help="Fit it all into this time.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Fixes all that is random.")] = 0,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="By default up to four.")] = None,
+    seed: Seed = 0,
+    threads: TrainingThreads = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="Where the networks run, such as cuda.")] = "cpu",
     cache: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Keep what the encoder has read here, for other runs.")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")] = False,
+    resume: Resume = False,
 ) -> None:
     """Make a base, for train to start from, out of plain text."""
     segcrf.pretrain(

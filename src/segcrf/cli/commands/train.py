@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 import segcrf
+from segcrf.cli.arguments import Resume, Seed, TrainingThreads
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.errors import SegcrfError
 from segcrf.formats.options import ReadOptions
@@ -38,8 +39,8 @@ def command(
         int | None, typer.Option(metavar="N", help="By default, as many as suit the data's size.")
     ] = None,
     max_time: Annotated[float | None, typer.Option(metavar="SECONDS", help="Fit the epochs into this time.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Fixes all that is random.")] = 0,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="By default up to four.")] = None,
+    seed: Seed = 0,
+    threads: TrainingThreads = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="Where the network trains, such as cuda.")] = "cpu",
     tokenizer: Annotated[
         str | None, typer.Option(metavar="words|whitespace|chars", help="How raw text is cut.")
@@ -59,7 +60,7 @@ def command(
         list[Path] | None, typer.Option(metavar="FILE...", help="Text for the teacher, one sentence a line.")
     ] = None,
     init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Go on from this model.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")] = False,
+    resume: Resume = False,
 ) -> None:
     """Train a tagger. Ctrl-C saves the best model so far."""
     if dev and "none" in dev and len(dev) > 1:

@@ -13,11 +13,10 @@ from segcrf.tagging import Tagger
 from segcrf.training.api import check_run, read_options_of
 from segcrf.training.bases import Base
 from segcrf.training.checkpoint import Checkpoint, weight_bytes
-from segcrf.training.config import Changes, Config, load_preset, takes_base
+from segcrf.training.config import Config, load_preset, preset_for, takes_base
 from segcrf.training.environment import Environment
 from segcrf.training.pretraining.passages import Sources
 from segcrf.training.pretraining.run import Job, Run
-from segcrf.training.request import Request
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +68,7 @@ def pretrain(
     initial = None if init is None else Base.open(init, settings.preset)
     if initial and preset not in (None, initial.config.preset):
         raise SegcrfError(f"{init} was made for the {initial.config.preset} preset. Leave out --preset.")
-    settings = Request(Changes.read(None, None)).starting_from(initial.config) if initial else settings
+    settings = preset_for(initial.config) if initial else settings
     folder = Path(f"{output}.cache" if cache is None else cache)
     if folder.exists() and not folder.is_dir():
         raise SegcrfError(f"The cache {folder} is not a folder. Move it away, or give another with --cache.")
