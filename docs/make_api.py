@@ -8,6 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from segcrf.evaluation.counts import Counts, Scores
+from segcrf.training.auditing.api import Audit
 
 PAGE = Path(__file__).with_name("api.md")
 
@@ -15,7 +16,7 @@ PAGE = Path(__file__).with_name("api.md")
 MODULES = {
     "segcrf": "[Data](data.md), [Training](training.md), [Teachers](teachers.md), [Bases](bases.md), "
     "[Tagging](tagging.md#in-python), [Choosing what to annotate](suggest.md), [Scoring](scoring.md#in-python), "
-    "[Calibration and redaction](trust.md)",
+    "[Auditing a corpus](audit.md), [Calibration](calibration.md), [Redaction](redaction.md)",
     "segcrf.crf": "[PyTorch layers](layers.md)",
     "segcrf.compat": "[Moving from pytorch-crf](layers.md#moving-from-pytorch-crf)",
     "segcrf.html": "[Showing spans](scoring.md#showing-spans)",
@@ -33,7 +34,7 @@ MEMBERS = {
     "CRF": "forward decode",
 }
 # Users are given these, and never construct one.
-RETURNED = {"Tagger", "Suggestion", "Scores", "Counts", "SegcrfError"}
+RETURNED = {"Tagger", "Suggestion", "Audit", "Scores", "Counts", "SegcrfError"}
 
 INTRODUCTION = """\
 # API reference
@@ -54,7 +55,7 @@ def render() -> str:
     for module, guides in MODULES.items():
         entries = {f"{module}.{name}": getattr(import_module(module), name) for name in import_module(module).__all__}
         if module == "segcrf":
-            entries |= {"Scores": Scores, "Counts": Counts}  # What `evaluate` returns. No public module has them.
+            entries |= {"Audit": Audit, "Scores": Scores, "Counts": Counts}  # No public module has these results.
         links = (f"[`{entry.__name__}`](#{title.replace('.', '').lower()})" for title, entry in entries.items())
         contents.append(f"| `{module}` | {', '.join(links)} |")
         blocks += f"## `{module}`", f"Examples: {guides}."

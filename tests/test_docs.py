@@ -150,6 +150,7 @@ def test_the_table_of_settings_is_the_default_preset():
         ("Labels in a model", "training.data.MAX_LABELS"),
         ("`--threshold`", "document.spans.LOWEST_THRESHOLD"),
         ("`--n-best`", "tagging.tagger.MAX_ALTERNATIVES"),
+        ("`audit --folds`", "training.auditing.folds.MAX_FOLDS"),
         ("`suggest -n`", "tagging.suggestions.api.MAX_SUGGESTIONS"),
         ("Gazetteers", "features.knowledge.gazetteers.MAX_LISTS features.knowledge.gazetteers.MAX_MATCH_TOKENS"),
         ("A pattern", "tagging.rules.patterns.SECONDS tagging.rules.patterns.SECONDS_PER_MILLION"),

@@ -19,6 +19,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "tagging": ["Tagger", "load"],
         "tagging.calibrating": ["calibrate"],
         "tagging.suggestions": ["Suggestion", "suggest"],
-        "training": ["pretrain", "train"],
+        "training": ["audit", "pretrain", "train"],
     },
 )

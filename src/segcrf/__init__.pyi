@@ -6,7 +6,7 @@ from .evaluation import evaluate
 from .tagging import Tagger, load
 from .tagging.calibrating import calibrate
 from .tagging.suggestions import Suggestion, suggest
-from .training import pretrain, train
+from .training import audit, pretrain, train
 
 __all__ = [
     "Document",
@@ -14,6 +14,7 @@ __all__ = [
     "Span",
     "Suggestion",
     "Tagger",
+    "audit",
     "calibrate",
     "evaluate",
     "load",

@@ -2,15 +2,36 @@
 
 import errno
 import re
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 # How PyTorch, ONNX Runtime, C++ and Python say so, in exceptions of no telling type.
 _NO_MEMORY = re.compile(r"(?i)(can't|cannot|failed to) allocate memory|out of memory|bad_alloc|can't start new thread")
+_IS_DISCREET = ContextVar("is_discreet", default=False)
 
 
 class SegcrfError(ValueError):
     """A `ValueError` for bad input, settings or model files. The message gives the place, cause and remedy."""
+
+
+def brief(value: object, length: int | None = None) -> str:
+    """Quote some of a user's data in a message: of a text, its first `length` characters. No message does otherwise."""
+    if _IS_DISCREET.get():
+        return "[withheld]"
+    return repr(value[:length]) if length and isinstance(value, str) else reprlib.repr(value)
+
+
+@contextmanager
+def discreetly() -> Iterator[None]:
+    """Until the block ends, no message quotes a user's data."""
+    token = _IS_DISCREET.set(True)
+    try:
+        yield
+    finally:
+        _IS_DISCREET.reset(token)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

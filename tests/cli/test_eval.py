@@ -84,7 +84,7 @@ def test_the_report_is_the_same_each_time(scored, columns, tmp_path):
         scored("\n".join([columns.replace("rained O", "rained B-LOC")] * 7), "--report", tmp_path / name)
     page = (tmp_path / "first.html").read_text(encoding="utf-8")
     assert page == (tmp_path / "second.html").read_text(encoding="utf-8")
-    assert "bootstrap resamples of the test documents" in page
+    assert "bootstrap resamples of the documents" in page
     assert page.count('data-kind="missed"') == 7
 
 

@@ -12,6 +12,7 @@ from segcrf.cli import _build_app
 
 COMMANDS = typer.main.get_command(_build_app([])).commands
 REPEATABLE = {"--map", "--dev", "--labelled", "--unlabelled", "--gazetteer", "--exclude", "--filter", "--labels"}
+REPEATABLE |= {"--keep", "--threshold"}
 
 
 @pytest.fixture

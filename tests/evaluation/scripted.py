@@ -30,7 +30,7 @@ def evaluation_of(cases, seen=(), labels=()):
     spans = {text: [span(text, *each) for each in predicted] for text, _, predicted in cases}
     documents = [Document.from_text(text, [span(text, *each)[:3] for each in gold]) for text, gold, _ in cases]
     records = [Record(Place("test.jsonl", line), document) for line, document in enumerate(documents, start=1)]
-    return Evaluation(ScriptedModel(spans, seen), records, labels)
+    return Evaluation([ScriptedModel(spans, seen)] * len(records), records, labels)
 
 
 CASES = [

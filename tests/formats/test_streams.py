@@ -196,7 +196,7 @@ def test_a_record_that_the_model_refuses_fails_alone(records):
         ('{"text": "a"}', "a", {"unit": "file"}, "--unit has no meaning"),
         ("a", "a", {"to": "json"}, "Did you mean 'jsonl'"),
         ("a", "a", {"to": "conll", "threshold": 0.2}, "overlap"),
-        ("a", "a", {"threshold": 50}, "from 0.01 to 1"),
+        ("a", "a", {"threshold": 50}, "between 0.01 and 1"),
         ("a", "a", {"to": "doccano", "n_best": 2}, "--to jsonl"),
     ],
 )

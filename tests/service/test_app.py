@@ -191,3 +191,20 @@ def test_a_model_that_needs_token_features_is_refused_at_the_start():
     tagger = segcrf.train(documents, dev="none", preset="fast", epochs=1, threads=1)
     with pytest.raises(SegcrfError, match="token features: pos"):
         create_app(tagger, Limits())
+
+
+def test_redact_sends_back_only_what_the_library_leaves(start, tagger):
+    client = start()
+    body = json.dumps({"texts": TEXTS, "labels": ["PER"], "with": "numbered"})
+    expected = [{"text": tagger.redact(text, "PER", with_="numbered")} for text in TEXTS]
+    assert expected[0] == {"text": "[PER 1] flew to Lisbon."}
+    assert client.request("POST", "/redact", body).json == {"results": expected, "recall": None}
+    for faulty in {"labels": ["ORG"]}, {"with": "stars"}, {"threshold": 0.5}, {"texts": [["Mira"]]}, {"Mira": 1}:
+        answer = client.request("POST", "/redact", json.dumps({"texts": ["Mira ran"]} | faulty))
+        assert answer.status == 422
+        assert "Mira" not in answer.json["detail"]
+
+
+def test_redact_has_the_guards_and_limits_of_tag(start):
+    assert start(token="secret").request("POST", "/redact", BODY).status == 401
+    assert start(Limits(body_bytes=10)).request("POST", "/redact", BODY).status == 413

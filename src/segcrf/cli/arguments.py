@@ -24,3 +24,10 @@ Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", help="Fixes all that 
 TaggingThreads: TypeAlias = Annotated[int, typer.Option(metavar="N", min=1, help="How many cores to tag with.")]
 TrainingThreads: TypeAlias = Annotated[int | None, typer.Option(metavar="N", help="By default up to four.")]
 Resume: TypeAlias = Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")]
+AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Errors: TypeAlias = Annotated[
+    Path | None, typer.Option(metavar="FILE.jsonl", help="Write each error, those to check first at the top.")
+]
+Report: TypeAlias = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", help="Write a page of scores, plots and errors.")
+]

@@ -27,7 +27,7 @@ def written_suffixes() -> set[str]:
 def open_output(path: Path, to: str) -> Iterator[Callable[[bytes], object]]:
     """Yield the function that writes to a file, which appears only once all has gone well, or to standard output."""
     if path == STANDARD_OUTPUT:
-        yield _show
+        yield show
         return
     # `conll` keeps its input's separator, and nothing is written compressed.
     if path.suffix.lower() in {".gz", *written_suffixes()}.difference(writers()[to].suffixes):
@@ -36,7 +36,7 @@ def open_output(path: Path, to: str) -> Iterator[Callable[[bytes], object]]:
         yield partial(_send, file)
 
 
-def _show(content: bytes) -> None:
+def show(content: bytes) -> None:
     _send(sys.stdout.buffer, printable_bytes(content) if sys.stdout.isatty() else content)
 
 

@@ -1,17 +1,15 @@
 """The flags that the commands that read files share."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import typer
 
+from segcrf.cli.splicing import Command, splice
 from segcrf.formats import ReadOptions
 from segcrf.formats.parts import format_names
-
-_Command: TypeAlias = Callable[..., None]
 
 # For each field of `ReadOptions`, what stands for its value in the help, and the help.
 _FLAGS = {
@@ -34,27 +32,16 @@ TEXT_FLAGS = ("format", "encoding", "columns", "text_field")
 CORPUS_FLAGS = tuple(name for name in _FLAGS if name != "unit")
 
 
-def with_read_options(*names: str) -> Callable[[_Command], _Command]:
+def with_read_options(*names: str) -> Callable[[Command], Command]:
     """Give a command a flag for each of these fields of `ReadOptions`, in place of its parameter `reading`."""
 
-    def decorate(command: _Command) -> _Command:
-        @functools.wraps(command)
-        def wrapper(**arguments: Any) -> None:
-            for name, join in _REPEATED.items():
-                if name in names:
-                    arguments[name] = join(arguments[name]) if arguments[name] else None
-            reading = ReadOptions(**{name: arguments.pop(name) for name in names})
-            command(**arguments, reading=reading)
+    def gather(**arguments: Any) -> ReadOptions:
+        for name in _REPEATED.keys() & arguments:
+            arguments[name] = _REPEATED[name](arguments[name]) if arguments[name] else None
+        return ReadOptions(**arguments)
 
-        signature = inspect.signature(command, eval_str=True)
-        parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
-        parameters += [_flag(field.name, field.default) for field in fields(ReadOptions) if field.name in names]
-        # Typer builds the flags from these two.
-        wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return wrapper
-
-    return decorate
+    flags = [_flag(field.name, field.default) for field in fields(ReadOptions) if field.name in names]
+    return lambda command: splice(command, "reading", flags, gather)
 
 
 def _flag(name: str, default: object) -> inspect.Parameter:

@@ -4,14 +4,14 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from reprlib import repr as brief
 from typing import Any, TypeAlias
 
 from segcrf.corpus import doubts
 from segcrf.document import Document
-from segcrf.errors import SegcrfError
-from segcrf.formats import Reader, Reading, ReadOptions, Record, Source
+from segcrf.errors import SegcrfError, brief
+from segcrf.formats import Place, Reader, Reading, ReadOptions, Record, Source
 from segcrf.formats.detection import announce, detect, find_files, sound_records
 from segcrf.formats.json_records import reader_of
 from segcrf.formats.labelling import Labeller
@@ -57,18 +57,23 @@ def items_of(source: Corpus) -> list[Any]:
 
 
 def collect_documents(source: Corpus, reading: Reading) -> list[Document]:
+    return [record.document for record in collect_records(source, reading)]
+
+
+def collect_records(source: Corpus, reading: Reading) -> list[Record]:
     """Read paths or rows as `collect` does, or take `Document`s as they are."""
     items = items_of(source)
     if all(isinstance(item, Document) for item in items):
         if items and reading.options != ReadOptions():
             logger.warning("Options for reading apply only to files and rows, not to the Documents that were given.")
-        return items
+        places = (Place("the documents", number, "record") for number in count(1))
+        return [Record(place, item, gold=item.marks) for place, item in zip(places, items, strict=False)]
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return [record.document for record in collect(items, reading)]
+        return collect(items, reading)
     reading = replace(reading, is_corpus=True)
     described = getattr(source, "features", None)  # By a Hugging Face dataset.
     reader = read_rows(items, reading, described.to_dict() if described else None)
-    return [record.document for record in _collect([reader], reading, needs_labels=True)]
+    return _collect([reader], reading, needs_labels=True)
 
 
 def read_rows(items: list[Any], reading: Reading, features: object = None) -> Reader:

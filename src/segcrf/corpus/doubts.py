@@ -7,9 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from itertools import groupby
-from reprlib import repr as brief
 
-from segcrf.errors import SegcrfError, suggest
+from segcrf.errors import SegcrfError, brief, suggest
 from segcrf.formats import Place, Reading, Record
 from segcrf.formats.offsets import cuts_a_word
 from segcrf.formats.options import split_names

@@ -3,8 +3,10 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
+from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.formats import Record
 
@@ -25,17 +27,32 @@ def parse_shares(shares: str) -> dict[str, float]:
 
 def split(records: Sequence[Record], shares: dict[str, float], seed: int) -> dict[str, list[Record]]:
     """Deal out whole documents at random, the copies of a text together. Each part keeps the corpus's order."""
-    copies = defaultdict(list)
-    for index, record in enumerate(records):
-        copies["".join(record.document.text.split()).casefold()].append(index)
-    groups = list(copies.values())
+    groups = shuffled_copies([record.document for record in records], seed)
     if len(groups) < len(shares):
         raise SegcrfError(
             f"The corpus has {len(groups)} different document(s), too few for {len(shares)} parts: "
             "a document is never divided."
         )
+    parts = zip(shares, deal(groups, list(shares.values())), strict=True)
+    return {name: [records[index] for index in sorted(chain(*own))] for name, own in parts}
+
+
+def shuffled_copies(documents: Sequence[Document], seed: int) -> list[list[int]]:
+    """Group the indices of the documents whose texts differ only in case and white space."""
+    copies = defaultdict(list)
+    for index, document in enumerate(documents):
+        copies["".join(document.text.split()).casefold()].append(index)
+    groups = list(copies.values())
     random.Random(seed).shuffle(groups)
-    parts: dict[str, list[int]] = {name: [] for name in shares}
+    return groups
+
+
+def deal(groups: Iterable[list[int]], shares: Sequence[float]) -> list[list[list[int]]]:
+    """Give each group in turn to the part that is furthest from its share."""
+    parts: list[list[list[int]]] = [[] for _ in shares]
+    sizes = [0] * len(shares)
     for group in groups:
-        parts[min(parts, key=lambda name: len(parts[name]) / shares[name])] += group
-    return {name: [records[index] for index in sorted(indices)] for name, indices in parts.items()}
+        emptiest = min(range(len(shares)), key=lambda part: sizes[part] / shares[part])
+        parts[emptiest].append(group)
+        sizes[emptiest] += len(group)
+    return parts

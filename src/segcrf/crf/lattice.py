@@ -4,7 +4,6 @@ import copy
 from collections.abc import Sequence
 from itertools import chain
 from operator import index
-from reprlib import repr as brief
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from torch import Tensor
 from segcrf.crf.autograd import eager, padded_sequences, to_potentials, to_tensor, without_gradient
 from segcrf.crf.backends import Backend, backend_for
 from segcrf.crf.checks import require_shape
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.lattice.counts import log_partition, zero_counts
 from segcrf.lattice.potentials import IntArray, Potentials, require_paths
 from segcrf.lattice.ranking import best_paths

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 from operator import index
-from reprlib import repr as brief
 from typing import Literal, TypeAlias, cast
 
 import numpy as np
@@ -15,7 +14,7 @@ from segcrf.crf.backends import backend_for
 from segcrf.crf.checks import require_shape
 from segcrf.crf.lattice import Lattice
 from segcrf.document.spans import LabelledRange
-from segcrf.errors import SegcrfError, suggest
+from segcrf.errors import SegcrfError, brief, suggest
 from segcrf.lattice import LabelCodec
 from segcrf.lattice.potentials import BoolArray, IntArray
 from segcrf.network.heads import HeadConfig, HeadOutput

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping, Set
 from itertools import pairwise
 from numbers import Integral, Real
 from operator import index
-from reprlib import repr as brief
 from typing import Any, TypeAlias
 
 from segcrf.document.offsets import check_size
 from segcrf.document.spans import MAX_LABEL_LENGTH, LabelledRange, Span
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 
 FeatureValue: TypeAlias = str | bool | int | float
 Features: TypeAlias = Mapping[str, FeatureValue]

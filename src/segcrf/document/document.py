@@ -5,7 +5,6 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from reprlib import repr as brief
 from typing import NamedTuple, Self
 
 from segcrf.document import checks
@@ -17,7 +16,7 @@ from segcrf.document.schemes import OUTSIDE, spans_from_tags, tags_from_spans
 from segcrf.document.spans import LabelledRange, Span
 from segcrf.document.tags import read_tags
 from segcrf.document.tokenizer import Tokenizer
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import TypeAlias
 
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 
 Offsets: TypeAlias = "array[int]"
 """Flat code point offsets: the first token's start and end, then the second's, and so on."""
@@ -47,13 +47,13 @@ def align(text: str, tokens: Iterable[str]) -> Offsets:
         start = text.find(token, position)
         if start < 0 or text[position:start].strip():
             raise SegcrfError(
-                f"Token {index}, {token[:40]!r}, does not match the text at character {position}, "
-                f"{text[position : position + 40]!r}. Give tokens that spell the text, or only one of the two."
+                f"Token {index}, {brief(token, 40)}, does not match the text at character {position}, "
+                f"{brief(text[position : position + 40], 40)}. Give tokens that spell the text, or only one of the two."
             )
         position = start + len(token)
         offsets.extend((start, position))
     if rest := text[position:].strip():
-        raise SegcrfError(f"The tokens end before the text does, at {rest[:40]!r}. Give tokens for all of it.")
+        raise SegcrfError(f"The tokens end before the text does, at {brief(rest, 40)}. Give tokens for all of it.")
     return offsets
 
 

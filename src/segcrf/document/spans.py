@@ -1,9 +1,12 @@
 """A labelled stretch of text."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 LabelledRange: TypeAlias = tuple[int, int, str]
 """A half-open `(start, end, label)`, in tokens or in code points."""
+Threshold: TypeAlias = float | Mapping[str, float] | None
+"""The probability that a span must reach, for all labels or for some. With none, it must be in the best reading."""
 
 # At most 1 / threshold spans can cover a token, so this bounds the size of a result.
 LOWEST_THRESHOLD = 0.01

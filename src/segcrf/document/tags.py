@@ -3,12 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from reprlib import repr as brief
 from typing import NamedTuple
 
 from segcrf.document.schemes import OUTSIDE, SCHEMES
 from segcrf.document.spans import MAX_LABEL_LENGTH
-from segcrf.errors import SegcrfError, suggest
+from segcrf.errors import SegcrfError, brief, suggest
 
 UNNAMED_LABEL = "ENTITY"
 """The label of spans that are tagged with a bare `B` and `I`."""

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
-from reprlib import repr as brief
 from typing import TYPE_CHECKING, NamedTuple
 
 from segcrf.document.spans import Span
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 
 if TYPE_CHECKING:
     from segcrf.document import Document

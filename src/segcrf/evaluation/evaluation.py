@@ -1,14 +1,16 @@
-"""Everything that `segcrf eval` finds out about one model on one test set."""
+"""Everything that `segcrf eval` finds out about a model on a test set."""
 
 from __future__ import annotations
 
 import logging
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from segcrf.document.spans import LOWEST_THRESHOLD, Span
+from segcrf.document.spans import LOWEST_THRESHOLD, Span, Threshold
+from segcrf.evaluation.bootstrap import Bootstrap, bootstrap
 from segcrf.evaluation.calibration import measure_calibration
 from segcrf.evaluation.counts import Comparison, Counts, Scores, compare, tally
 from segcrf.evaluation.mistakes import Mistake, find_mistakes
@@ -26,41 +28,59 @@ class Predictor(Protocol):
     @property
     def labels(self) -> Sequence[str]: ...
 
-    def tag_many(self, texts: Iterable[Document], threshold: float | None = None) -> Iterator[list[Span]]: ...
+    def tag_many(self, texts: Iterable[Document], threshold: Threshold = None) -> Iterator[list[Span]]: ...
 
     def has_seen(self, text: str) -> bool: ...
 
 
 class Finding(NamedTuple):
-    """A mistake, the number of its document from 1, and its place in a file."""
+    """A mistake, the number of its document from 1, its place in a file, and in an audit how suspect its labels are."""
 
     mistake: Mistake
     document: int
     place: Place
+    suspicion: float | None = None
+
+    def describe(self) -> str:
+        """Say on one line what each side has."""
+
+        def side(spans: Sequence[Span]) -> str:
+            return ", ".join(f'{span.label} "{" ".join(span.text.split())[:100]}"' for span in spans[:3]) or "no span"
+
+        return f"the labels have {side(self.mistake.gold)}; the model has {side(self.mistake.predicted)}"
 
     def to_json(self) -> dict[str, Any]:
         where = {"file": self.place.file, "document": self.document}
         if self.place.number:
             where[self.place.unit] = self.place.number
-        return self.mistake.to_json() | where
+        return self.mistake.to_json() | where | ({} if self.suspicion is None else {"suspicion": self.suspicion})
 
 
 class Evaluation:
     """Tags a test set, and scores it. What needs a second pass of the model is worked out when first asked for.
 
     Args:
+        models: The one for each record.
         labels: The only labels to score; all, if empty.
+        threshold: As for `Tagger.tag`.
 
     Attributes:
         seen, unseen: Scores of the gold and predicted spans whose text was, or was not, a span in training.
     """
 
-    def __init__(self, model: Predictor, records: Sequence[Record], labels: Collection[str] = ()) -> None:
-        self._model, self._records, self._labels = model, records, labels
-        self.comparisons = self._compare(threshold=None)
+    def __init__(
+        self,
+        models: Sequence[Predictor],
+        records: Sequence[Record],
+        labels: Collection[str] = (),
+        threshold: Threshold = None,
+    ) -> None:
+        self._models, self.records, self._labels = models, records, labels
+        self.comparisons = self._compare(threshold)
         self.scores = tally(self.comparisons)
-        self.seen = tally(each.only(lambda span: model.has_seen(span.text)) for each in self.comparisons)
-        self.unseen = tally(each.only(lambda span: not model.has_seen(span.text)) for each in self.comparisons)
+        self.seen, self.unseen = (
+            tally(map(partial(_only_if_seen, is_seen), models, self.comparisons)) for is_seen in (True, False)
+        )
         self.calibration = measure_calibration(self.comparisons)
         self._warn_of_labels()
 
@@ -70,29 +90,38 @@ class Evaluation:
         return self._compare(LOWEST_THRESHOLD)
 
     @cached_property
+    def resampled(self) -> Bootstrap | None:
+        return bootstrap(self.comparisons)
+
+    @cached_property
     def findings(self) -> list[Finding]:
         """The mistakes, most confident first."""
-        documents = zip(self._records, self.comparisons, self.candidates, strict=True)
-        findings = [
-            Finding(mistake, number, record.place_of(bisect_right(record.document.offsets, mistake.start) // 2))
-            for number, (record, comparison, candidates) in enumerate(documents, start=1)
-            for mistake in find_mistakes(comparison, candidates.correct + candidates.incorrect)
-        ]
-        return sorted(findings, key=lambda finding: -finding.mistake.confidence)
+        return sorted(self._find(), key=lambda finding: -finding.mistake.confidence)
 
     def to_json(self) -> dict[str, Any]:
         parts = {"seen": _to_json(self.seen), "unseen": _to_json(self.unseen)}
         return _to_json(self.scores) | parts | {"calibration": self.calibration.to_json()}
 
-    def _compare(self, threshold: float | None) -> list[Comparison]:
-        documents = [record.document for record in self._records]
-        predictions = self._model.tag_many(documents, threshold=threshold)
+    def _find(self) -> list[Finding]:
+        documents = zip(self.records, self.comparisons, self.candidates, strict=True)
+        return [
+            Finding(mistake, number, record.place_of(bisect_right(record.document.offsets, mistake.start) // 2))
+            for number, (record, comparison, candidates) in enumerate(documents, start=1)
+            for mistake in find_mistakes(comparison, candidates.correct + candidates.incorrect)
+        ]
+
+    def _compare(self, threshold: Threshold) -> list[Comparison]:
+        documents, own = [record.document for record in self.records], defaultdict(list)
+        for model, document in zip(self._models, documents, strict=True):
+            own[model].append(document)
+        found = {model: model.tag_many(texts, threshold=threshold) for model, texts in own.items()}
+        predictions = (next(found[model]) for model in self._models)
         if self._labels:
             predictions = ([span for span in spans if span.label in self._labels] for spans in predictions)
         return list(compare(documents, predictions))
 
     def _warn_of_labels(self) -> None:
-        known = self._model.labels
+        known = self._models[0].labels
         unknown = [label for label in self.scores.labels if label not in known]
         absent = [label for label, counts in self.scores.labels.items() if not counts.gold]
         if unknown:
@@ -109,6 +138,10 @@ class Evaluation:
                 "To leave them out, name the others in --labels.",
                 ", ".join(absent),
             )
+
+
+def _only_if_seen(is_seen: bool, model: Predictor, comparison: Comparison) -> Comparison:
+    return comparison.only(lambda span: model.has_seen(span.text) == is_seen)
 
 
 def _to_json(scores: Scores) -> dict[str, Any]:

@@ -28,12 +28,14 @@ class Mistake:
         gold: With the model's probability of each, or 0 if that is under `LOWEST_THRESHOLD`.
         confidence: The model's probability of what it said instead: of its likeliest predicted span or, if there is
             none, that the most doubtful part of the gold span lies outside every span.
+        support: Its probability of what gold says: of the least likely gold span or, if there is none, of no span.
         text: The whole text of the document.
     """
 
     gold: tuple[Span, ...]
     predicted: tuple[Span, ...]
     confidence: float
+    support: float
     text: str
 
     @property
@@ -87,11 +89,12 @@ def find_mistakes(comparison: Comparison, candidates: Iterable[Span]) -> Iterato
         coverage[start:end] += probability
     unfound = [span._replace(probability=probabilities.get(span[:3], 0.0)) for span in comparison.unfound]
     for gold, predicted in _overlapping(unfound, comparison.incorrect):
-        if predicted:
-            confidence = max(span.probability for span in predicted)
-        else:  # What lies under the threshold is unknown, so no more certainty than that is claimed.
-            confidence = max(1 - max(float(coverage[gold[0].start : gold[0].end].max()), LOWEST_THRESHOLD), 0.0)
-        yield Mistake(tuple(gold), tuple(predicted), confidence, comparison.document.text)
+        spans = gold + predicted
+        outside = max(1 - float(coverage[min(spans).start : max(span.end for span in spans)].max()), 0.0)
+        # What lies under the threshold is unknown, so no more certainty than that is claimed.
+        confidence = max((span.probability for span in predicted), default=min(outside, 1 - LOWEST_THRESHOLD))
+        support = min((span.probability for span in gold), default=outside)
+        yield Mistake(tuple(gold), tuple(predicted), confidence, support, comparison.document.text)
 
 
 def _overlapping(gold: Sequence[Span], predicted: Sequence[Span]) -> list[tuple[list[Span], list[Span]]]:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum, auto
-from reprlib import repr as brief
 
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats.cells import (
     CLEAN_TAG,
     DOCUMENT_START,

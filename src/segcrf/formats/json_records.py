@@ -5,11 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
-from reprlib import repr as brief
 from typing import Any, ClassVar, TypeAlias
 
 from segcrf.document import Document, checks
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats.json_values import as_object, parse_values
 from segcrf.formats.labelling import name_number
 from segcrf.formats.parts import Reader, readers

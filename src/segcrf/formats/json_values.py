@@ -71,6 +71,14 @@ def parse_values(
         start = end
 
 
+def parse_container(text: str) -> Any:
+    """Give the array or the object that is the whole of a text, or else None."""
+    if not (text := text.strip()).startswith(("[", "{")):
+        return None
+    value, end = _parse(text, 0, 1)
+    return None if isinstance(value, SegcrfError) or end < len(text) else value
+
+
 def _more(blocks: Iterator[tuple[int, str]], text: str, start: int) -> str:
     """Add to an unfinished value until it may have ended, or has doubled, which keeps the time linear."""
     pieces = [text[start:]]

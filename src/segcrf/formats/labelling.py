@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from reprlib import repr as brief
 
 from segcrf.document import Document, checks
 from segcrf.document.document import trim_span
@@ -13,7 +12,7 @@ from segcrf.document.offsets import split_at, tokens_at
 from segcrf.document.schemes import OUTSIDE, spans_from_tags
 from segcrf.document.spans import LabelledRange
 from segcrf.document.tags import EACH_TOKEN, TagError, read_tags
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats.offsets import COUNTINGS, GRAPHEMES, Counting, cuts_a_word, to_code_points
 from segcrf.formats.options import ReadOptions, split_names
 from segcrf.formats.record import Annotation, Labels, Place, Record, located

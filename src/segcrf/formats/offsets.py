@@ -1,7 +1,7 @@
 """Character offsets as other tools count them, and tokens as they place them."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -24,25 +24,34 @@ GRAPHEMES = Counting("graphemes")
 COUNTINGS = tuple(Counting(unit, ends) for ends in ("as they are", "lf", "crlf") for unit in ("codepoints", "utf16"))
 
 
+class Ruler:
+    """Converts the offsets of one text between a counting and code points."""
+
+    def __init__(self, text: str, counting: Counting) -> None:
+        # After each thing that is counted otherwise: the offset both ways, and how far the counted one has run ahead.
+        self._counted, self._ends, self._ahead, self._middles = list[int](), list[int](), [0], set[int]()
+        for match in () if counting == Counting() else _counted_otherwise(text, counting):
+            units = 1 if counting == GRAPHEMES or match[0] == "\r\n" else 2
+            self._ahead.append(self._ahead[-1] + units - len(match[0]))
+            self._ends.append(match.end())
+            self._counted.append(match.end() + self._ahead[-1])
+            if units == 2:
+                self._middles.add(self._counted[-1] - 1)
+
+    def to_code_point(self, offset: int) -> int | None:
+        """One that falls in the middle of a character has no answer."""
+        return None if offset in self._middles else offset - self._ahead[bisect_right(self._counted, offset)]
+
+    def from_code_point(self, offset: int) -> int:
+        return offset + self._ahead[bisect_right(self._ends, offset)]
+
+
 def to_code_points(text: str, offsets: Iterable[int], counting: Counting) -> list[int | None]:
-    """Convert counted offsets. One that falls in the middle of a character has no answer."""
-    if counting == Counting():
-        return list(offsets)
-    # After each thing that is counted otherwise: the counted offset, and how far it has run ahead.
-    marks, ahead, middles = [], [0], set()
-    for match in _counted_otherwise(text, counting):
-        counted = 1 if counting == GRAPHEMES or match[0] == "\r\n" else 2
-        ahead.append(ahead[-1] + counted - len(match[0]))
-        marks.append(match.end() + ahead[-1])
-        if counted == 2:
-            middles.add(marks[-1] - 1)
-    return [None if offset in middles else offset - ahead[bisect_right(marks, offset)] for offset in offsets]
+    return list(offsets if counting == Counting() else map(Ruler(text, counting).to_code_point, offsets))
 
 
 def to_utf16(text: str, offsets: Iterable[int]) -> list[int]:
-    """Convert code point offsets to UTF-16 units."""
-    astral = [match.start() for match in re.finditer(_ASTRAL, text)]
-    return [offset + bisect_left(astral, offset) for offset in offsets]
+    return list(map(Ruler(text, Counting("utf16")).from_code_point, offsets))
 
 
 class SpacedToken(NamedTuple):

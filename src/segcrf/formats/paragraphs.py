@@ -1,6 +1,7 @@
 """Reading the formats whose records are runs of lines."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import TypeAlias
 
@@ -49,7 +50,7 @@ def parse_record(source: Source, lines: Lines, parse: Callable[[Place], Record])
     """Give what `parse` makes of a record at its place, or else a bad one that names the line at fault."""
     place = Place(source.name, lines[0][0])
     try:
-        return parse(place)
+        return replace(parse(place), written=[] if source.reading.is_corpus else lines)
     except SegcrfError as error:
         place = Place(source.name, error.number) if isinstance(error, LineError) else place
         return Record.bad(place, "\n".join(line for _, line in lines), error)

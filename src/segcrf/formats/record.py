@@ -63,6 +63,7 @@ class Record:
             labels never stop tagging; it gives None for a record that is to be left out of a corpus.
         lines: The line of each token, where a file has one for each.
         original: Whatever its format's writer needs to write it back as it came.
+        written: In a format of paragraphs, its lines with their numbers. A corpus does not keep them.
         error: Why it cannot be read or tagged, with its place.
         gold: The spans of its labels, in code points, once those are parsed.
         is_marked: Whether it had any span, even one that `--labels` left out.
@@ -74,6 +75,7 @@ class Record:
     labels: Labels | Callable[["Record"], Labels | None] | None = None
     lines: Sequence[int] = ()
     original: Any = None
+    written: list[tuple[int, str]] = field(default_factory=list)
     error: str = ""
     gold: Sequence[LabelledRange] | None = None
     is_marked: bool = False
@@ -113,11 +115,13 @@ class Record:
 
     @property
     def flat_spans(self) -> list[Span]:
-        """The same, without any that overlaps an earlier one. At a threshold of 0.5, two may tie."""
+        """The same, with only the likelier of two that overlap, as they may at a threshold of 0.5 or at several."""
         kept: list[Span] = []
         for span in self.spans:
             if not kept or kept[-1].end <= span.start:
                 kept.append(span)
+            elif span.probability > kept[-1].probability:
+                kept[-1] = span
         return kept
 
     def fields_with(self, added: dict[str, Any], aside: Collection[str] = ()) -> dict[str, Any]:

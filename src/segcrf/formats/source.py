@@ -60,6 +60,7 @@ class Source:
         suffix: In lower case, and without `.gz`.
         start: Its first bytes.
         is_damaged: Whether a byte that does not decode has been let through.
+        listener: Is given each piece of the text as it is read, with its own line ends.
     """
 
     def __init__(self, path: Path, reading: Reading, *, part: tuple[int, str] | None = None) -> None:
@@ -69,6 +70,7 @@ class Source:
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         self.is_live = bool(reading.before_waiting) and (path == decoding.STANDARD_INPUT or not path.is_file())
         self.is_damaged = False
+        self.listener: Callable[[str], None] | None = None
         self._decoder = decoding.make_decoder(self.options.encoding)
         blocks = iter(()) if part else decoding.read_blocks(path)
         self.start = next(blocks, b"")
@@ -187,6 +189,8 @@ class Source:
 
     def _pieces(self) -> Iterator[str]:
         for piece in chain([self._sampled], self._unread):
+            if self.listener:
+                self.listener(piece)
             yield piece
             if self.is_live and self.reading.before_waiting:
                 self.reading.before_waiting()

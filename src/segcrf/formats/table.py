@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
-from reprlib import repr as brief
 from typing import NamedTuple
 
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats.cells import (
     CLEAN_TAG,
     DOCUMENT_START,

@@ -5,6 +5,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from segcrf.document.spans import Threshold
 from segcrf.errors import SegcrfError, suggest
 from segcrf.support.extras import require
 from segcrf.support.files import PathLike
@@ -41,7 +42,7 @@ def tag_column(
     input_column: str = "text",
     output_column: str = "spans",
     *,
-    threshold: float | None = None,
+    threshold: Threshold = None,
 ) -> DataFrame:
     """Add a column that holds an array of span structs. Every row is kept: a null text gives null.
 
@@ -74,7 +75,7 @@ def _find_input(schema: StructType, name: str) -> int:
 
 
 def _tag_batches(
-    shipped: "Broadcast[Tagger]", index: int, threshold: float | None, batches: Iterator[pa.RecordBatch]
+    shipped: "Broadcast[Tagger]", index: int, threshold: Threshold, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         # Spark does not check that a string is UTF-8, and one bad byte should not end a job.

@@ -6,8 +6,7 @@ import re
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from reprlib import repr as brief
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -15,8 +14,11 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from segcrf.errors import brief
 from segcrf.service.limits import Limits
-from segcrf.service.schema import TagRequest
+from segcrf.service.schema import RedactRequest, TagRequest
+
+Asked = TypeVar("Asked", TagRequest, RedactRequest)
 
 _LOCAL_HOST = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _LINGER_SECONDS = 5
@@ -60,27 +62,28 @@ def _check_length(length: int, limits: Limits) -> None:
         raise HTTPException(413, f"A body may have {limits.body_bytes:,} bytes. Send fewer or shorter texts at a time.")
 
 
-def parse(body: bytearray, limits: Limits) -> TagRequest:
+def parse(body: bytearray, kind: type[Asked], limits: Limits) -> Asked:
     """Read JSON whatever the declared type, since `curl -d` calls it a form."""
     try:
         # Not pydantic's parser, which refuses the lone surrogate that is left where a client has cut an emoji in two.
-        asked = TagRequest.model_validate(json.loads(body))
+        asked = kind.model_validate(json.loads(body))
     except ValidationError as error:
-        raise HTTPException(422, _explain(error)) from None
+        raise HTTPException(422, _explain(error, kind)) from None
     except (ValueError, RecursionError) as error:
         raise HTTPException(422, f'The body is not valid JSON: {error}. Send {{"texts": ["..."]}} in UTF-8.') from None
     if len(asked.texts) > limits.texts:
         raise HTTPException(422, f"A request may have {limits.texts:,} texts, not {len(asked.texts):,}. Split it.")
-    if (asked.n_best or 0) * sum(map(len, asked.texts)) > limits.body_bytes:
+    if isinstance(asked, TagRequest) and (asked.n_best or 0) * sum(map(len, asked.texts)) > limits.body_bytes:
         detail = f"n_best times the number of characters may be {limits.body_bytes:,}. Ask for fewer, or send less."
         raise HTTPException(422, detail)
     return asked
 
 
-def _explain(error: ValidationError) -> str:
+def _explain(error: ValidationError, kind: type[Asked]) -> str:
     fault = error.errors(include_input=False)[0]
     cause = f"At {brief('.'.join(map(str, fault['loc'])))}: {fault['msg']}. " if fault["loc"] else ""
-    return f'{cause}Send an object such as {{"texts": ["..."]}}, optionally with "threshold" and "n_best".'
+    others = " and ".join(f'"{field.alias or name}"' for name, field in kind.model_fields.items() if name != "texts")
+    return f'{cause}Send an object such as {{"texts": ["..."]}}, optionally with {others}.'
 
 
 class Lingering:

@@ -28,6 +28,31 @@ class TagRequest(BaseModel):
     )
 
 
+class RedactRequest(BaseModel):
+    """Texts to redact. Each is a document of its own."""
+
+    model_config = TagRequest.model_config
+
+    texts: list[str] = Field(fail_fast=True)
+    labels: list[str] = Field(
+        default_factory=list, fail_fast=True, description="Those to hide. By default, those of `segcrf redact`."
+    )
+    style: Literal["label", "mask", "numbered"] = Field(
+        "label", alias="with", description="Write `[PER]`, `████` or `[PER 1]`."
+    )
+
+
+class Redacted(BaseModel):
+    text: str = Field(description="With stand-ins. Nothing that was hidden is sent back.")
+
+
+class RedactResponse(BaseModel):
+    """One result for each text, in order."""
+
+    results: list[Redacted]
+    recall: Probability | None = Field(description="The share of spans that the model promises to hide, if it does.")
+
+
 class Span(BaseModel):
     """A labelled stretch of the text. Ranges are half-open."""
 

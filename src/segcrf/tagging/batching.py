@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import chain, islice
-from reprlib import repr as brief
 from typing import TypeVar
 
 from segcrf.document import Document
+from segcrf.errors import brief
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

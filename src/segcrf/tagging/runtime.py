@@ -1,6 +1,6 @@
 """A model made ready to run. The project's own code gets it with `runtime_of(tagger)`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import chain
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from segcrf.document import Document, Tokenizer
-from segcrf.document.spans import Span
+from segcrf.document.spans import Span, Threshold
 from segcrf.engines import open_engine
 from segcrf.engines.engine import build_codec
 from segcrf.errors import SegcrfError, suggest
@@ -22,6 +22,7 @@ from segcrf.tagging.batching import group_documents, map_in_order
 from segcrf.tagging.crossing import bar_crossings
 from segcrf.tagging.results import spans_by_document
 from segcrf.tagging.rules import Matcher
+from segcrf.tagging.thresholds import decode_by_label, figures_of
 
 # Without a network, the lattice has the one state O.
 _NO_HEAD = LatticeShape("none", segment_length=1, long_spans=True, varying_transitions=False, nodes=False)
@@ -79,15 +80,22 @@ class Runtime:
             self.codec.fix(lattice, batch.sentences, batch.matches)
         return lattice
 
-    def decode(self, batch: Batch, lattice: Potentials, threshold: float | None = None) -> list[list[Span]]:
+    def decode(self, batch: Batch, lattice: Potentials, threshold: Threshold = None) -> list[list[Span]]:
         """Find each document's spans in the lattice that `score` gave."""
-        return self._spans(batch, self.codec.decode(lattice, batch.sentences, threshold))
+        if threshold is None or not isinstance(threshold, Mapping):
+            return self._spans(batch, self.codec.decode(lattice, batch.sentences, threshold))
+        decode = partial(self.codec.decode, lattice, batch.sentences)
+        return self._spans(batch, decode_by_label(decode, self.codec.labels, threshold))
 
-    def tag_batch(self, documents: list[Document], threshold: float | None = None) -> list[list[Span]]:
+    def check_threshold(self, threshold: Threshold) -> None:
+        if threshold is not None and figures_of(threshold) and isinstance(threshold, Mapping):
+            self.known(list(threshold))
+
+    def tag_batch(self, documents: list[Document], threshold: Threshold = None) -> list[list[Span]]:
         batch = self.batch(documents)
         return self.decode(batch, self.score(batch), threshold) if len(batch.ranges) else [[] for _ in documents]
 
-    def tag_many(self, texts: Iterable[str | Document], threshold: float | None = None) -> Iterator[list[Span]]:
+    def tag_many(self, texts: Iterable[str | Document], threshold: Threshold = None) -> Iterator[list[Span]]:
         tag_batch = partial(self.tag_batch, threshold=threshold)
         return chain.from_iterable(map_in_order(tag_batch, group_documents(iter(texts)), self.threads))
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from segcrf.document.spans import LOWEST_THRESHOLD
+from segcrf.document.spans import Threshold
 from segcrf.errors import SegcrfError
 from segcrf.formats import Reader, Reading, ReadOptions, Record, Source, WriteOptions, Writer
 from segcrf.formats.catalog.conll import ColumnReader
@@ -18,6 +18,7 @@ from segcrf.formats.options import check_choice
 from segcrf.formats.parts import make_writer
 from segcrf.formats.report import Report
 from segcrf.tagging.tagger import Tagger, runtime_of
+from segcrf.tagging.thresholds import figures_of
 
 logger = logging.getLogger(__name__)
 
@@ -34,16 +35,14 @@ class TagOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     writing: WriteOptions = field(default_factory=WriteOptions)
     on_error: str = "fail"
-    threshold: float | None = None
+    threshold: Threshold = None
     n_best: int | None = None
     threads: int = 1
 
     def __post_init__(self) -> None:
         check_choice("on-error", self.on_error, ("fail", "keep"))
         holds, to = make_writer(self.writing).holds, f"--to {self.writing.to}"
-        if self.threshold is not None and not LOWEST_THRESHOLD <= self.threshold <= 1:
-            raise SegcrfError(f"--threshold is a probability from {LOWEST_THRESHOLD} to 1, not {self.threshold}.")
-        if self.threshold is not None and self.threshold < 0.5 and "overlaps" not in holds:
+        if min(figures_of(self.threshold), default=1) < 0.5 and "overlaps" not in holds:
             raise SegcrfError(f"Spans may overlap below --threshold 0.5, which {to} cannot hold. Use --to jsonl.")
         if self.n_best is not None and "alternatives" not in holds:
             raise SegcrfError(f"{to} has no place for the alternatives of --n-best. Use --to jsonl.")
@@ -65,14 +64,14 @@ def tag_stream(tagger: Tagger, paths: Sequence[Path], write: Callable[[bytes], o
     stream.reading.names_files = files != list(paths[:1])
     try:
         for path in files:
-            stream.take(open_reader(Source(path, stream.reading), tagger, is_alone=len(files) == 1))
+            stream.take(announce(open_reader(Source(path, stream.reading), tagger, is_alone=len(files) == 1)))
     except SegcrfError:
         stream.flush()  # What came before a fault is written, as before a bad record.
         raise
     stream.finish()
 
 
-def tag_records(tagger: Tagger, records: Sequence[Record], threshold: float | None, n_best: int | None) -> None:
+def tag_records(tagger: Tagger, records: Sequence[Record], threshold: Threshold, n_best: int | None) -> None:
     """Give each record its results. They share one time limit, or a request could hold thousands of slow texts."""
     documents = runtime_of(tagger).cut([record.document for record in records])
     for record, document, spans in zip(records, documents, tagger.tag_many(documents, threshold), strict=True):
@@ -154,7 +153,7 @@ def open_reader(source: Source, tagger: Tagger, is_alone: bool) -> Reader:
             raise SegcrfError(
                 f"{source.name} is read as {reader.title}, where {flag} has no meaning. Give the --format."
             )
-    return announce(reader)
+    return reader
 
 
 def _as_columns(source: Source, tagger: Tagger) -> Reader:

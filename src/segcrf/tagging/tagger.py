@@ -7,17 +7,16 @@ from typing import IO
 import numpy as np
 
 from segcrf.document import Document, Tokenizer
-from segcrf.document.spans import Span
+from segcrf.document.spans import Span, Threshold
 from segcrf.errors import SegcrfError, is_out_of_memory
 from segcrf.features.mentions import store_mentions
-from segcrf.lattice.codec import check_threshold
 from segcrf.model.archive import altered
 from segcrf.model.contents import Model, Rule
 from segcrf.model.shipped import locate
 from segcrf.model.storage import read_model, write_model
 from segcrf.support.files import PathLike, atomic_write
 from segcrf.tagging.batching import as_document, check_texts
-from segcrf.tagging.redaction import Redactor, replace_spans
+from segcrf.tagging.redaction import Redactor
 from segcrf.tagging.rules import is_rules_file, read_rules
 from segcrf.tagging.runtime import Runtime
 
@@ -36,27 +35,27 @@ class Tagger:
         if not isinstance(threads, int | np.integer) or threads < 1:
             raise SegcrfError(f"threads must be a whole number from 1, not {threads!r}.")
         self._runtime = Runtime(model, threads)
-        self._redactors: dict[tuple[str, ...], Redactor] = {}
 
     @property
     def labels(self) -> list[str]:
         """The labels that it can give."""
         return list(self._runtime.labels)
 
-    def tag(self, text: str | Document, threshold: float | None = None) -> list[Span]:
+    def tag(self, text: str | Document, threshold: Threshold = None) -> list[Span]:
         """Find the spans of the most probable reading.
 
         Args:
             text: Raw text, or a `Document` with your own tokens.
             threshold: Give instead every span whose probability reaches this, from 0.01. Below 0.5 they may overlap.
+                `{"PER": 0.1}` does so for some labels, and leaves the others as they were.
         """
-        check_threshold(threshold)
+        self._runtime.check_threshold(threshold)
         return self._runtime.tag_batch([as_document(text)], threshold)[0]
 
-    def tag_many(self, texts: Iterable[str | Document], threshold: float | None = None) -> Iterator[list[Span]]:
+    def tag_many(self, texts: Iterable[str | Document], threshold: Threshold = None) -> Iterator[list[Span]]:
         """Tag each text, in order, and much faster than one by one. It reads only a few batches ahead."""
         check_texts(texts, "tag_many")
-        check_threshold(threshold)
+        self._runtime.check_threshold(threshold)
         return self._runtime.tag_many(texts, threshold)
 
     def alternatives(self, text: str | Document, k: int = 3) -> list[tuple[float, list[Span]]]:
@@ -70,12 +69,9 @@ class Tagger:
 
         Args:
             text: As for `tag`.
-            labels: Those to hide. By default they are those that `calibrate` made a promise for, or else all.
+            labels: Those to hide. By default they are all, or with a promise, its own and those of any rules.
         """
-        names = (*map(str.strip, labels.split(",")),) if isinstance(labels, str) else tuple(labels or ())
-        if names not in self._redactors:  # Kept, so that the lack of a promise is said once.
-            self._redactors[names] = Redactor.of(self._runtime, names)
-        return next(self._redactors[names].redactions([as_document(text)]))
+        return self._redactor(labels).redactions(as_document(text))
 
     def redact(self, text: str | Document, labels: str | Sequence[str] | None = None, with_: str = "label") -> str:
         """Return the text with its `redactions` replaced.
@@ -83,7 +79,12 @@ class Tagger:
         Args:
             with_: `label` gives `[PER]`, `numbered` gives `[PER 1]` for one name throughout, and `mask` gives `████`.
         """
-        return replace_spans(as_document(text).text, self.redactions(text, labels), with_)
+        return next(self._redactor(labels).redact([as_document(text)], with_))
+
+    def _redactor(self, labels: str | Sequence[str] | None) -> Redactor:
+        return Redactor.of(
+            self._runtime, [*map(str.strip, labels.split(","))] if isinstance(labels, str) else labels or ()
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model as one self-contained file. It replaces only a model, which stays whole if this fails."""
@@ -97,7 +98,7 @@ class Tagger:
         return to_bytes(self), self._runtime.threads
 
     def __setstate__(self, state: tuple[bytes, int]) -> None:
-        self._runtime, self._redactors = runtime_of(from_bytes(*state)), {}
+        self._runtime = runtime_of(from_bytes(*state))
 
     def __repr__(self) -> str:
         kind = repr(self._runtime.settings.get("preset")) if self._runtime.has_network else "of rules"

@@ -15,11 +15,12 @@ import threading
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from segcrf.errors import SegcrfError
@@ -37,15 +38,15 @@ class _Worker(NamedTuple):
 
 
 def map_in_workers(
-    function: Callable[[Item], Result], items: Iterable[Item], count: int
+    function: Callable[[Item], Result], items: Iterable[Item], count: int, may_fork: bool = True
 ) -> Generator[Result, None, None]:
     """Like `map`. The function is sent to each of `count` workers once."""
     workers: list[_Worker] = []
     idle: SimpleQueue[Connection] = SimpleQueue()
     callers = ThreadPoolExecutor(count)
     try:
-        with deferred_interrupt():
-            workers.extend(_start(function, count))
+        with deferred_interrupt(), _without_main():
+            workers.extend(_start(function, count, START_METHOD if may_fork else "spawn"))
         for worker in workers:
             idle.put(worker.pipe)
         yield from map_ahead(callers, partial(_ask, idle), items, 2 * count)
@@ -54,8 +55,18 @@ def map_in_workers(
             _end(workers, callers)
 
 
-def _start(function: Callable[[Any], Any], count: int) -> Iterator[_Worker]:
-    context: Any = multiprocessing.get_context(START_METHOD)
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A spawned worker would run the user's script again, and needs nothing of it."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+def _start(function: Callable[[Any], Any], count: int, method: str) -> Iterator[_Worker]:
+    context: Any = multiprocessing.get_context(method)
     for _ in range(count):
         ours, theirs = context.Pipe()
         with theirs:  # Closed here, so that the pipe ends when the worker does.

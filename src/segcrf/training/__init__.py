@@ -7,6 +7,7 @@ require("torch", None)
 require("onnx", None)
 
 from segcrf.training.api import train  # noqa: E402
+from segcrf.training.auditing.api import audit  # noqa: E402
 from segcrf.training.pretraining.api import pretrain  # noqa: E402
 
-__all__ = ["pretrain", "train"]
+__all__ = ["audit", "pretrain", "train"]

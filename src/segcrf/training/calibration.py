@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcrf.evaluation import evaluate
-from segcrf.training.learner import Learner
-from segcrf.training.validation import Validator, standard_error
+from segcrf.training.validation import Scorer, Validator, standard_error
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +21,7 @@ _DEVIATION = 0.35
 class Trial(NamedTuple):
     """A trained network, and data that it has not seen."""
 
-    learner: Learner
+    scorer: Scorer
     validator: Validator
 
 
@@ -40,8 +39,8 @@ def calibrate(trials: Sequence[Trial], usual: float, fits_bias: bool) -> Calibra
         return Calibration(0.0, usual, None)
     bias, f1 = _span_bias(trials) if fits_bias else (0.0, _pooled_f1(trials, [0.0])[0])
     losses = np.log(_TEMPERATURES / usual) ** 2 / (2 * _DEVIATION**2)
-    for learner, validator in trials:
-        losses += validator.log_losses(learner, bias, _TEMPERATURES.tolist())
+    for scorer, validator in trials:
+        losses += validator.log_losses(scorer, bias, _TEMPERATURES.tolist())
     return Calibration(bias, float(_TEMPERATURES[losses.argmin()]), f1)
 
 
@@ -63,5 +62,5 @@ def _span_bias(trials: Sequence[Trial]) -> tuple[float, float]:
 def _pooled_f1(trials: Sequence[Trial], biases: Sequence[float]) -> list[float]:
     """Score all the trials as one, with each span bias."""
     gold = [document for trial in trials for document in trial.validator.gold]
-    predicted = zip(*(validator.predict(learner, biases) for learner, validator in trials), strict=True)
+    predicted = zip(*(validator.predict(scorer, biases) for scorer, validator in trials), strict=True)
     return [evaluate(gold, list(chain(*spans))).f1 for spans in predicted]

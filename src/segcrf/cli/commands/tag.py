@@ -5,6 +5,7 @@ import typer
 from segcrf.cli.arguments import Files, FromName, Model, Output, Rules, TaggingThreads, To, ToName
 from segcrf.cli.outputs import open_output, output_or_standard
 from segcrf.cli.reading import TEXT_FLAGS, with_read_options
+from segcrf.cli.thresholds import Thresholds, parse_thresholds
 from segcrf.formats import ReadOptions, WriteOptions
 from segcrf.formats.decoding import STANDARD_INPUT
 from segcrf.formats.outputs import check_outputs
@@ -21,9 +22,7 @@ def command(
     on_error: Annotated[
         str, typer.Option(metavar="fail|keep", help="Stop at a bad record, or pass it through with its error.")
     ] = "fail",
-    threshold: Annotated[
-        float | None, typer.Option(metavar="P", help="Give every span this probable; below 0.5 they may overlap.")
-    ] = None,
+    threshold: Thresholds = None,
     n_best: Annotated[int | None, typer.Option(metavar="K", min=1, help="Add the K most probable taggings.")] = None,
     threads: TaggingThreads = 1,
     from_name: FromName = "label",
@@ -35,12 +34,15 @@ def command(
     files, output = files or [STANDARD_INPUT], output_or_standard(output)
     skip_last_collections()
     with rare_collections():
-        from segcrf.tagging import load
+        from segcrf.tagging import load, runtime_of
         from segcrf.tagging.rules import with_term_files
         from segcrf.tagging.streams import TagOptions, tag_stream
 
         check_outputs([output], inputs=[*with_term_files(model, rules=rules), *files])
         writing = WriteOptions(to, from_name=from_name, to_name=to_name)
-        options = TagOptions(reading, writing, on_error, threshold, n_best, threads)
+        tagger = load(model, threads=threads, rules=rules)
+        options = TagOptions(
+            reading, writing, on_error, parse_thresholds(threshold, runtime_of(tagger)), n_best, threads
+        )
         with open_output(output, to) as write:
-            tag_stream(load(model, threads=threads, rules=rules), files, write, options)
+            tag_stream(tagger, files, write, options)

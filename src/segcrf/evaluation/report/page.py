@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from markupsafe import Markup
 
 from segcrf.document.spans import Span
-from segcrf.evaluation.bootstrap import MIN_UNITS, RESAMPLES, bootstrap
+from segcrf.evaluation.bootstrap import MIN_UNITS, RESAMPLES
 from segcrf.evaluation.counts import Comparison, Scores
+from segcrf.evaluation.cross_validation import CrossValidation
 from segcrf.evaluation.curve import precision_recall_curve
 from segcrf.evaluation.evaluation import Evaluation, Finding
 from segcrf.evaluation.mistakes import Kind
 from segcrf.evaluation.report.plots import calibration_plot, precision_recall_plot
-from segcrf.evaluation.report.tables import confusion_table, scores_table
+from segcrf.evaluation.report.tables import confusion_table, curve_table, scores_table
+from segcrf.evaluation.table import curve_rows, curve_verdict
 from segcrf.html.highlighting import marked_text
 from segcrf.html.markup import Content, asset, element, page_frame
 from segcrf.html.palette import Palette
@@ -25,20 +27,26 @@ def report_page(evaluation: Evaluation, title: str) -> list[str]:
     """Give the page in pieces. The same evaluation always gives the same page."""
     palette = Palette()
     plots = element("div", _precision_recall(evaluation, palette), _calibration(evaluation), class_="plots")
-    body = _scores(evaluation), _confusion(evaluation), plots, _errors(evaluation, palette)
+    curve = [_learning(evaluation)] if isinstance(evaluation, CrossValidation) else []
+    body = _scores(evaluation), *curve, _confusion(evaluation), plots, _errors(evaluation, palette)
     opening, closing = page_frame(title, asset("report.css", __package__), asset("report.js", __package__))
     return [opening, *(f"{section}\n" for section in body), closing]
 
 
 def _scores(evaluation: Evaluation) -> Markup:
-    resampled = bootstrap(evaluation.comparisons)
+    resampled = evaluation.resampled
     method = (
-        f"The ranges are 95% intervals from {RESAMPLES:,} bootstrap resamples of the test {resampled.unit}."
+        f"The ranges are 95% intervals from {RESAMPLES:,} bootstrap resamples of the {resampled.unit}."
         if resampled
         else f"Intervals need at least {MIN_UNITS} documents or sentences."
     )
     note = f"A span is correct if its bounds and label are. {method} Seen spans have the text of a span in training."
     return _section("Scores", note, scores_table(evaluation, resampled))
+
+
+def _learning(audit: CrossValidation) -> Markup:
+    note = f"Each document is scored by a model that has not learnt it. {curve_verdict(audit)}"
+    return _section("Learning curve", note, curve_table(curve_rows(audit)))
 
 
 def _confusion(evaluation: Evaluation) -> Markup:
@@ -73,9 +81,13 @@ def _errors(evaluation: Evaluation, palette: Palette) -> Markup:
     findings = evaluation.findings[:MAX_ERRORS]
     if not findings:
         return _section("Errors", "There are none.")
-    note = "Most confident first. Where the model is sure and disagrees, check the gold label."
+    note = (
+        "The likeliest fault of the labels first."
+        if isinstance(evaluation, CrossValidation)
+        else "Most confident first. Where the model is sure and disagrees, check the gold label."
+    )
     if len(findings) < len(evaluation.findings):
-        note += f" These are the first {len(findings):,} of {len(evaluation.findings):,}; eval --errors writes all."
+        note += f" These are the first {len(findings):,} of {len(evaluation.findings):,}; --errors writes all."
     # Labels are filtered by number, since an attribute cannot hold every string exactly.
     numbers = {label: str(number) for number, label in enumerate(evaluation.scores.labels)}
     filters = element(

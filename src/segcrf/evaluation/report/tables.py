@@ -33,6 +33,15 @@ def scores_table(evaluation: Evaluation, resampled: Bootstrap | None) -> Markup:
     )
 
 
+def curve_table(rows: Sequence[Sequence[str]]) -> Markup:
+    """The first row has the headings, and the last is the overall one."""
+    headings, *others = rows
+    *body, last = (
+        element("tr", _heading(name, "row"), (element("td", each) for each in rest)) for name, *rest in others
+    )
+    return _table("curve", map(_heading, headings), element("tbody", body), element("tfoot", last))
+
+
 def confusion_table(scores: Scores, mistakes: Iterable[Mistake], labels: Sequence[str]) -> Markup:
     """Count gold spans by row and predicted ones by column, for the given labels."""
     counts = _confusions(scores, mistakes)

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from reprlib import repr as brief
 
 from segcrf.document import Document
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Annotation, Labels, Place, Reader, Reading, Record, Source
 from segcrf.formats.labelling import is_quoted
 from segcrf.formats.record import located
@@ -16,11 +15,13 @@ from segcrf.formats.report import UNANNOTATED, Repair
 
 DISCONTINUOUS = Repair("discontinuous_spans", "Spans left out because they are discontinuous")
 
-_SPAN = re.compile(r"T\S*\s+(?P<label>\S+) +(?P<pieces>\d{1,15} +\d{1,15}(;\d{1,15} +\d{1,15})*)(\s(?P<quote>.*))?")
+SPAN = re.compile(r"T\S*\s+(?P<label>\S+) +(?P<pieces>\d{1,15} +\d{1,15}(;\d{1,15} +\d{1,15})*)(\s(?P<quote>.*))?")
 _OTHER = re.compile(r"([RENAM#]\S*|\*)\s|#|\s*$")  # Relations, events, links, attributes and notes.
 
 
 class BratReader(Reader):
+    """Once the pair is read, `shift` is how far its offsets run ahead of its text."""
+
     names = ("brat",)
     title = "brat"
     suffixes = (".ann",)
@@ -45,25 +46,30 @@ class BratReader(Reader):
         return [path.with_suffix(".txt"), path.with_suffix(".ann")] if path.suffix in (".txt", ".ann") else []
 
     def read(self) -> Iterator[Record]:
-        path, place = self.source.path, Place(self.source.name)
+        yield self.record_of(self.text_source())
+
+    def text_source(self) -> Source:
+        path = self.source.path
         if path.suffix != ".ann" or not path.with_suffix(".txt").is_file():
-            raise SegcrfError(f"{place}: brat needs a .txt and an .ann file of the same name, side by side.")
-        source = Source(path.with_suffix(".txt"), self.source.reading)
+            raise SegcrfError(f"{self.source.name}: brat needs a .txt and an .ann file of the same name, side by side.")
+        return Source(path.with_suffix(".txt"), self.source.reading)
+
+    def record_of(self, source: Source) -> Record:
         text = source.text()
         self.source.is_damaged = source.is_damaged
         with located(source.name):
             document = Document.from_text(text)
         labels = self._labels(text, has_mark=source.start.startswith(codecs.BOM_UTF8))
-        yield Record(place, document, {"id": path.stem, "file": source.name}, labels)
+        return Record(Place(self.source.name), document, {"id": source.path.stem, "file": source.name}, labels)
 
     def _labels(self, text: str, has_mark: bool) -> Labels:
         spans = [(number, _parse(line, Place(self.source.name, number))) for number, line in self._span_lines()]
         # brat counts a byte-order mark as a character, unless the quotes show that it was added afterwards.
         fit = (is_quoted(text[pieces[0][0] : pieces[-1][1]], quote) for _, (pieces, _, quote) in spans if quote)
-        shift = has_mark and not any(fit)
+        self.shift = int(has_mark and not any(fit))
         labels = Labels()
         for number, (pieces, label, quote) in spans:
-            pieces = [[max(edge - shift, 0) for edge in piece] for piece in pieces]
+            pieces = [[max(edge - self.shift, 0) for edge in piece] for piece in pieces]
             # brat also writes a span in pieces where it merely runs over a line break.
             if any(before[1] > after[0] or text[before[1] : after[0]].strip() for before, after in pairwise(pieces)):
                 self.report.note(DISCONTINUOUS, Place(self.source.name, number))
@@ -76,7 +82,7 @@ class BratReader(Reader):
 
 
 def _parse(line: str, place: Place) -> tuple[list[list[int]], str, str | None]:
-    if not (match := _SPAN.fullmatch(line)):
+    if not (match := SPAN.fullmatch(line)):
         raise SegcrfError(f"{place}: {brief(line)} is not a span such as 'T1<tab>PER 0 4<tab>Mira'. Correct it.")
     pieces = [[int(edge) for edge in piece.split()] for piece in match["pieces"].split(";")]
     return pieces, match["label"], match["quote"] and match["quote"].removeprefix("\ufeff")

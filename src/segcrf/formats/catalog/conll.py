@@ -32,7 +32,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass
-class _Block:
+class Block:
     """The lines of one record, which begin with the blank lines and comments after the record before.
 
     Attributes:
@@ -86,7 +86,7 @@ class ColumnReader(Reader):
     def read(self) -> Iterator[Record]:
         columns, parse = self._columns, self._columns.parse
         ids = {column: "" for column in (columns.sentence, columns.document) if column is not None}
-        block, is_open = _Block(columns, 1), False
+        block, is_open = Block(columns, 1), False
         for number, line in self.source.lines():
             try:
                 row = parse(line)
@@ -99,7 +99,7 @@ class ColumnReader(Reader):
                 self._has_documents |= boundary is Mark.DOCUMENT
                 if block.rows and (boundary is Mark.DOCUMENT or not self._has_documents):
                     yield self._record(block)
-                    block = _Block(columns, number)
+                    block = Block(columns, number)
                 is_open = False
             block.lines.append(line)
             if isinstance(row, list):
@@ -130,7 +130,7 @@ class ColumnReader(Reader):
                 boundary = Mark.DOCUMENT if column == self._columns.document else Mark.BLANK
         return boundary
 
-    def _record(self, block: _Block) -> Record:
+    def _record(self, block: Block) -> Record:
         columns, name = self._columns, self.source.name
         rows = {number: row for number, row in block.rows.items() if row[columns.token]}
         record = Record(Place(name, next(iter(rows), block.first)), NO_TEXT, lines=list(rows))
@@ -147,7 +147,7 @@ class ColumnReader(Reader):
         record.original = None if self.source.reading.is_corpus else block
         return record
 
-    def _fill_in(self, record: Record, block: _Block, rows: list[Row]) -> None:
+    def _fill_in(self, record: Record, block: Block, rows: list[Row]) -> None:
         columns = self._columns
         tags, positions, starts = [], [0], set()
         for number, row in block.rows.items():
@@ -272,7 +272,7 @@ def _repeats_gold(columns: Columns) -> bool:
     return columns.tag is not None and (columns.names[-1] != "tag" or columns.sentence is not None)
 
 
-def _extended_lines(record: Record, block: _Block) -> Iterator[str]:
+def _extended_lines(record: Record, block: Block) -> Iterator[str]:
     columns, separator, document = block.columns, block.columns.separator, record.document
     repeats_gold, keeps_spaces = _repeats_gold(columns), LABEL_STUDIO_CELLS in block.lines[-1]
     ranges = [

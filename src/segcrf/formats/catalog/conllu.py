@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, islice
 from operator import attrgetter
-from reprlib import repr as brief
 from typing import NamedTuple
 
 from segcrf.document import Document
 from segcrf.document.offsets import MAX_TOKENS, align
 from segcrf.document.schemes import OUTSIDE
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Annotation, Labels, Place, Reader, Record, Source
 from segcrf.formats.catalog.brat import DISCONTINUOUS
 from segcrf.formats.cells import CLEAN_TAG, Row, are_all_tags
@@ -26,8 +25,8 @@ WIDENED = Repair("widened_spans", "Multiword tokens taken whole, though only som
 
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 # Where entities may be, the likeliest first. The last stands for a tag with no name before it.
-_ATTRIBUTES = ("NER", "ner", "NE", "name", "Entity", "")
-_ID = re.compile(r"(?P<first>\d{1,9})(-(?P<last>\d{1,9})|(?P<empty>\.\d+))?")
+ATTRIBUTES = ("NER", "ner", "NE", "name", "Entity", "")
+ID = re.compile(r"(?P<first>\d{1,9})(-(?P<last>\d{1,9})|(?P<empty>\.\d+))?")
 _COMMENT = re.compile(r"#\s*([\w. ]++)=(.*)")
 _BRACKET = re.compile(r"\((?P<opening>[^()]++)(?P<alone>\))?|(?P<closing>[^()]++)\)")
 _NUMBERED = re.compile(r"[^\W_]+_\d+(-[^\W_]+_\d+)*")  # As NameTag writes: `ORG_3-LOC_4`.
@@ -70,8 +69,8 @@ class ConlluReader(Reader):
         super().__init__(source)
         source.sample_until(lambda lines: any(line[:1].isdecimal() for line in lines[:-1]))
         sample = first_lines(source)
-        self._columns = _declared_columns(sample)
-        if not {"ID", "FORM"} <= set(self._columns):
+        self.columns = _declared_columns(sample)
+        if not {"ID", "FORM"} <= set(self.columns):
             raise SegcrfError(f"{source.name}: its global.columns lacks ID or FORM. Name its columns with --columns.")
         self._has_documents = any(map(NEW_DOCUMENT.match, sample))
         self._attributes: set[str] = set()
@@ -141,7 +140,7 @@ class ConlluReader(Reader):
         for number, line in lines:
             if line.startswith("#"):
                 continue
-            cells = _split(line)
+            cells = split_row(line)
             id = self._check(number, cells, count + 1)
             row = self._row(number, cells)
             if id["last"] and not whole:
@@ -157,13 +156,13 @@ class ConlluReader(Reader):
 
     def _check(self, number: int, cells: Row, expected: int) -> re.Match[str]:
         """Hold a row to the format, and give its id."""
-        if len(cells) != len(self._columns) or not cells[self._columns.index("FORM")]:
+        if len(cells) != len(self.columns) or not cells[self.columns.index("FORM")]:
             raise LineError(
                 number,
                 f"the row {brief(' '.join(cells))} has {sum(map(bool, cells))} columns, and CoNLL-U has "
-                f"{len(self._columns)} between tabs. Write _ for an empty one.",
+                f"{len(self.columns)} between tabs. Write _ for an empty one.",
             )
-        id = _ID.fullmatch(written := cells[self._columns.index("ID")])
+        id = ID.fullmatch(written := cells[self.columns.index("ID")])
         if not id or int(id["first"]) != expected - bool(id["empty"]):
             raise LineError(
                 number,
@@ -173,7 +172,7 @@ class ConlluReader(Reader):
         return id
 
     def _row(self, number: int, cells: Row) -> _Row:
-        named = dict(zip(self._columns, cells, strict=False))
+        named = dict(zip(self.columns, cells, strict=False))
         # CoNLL-U Plus may give entities a column of their own, such as `RONEC:NE`.
         misc = {
             name.rpartition(":")[2]: cell for name, cell in named.items() if name not in _COLUMNS and cell not in "_*"
@@ -182,11 +181,11 @@ class ConlluReader(Reader):
             name, is_pair, value = item.partition("=")
             if is_pair or CLEAN_TAG.fullmatch(item):
                 misc[name if is_pair else ""] = value if is_pair else item
-        self._attributes.update(misc.keys() & _ATTRIBUTES)
+        self._attributes.update(misc.keys() & ATTRIBUTES)
         return _Row(number, named.get("FORM", ""), named.get("UPOS", "_"), misc)
 
     def _labels(self, sentences: list[list[_Token]], entity_fields: Sequence[str], record: Record) -> Labels:
-        attribute = min(self._attributes, key=_ATTRIBUTES.index, default="")
+        attribute = min(self._attributes, key=ATTRIBUTES.index, default="")
         tokens = [token for sentence in sentences for token in sentence]
         values = [value for token in tokens for word in token.words if (value := word.misc.get(attribute))]
         if values and not self.options.each_token:
@@ -286,7 +285,7 @@ def _cut(whole: _Row, words: list[_Row]) -> Iterator[_Token]:
     """Cut a token into its words if they spell it, as `do` and `n't` do. `del` for `de el` stays whole."""
     space = "" if whole.misc.get("SpaceAfter") == "No" else " "
     # Some tools tag the token and not its words.
-    tags = {name: whole.misc[name] for name in _ATTRIBUTES if name in whole.misc}
+    tags = {name: whole.misc[name] for name in ATTRIBUTES if name in whole.misc}
     if tags and not any(name in word.misc for word in words for name in tags):
         parts_of_speech = "+".join(word.part_of_speech for word in words if word.form)
         words = [whole._replace(part_of_speech=parts_of_speech)]
@@ -305,7 +304,7 @@ def _spell(tokens: list[_Token], given: str) -> str:
     return given
 
 
-def _split(line: str) -> Row:
+def split_row(line: str) -> Row:
     return [cell.strip(" ") or cell for cell in line.rstrip("\t ").split("\t")] if "\t" in line else line.split()
 
 
@@ -322,12 +321,12 @@ def treebank_rows(source: Source) -> list[dict[str, str]]:
 
 def _fits(row: dict[str, str]) -> bool:
     head, codes = row.get("HEAD", "_"), (row.get(name, "") for name in _COLUMNS[3:9])
-    has_numbers = bool(_ID.fullmatch(row.get("ID", ""))) and (head == "_" or head.isdecimal())
+    has_numbers = bool(ID.fullmatch(row.get("ID", ""))) and (head == "_" or head.isdecimal())
     return has_numbers and "FORM" in row and " " not in "".join(codes)
 
 
 def _first_rows(lines: Sequence[str]) -> list[Row]:
-    return [*map(_split, islice((line for line in lines if line.strip() and line[0] != "#"), _SAMPLE_ROWS))]
+    return [*map(split_row, islice((line for line in lines if line.strip() and line[0] != "#"), _SAMPLE_ROWS))]
 
 
 def _comments(lines: Lines) -> dict[str, str]:

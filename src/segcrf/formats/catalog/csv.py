@@ -3,13 +3,12 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from reprlib import repr as brief
+from itertools import chain, islice
 from typing import Any, ClassVar
 
 from segcrf.document import Document
 from segcrf.document.offsets import MAX_CHARACTERS
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Place, Reader, Record, Source
 from segcrf.formats.cells import SEPARATORS, Row, is_blank
 from segcrf.formats.record import located
@@ -20,6 +19,8 @@ _JOINED = Repair("", "Rows between tabs that run over several lines, because a s
 
 
 class CsvReader(Reader):
+    """An empty file has no `header`. `is_quoted` says whether quotes join cells."""
+
     names: ClassVar[tuple[str, ...]] = ("csv",)
     title = "CSV"
     suffixes: ClassVar[tuple[str, ...]] = (".csv", ".tsv")
@@ -28,12 +29,12 @@ class CsvReader(Reader):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self._header: Header | None = None
+        self.header: Header | None = None
         self._names: list[str] = []
         if not any(map(str.strip, source.sample_until(lambda lines: any(map(str.strip, lines[:-1]))))):
             return
-        header, self._is_quoted = self.find_header()
-        self._header = header
+        header, self.is_quoted = self.find_header()
+        self.header = header
         self._names = [heading or f"column_{number}" for number, heading in enumerate(header.cells, 1)]
         with located(Place(source.name, header.position + 1)):
             check_width(len(self._names))
@@ -46,8 +47,9 @@ class CsvReader(Reader):
         if (header := table.header) is None or "text" not in header.roles:
             first = next(filter(str.strip, source.sample))
             raise SegcrfError(
-                f"{source.name}: no column is headed {wanted!r}; the first line is {first[:200]!r}. Name the text's "
-                "column with --text-field, or a token's with --columns, or pass --format text to take whole lines."
+                f"{source.name}: no column is headed {wanted!r}; the first line is {brief(first, 200)}. Name the "
+                "text's column with --text-field, or a token's with --columns, or pass --format text to take whole "
+                "lines."
             )
         self._text = wanted if wanted in header.cells else header.cells[header.roles.index("text")]
         title = ", under a title" * any(map(str.strip, source.sample[: header.position]))
@@ -71,18 +73,22 @@ class CsvReader(Reader):
         return (words == 1 and header.position == 0) or (words <= 3 and _rows_fit(source, header, table.quoted))
 
     def read(self) -> Iterator[Record]:
-        if (header := self._header) is None:
+        return chain.from_iterable(self.rows())
+
+    def rows(self) -> Iterator[list[Record]]:
+        """Yield the records of each row."""
+        if (header := self.header) is None:
             return
         lines = islice(self.source.lines(), header.position + 1, None)
-        for number, written, cells in split_rows(lines, header.separator, self._is_quoted):
+        for number, written, cells in split_rows(lines, header.separator, self.is_quoted):
             if cells is not None and len(self._names) > 1 and is_blank(cells):
                 continue
             place = Place(self.source.name, number)
             self.report.note(_JOINED, place, header.separator == "\t" and "\n" in written)
             try:
-                yield from self.records(place, dict(zip(self._names, self._check_cells(cells), strict=False)))
+                yield self.records(place, dict(zip(self._names, self._check_cells(cells), strict=False)))
             except SegcrfError as error:
-                yield Record.bad(place, written, error)
+                yield [Record.bad(place, written, error)]
 
     def records(self, place: Place, row: dict[str, str]) -> list[Record]:
         return [Record(place, Document.from_text(row[self._text]), row)]
@@ -93,7 +99,7 @@ class CsvReader(Reader):
         cells, width = cells or [""], len(self._names)
         if len(cells) < width or not is_blank(cells[width:]):
             remedy = "put quotes around a text that holds the separator"
-            remedy = remedy if self._is_quoted else "pass --format csv if its quotes join cells"
+            remedy = remedy if self.is_quoted else "pass --format csv if its quotes join cells"
             raise SegcrfError(
                 f"the header has {width} columns, and this row has {len(cells)}. Correct it, or {remedy}."
             )

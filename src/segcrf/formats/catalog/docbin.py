@@ -3,6 +3,7 @@
 import logging
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 from segcrf.errors import SegcrfError
@@ -33,22 +34,20 @@ class DocBinReader(Reader):
             self._spacy = require("spacy", "spacy")
 
     def read(self) -> Iterator[Record]:
-        rows = Rows(self.source.path, self.source.reading, self._rows())
+        rows = Rows(self.source.path, self.source.reading, map(self._row, self.docs(), count(1)))
         for record in SpacyReader(rows).read():
             # These say in spaCy's words what the document holds already.
             record.fields = {name: value for name, value in record.fields.items() if name not in ("tokens", "sents")}
             yield record
 
-    def _rows(self) -> Iterator[dict[str, Any]]:
+    def docs(self) -> Iterator[Any]:
         with self.source.open() as file:
             packed = file.read(MAX_HELD_CHARACTERS + 1)
         try:
             # spaCy would unpack it with no limit.
             size = len(zlib.decompressobj().decompress(packed, MAX_HELD_CHARACTERS + 1))
             check_held(max(size, len(packed)), self.source)
-            docs = self._spacy.tokens.DocBin().from_bytes(packed).get_docs(self._spacy.vocab.Vocab())
-            for number, doc in enumerate(docs, 1):
-                yield self._row(doc, Place(self.source.name, number, "record"))
+            yield from self._spacy.tokens.DocBin().from_bytes(packed).get_docs(self._spacy.vocab.Vocab())
         except (SegcrfError, MemoryError):
             raise
         except Exception as error:  # spaCy checks nothing, so a wrong file may fail in any way.
@@ -56,7 +55,7 @@ class DocBinReader(Reader):
                 f"{self.source.name}: this is zlib data, but not a whole spaCy DocBin. Unpack it, or copy it again."
             ) from error
 
-    def _row(self, doc: Any, place: Place) -> dict[str, Any]:
+    def _row(self, doc: Any, number: int) -> dict[str, Any]:
         """Give `Doc.to_json`, with the document's own data, and with what that leaves out: which tokens have no tag."""
         data = {name: value for name, value in doc.user_data.items() if isinstance(name, str)}
         row = {f"input_{name}" if name.lower() in _OWN_FIELDS else name: value for name, value in data.items()}
@@ -66,7 +65,7 @@ class DocBinReader(Reader):
             and "ents" in row
             and any(not (token.ent_iob or token.is_space) for token in doc)
         ):
-            self.report.note(PARTLY, place)
+            self.report.note(PARTLY, Place(self.source.name, number, "record"))
             row["annotated_labels"] = []
         return row
 

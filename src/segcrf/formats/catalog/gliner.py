@@ -1,9 +1,7 @@
 """GLiNER's training data: `tokenized_text`, and under `ner` each span's first and last token."""
 
-from reprlib import repr as brief
-
 from segcrf.document import Document
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Labels, Place, Record
 from segcrf.formats.json_records import Fields, JsonReader
 

@@ -1,9 +1,7 @@
 """Hugging Face token lists: `tokens`, and one tag for each."""
 
-from reprlib import repr as brief
-
 from segcrf.document import Document
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Labels, Place, Record
 from segcrf.formats.json_records import Fields, JsonReader, holds_spans, list_in
 

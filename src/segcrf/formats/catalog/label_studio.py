@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from reprlib import repr as brief
 from typing import Any
 
 from segcrf.document import Document
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Labels, Place, Record, Source, Writer
 from segcrf.formats.json_records import Fields, JsonReader, in_any_case, objects_in
 from segcrf.formats.json_values import dump_line
@@ -142,6 +141,6 @@ def _finished(task: Fields) -> list[Fields]:
 
 def _only_an_address(address: str) -> SegcrfError:
     return SegcrfError(
-        f'the export holds no text, only the address {address[:200]!r}, as with valueType="url". '
+        f'the export holds no text, only the address {brief(address, 200)}, as with valueType="url". '
         "Put each file's text in place of its address."
     )

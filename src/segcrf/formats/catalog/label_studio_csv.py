@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from reprlib import repr as brief
 from typing import Any, TypeAlias, cast
 
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Labels, Place, Record, Source
 from segcrf.formats.catalog.csv import CsvReader, split_rows
 from segcrf.formats.catalog.label_studio import EXTRA, LabelStudioReader

@@ -3,8 +3,9 @@
 import io
 import json
 import pickle
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -27,6 +28,8 @@ _SPOOLED_IN_MEMORY = 2**24
 
 
 class ParquetReader(Reader):
+    """The `row_reader` is that of the rows' format. The `batches` of rows can be had once, in place of `read`."""
+
     names = ("parquet",)
     title = "Parquet"
     suffixes = (".parquet",)
@@ -38,25 +41,39 @@ class ParquetReader(Reader):
         super().__init__(source)
         with located(f"{source.name}, to be read as Parquet"):
             self._arrow, self._parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-        rows = self._features_and_rows()
-        self._reader = reader_of(Rows(source.path, source.reading, rows, features=next(rows)))
-        self.title = f"Parquet, with rows as in {self._reader.title}"
+        batches = self._schema_and_batches()
+        self.schema = next(batches)
+        self._encoded = [field.name for field in self.schema if isinstance(field.type, self._arrow.JsonType)]
+        sample = list(islice(batches, 1))
+        self.batches: Iterator[list[dict[str, Any]]] = chain(sample, batches)
+        self.row_reader = reader_of(self._rows(chain(*sample)))
+        self.title = f"Parquet, with rows as in {self.row_reader.title}"
 
     def read(self) -> Iterator[Record]:
-        return self._reader.read()
+        return type(self.row_reader)(self._rows(chain.from_iterable(self.batches))).read()
 
-    def _features_and_rows(self) -> Iterator[Any]:
+    def decoded(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Parse its columns of JSON."""
+        with self._refusing_damage():
+            return row | {name: json.loads(row[name] or "null") for name in self._encoded}
+
+    def _rows(self, rows: Iterable[dict[str, Any]]) -> Rows:
+        return Rows(self.source.path, self.source.reading, map(self.decoded, rows), _features(self.schema.metadata))
+
+    def _schema_and_batches(self) -> Iterator[Any]:
         size = 0
+        with self._refusing_damage(), self.source.open() as content:
+            file = self._parquet.ParquetFile(content, buffer_size=_READ_BUFFER_BYTES, pre_buffer=False)
+            yield file.schema_arrow
+            for batch in file.iter_batches(_ROWS_READ, use_threads=False):
+                if self.source.reading.is_corpus:
+                    check_held(size := size + batch.nbytes, self.source)
+                yield batch.to_pylist()
+
+    @contextmanager
+    def _refusing_damage(self) -> Iterator[None]:
         try:
-            with self.source.open() as content:
-                file = self._parquet.ParquetFile(content, buffer_size=_READ_BUFFER_BYTES, pre_buffer=False)
-                yield _features(file.schema_arrow.metadata)
-                encoded = [field.name for field in file.schema_arrow if isinstance(field.type, self._arrow.JsonType)]
-                for batch in file.iter_batches(_ROWS_READ, use_threads=False):
-                    if self.source.reading.is_corpus:
-                        check_held(size := size + batch.nbytes, self.source)
-                    for row in batch.to_pylist():
-                        yield row | {name: json.loads(row[name] or "null") for name in encoded}
+            yield
         except (SegcrfError, MemoryError):
             raise
         except (self._arrow.ArrowException, OSError, ValueError, OverflowError) as error:
@@ -94,7 +111,7 @@ class ParquetWriter(Writer):
 
     def finish(self) -> Iterator[bytes]:
         self._end_group()
-        arrow, sink = self._arrow, _Sink()
+        arrow, sink = self._arrow, Sink()
         types = self._types or {"text": arrow.string(), "spans": self._spans_type()}
         schema = arrow.schema({name: kind if self._can_store(kind) else arrow.json_() for name, kind in types.items()})
         with self._spool, self._parquet.ParquetWriter(sink, schema) as writer:
@@ -142,7 +159,7 @@ class ParquetWriter(Writer):
             raise SegcrfError(f"Parquet cannot hold the field {field.name!r} ({error}). Use --to jsonl.") from error
 
 
-class _Sink(io.RawIOBase):
+class Sink(io.RawIOBase):
     """Holds what is written only until it is taken."""
 
     def __init__(self) -> None:

@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice, pairwise
-from reprlib import repr as brief
 
 from segcrf.document import Document
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Annotation, Labels, Place, Reader, Record, Source
 from segcrf.formats.labelling import is_quoted
 from segcrf.formats.paragraphs import LineError, Lines, first_lines, labelled_if, paragraphs, parse_record
 
 _TITLE = re.compile(r"(?P<id>[^|\s]+)\|t\|")
-_PASSAGE = re.compile(r"(?P<id>[^|\s]+)\|\w+\|(?P<text>.*)")
-_MENTION = re.compile(r"[^|\s]+\t(?P<start>\d{1,15})\t(?P<end>\d{1,15})\t(?P<quote>[^\t]*)\t(?P<label>[^\t]+)(\t.*)?")
+PASSAGE = re.compile(r"(?P<id>[^|\s]+)\|\w+\|(?P<text>.*)")
+MENTION = re.compile(r"[^|\s]+\t(?P<start>\d{1,15})\t(?P<end>\d{1,15})\t(?P<quote>[^\t]*)\t(?P<label>[^\t]+)(\t.*)?")
 _RELATION = re.compile(r"[^|\s]+\t[^\W\d][^\t]*\t")
 
 
@@ -25,7 +24,7 @@ class PubTatorReader(Reader):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self._has_mentions = any(map(_MENTION.fullmatch, source.sniffed(first_lines)))
+        self._has_mentions = any(map(MENTION.fullmatch, source.sniffed(first_lines)))
 
     @classmethod
     def recognises(cls, source: Source) -> bool:
@@ -52,7 +51,7 @@ class PubTatorReader(Reader):
             )
         passages, others = [], []
         for number, line in lines:
-            if not (passage := _PASSAGE.fullmatch(line)):
+            if not (passage := PASSAGE.fullmatch(line)):
                 others.append((number, line))
             elif passage["id"] != title["id"]:
                 raise LineError(number, f"this text is not of the article {brief(title['id'])} above. Add its title.")
@@ -67,7 +66,7 @@ class PubTatorReader(Reader):
 def _labels(lines: Lines, id: str, record: Record) -> Labels:
     labels = Labels()
     for number, line in lines:
-        mention = _MENTION.fullmatch(line)
+        mention = MENTION.fullmatch(line)
         if not line.startswith(f"{id}\t") or not (mention or _RELATION.match(line)):
             raise SegcrfError(
                 f"{brief(line)} on line {number} is not a mention or a relation of this article. "

@@ -5,10 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from reprlib import repr as brief
 from typing import Any, NamedTuple
 
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Annotation, Labels, Record, Source
 from segcrf.formats.json_records import Fields, JsonReader, by_rows, in_any_case
 from segcrf.formats.quotes import QuotedText

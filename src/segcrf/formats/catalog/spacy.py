@@ -3,11 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from reprlib import repr as brief
 from typing import Any
 
 from segcrf.document import Document
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Labels, Place, Record
 from segcrf.formats.json_records import (
     Fields,

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from reprlib import repr as brief
 from typing import NamedTuple
 
 from segcrf.document import Document
 from segcrf.document.offsets import MAX_CHARACTERS, check_size
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Annotation, Labels, Place, Reader, Record, Source
 from segcrf.formats.cells import Row, are_all_tags, split_cells
 from segcrf.formats.offsets import Counting, to_code_points
@@ -18,7 +17,7 @@ from segcrf.formats.paragraphs import LineError, Lines, paragraphs, parse_record
 from segcrf.formats.report import UNANNOTATED, Repair
 from segcrf.formats.sentences import fields_of, labels_in_sentences
 
-_FORMAT, _TEXT = "#FORMAT=WebAnno TSV", "#Text="
+_FORMAT, TEXT = "#FORMAT=WebAnno TSV", "#Text="
 _LAYER = re.compile(r"#T_(?P<kind>SP|CH|RL)=(?P<name>[^|\s]+)\|?(?P<features>.*)")
 _POSITION = re.compile(r" *\d+-\d+(?P<part>\.\d+)? *\t *(?P<start>\d{1,15})-(?P<end>\d{1,15}) *\t")
 _VALUE = re.compile(r"(?P<label>(?:\\.|[^\\|[])*+)(?:\[(?P<id>\d+)\])?(?:\||$)")
@@ -37,7 +36,7 @@ class _Layer(NamedTuple):
     features: dict[str, int]
 
 
-class _Unit(NamedTuple):
+class Unit(NamedTuple):
     """A token, or a part of one, with the number of that token and its range in the text."""
 
     line: int
@@ -84,16 +83,14 @@ class WebAnnoReader(Reader):
                 f"{brief(lines[0][1])} is not the line '{_FORMAT} 3.3', with which such a file starts. "
                 "Export it as WebAnno TSV v3."
             )
-        text = _Text()
-        for sentence, rows in _sentences(lines):
-            text.add(sentence, rows)
+        text = Text.of(lines)
         document = Document.from_text("".join(text.pieces), tokens=text.tokens, sentence_starts=text.starts)
         fields = fields_of(document, None)
         if self.source.reading.names_files:
             fields["file"] = self.source.name
         return Record(place, document, fields, partial(self._labels, *_header(lines), text.units))
 
-    def _labels(self, layers: list[_Layer], width: int, units: list[_Unit], record: Record) -> Labels | None:
+    def _labels(self, layers: list[_Layer], width: int, units: list[Unit], record: Record) -> Labels | None:
         for unit in units:
             if len(unit.cells) != width:
                 raise SegcrfError(
@@ -110,6 +107,13 @@ class WebAnnoReader(Reader):
         spans = [span for column, label in chosen for span in _spans(units, column, label)]
         return labels_in_sentences(record, spans, self.report)
 
+    def label_columns(self, lines: Lines) -> set[int]:
+        """Those of a document that are known to hold labels."""
+        try:
+            return {column for column, layer_name in self._choose(_header(lines)[0]) if not layer_name}
+        except SegcrfError:
+            return set()
+
     def _choose(self, layers: list[_Layer]) -> list[tuple[int, str]]:
         """Give the columns to read, each with a label if that is its layer's name and not its values."""
         choices = _choices(layers)
@@ -122,17 +126,24 @@ class WebAnnoReader(Reader):
         return [_label_of(layer) for layer in layers if layer.name == "NamedEntity" or not layer.is_built_in]
 
 
-class _Text:
+class Text:
     """A document as it is put together from its sentences."""
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.tokens: list[str] = []
         self.starts: list[int] = []
-        self.units: list[_Unit] = []
+        self.units: list[Unit] = []
         self._length = self._counted = self._count = 0
 
-    def add(self, sentence: str, rows: Lines) -> None:
+    @classmethod
+    def of(cls, lines: Lines) -> "Text":
+        text = cls()
+        for sentence, rows in _sentences(lines):
+            text._add(sentence, rows)
+        return text
+
+    def _add(self, sentence: str, rows: Lines) -> None:
         positions = [_position(number, line) for number, line in rows]
         cells = [split_cells(line.rstrip("\t "), "\t", quoted=False) for _, line in rows]
         offsets = [int(position[edge]) for position in positions for edge in ("start", "end")]
@@ -149,7 +160,7 @@ class _Text:
                     raise LineError(number, "the token is empty, or overlaps the one before. Correct its offsets.")
                 self.tokens += *_unlisted(sentence[done:start], number), sentence[start:end]
                 self._count, done = self._count + 1, end
-            self.units.append(_Unit(number, row, self._count, shift + start, shift + end))
+            self.units.append(Unit(number, row, self._count, shift + start, shift + end))
         self.tokens += _unlisted(sentence[done:], rows[-1][0])
         self._length, self._counted = shift + len(sentence), offsets[0] + counted
 
@@ -163,15 +174,15 @@ def _unlisted(between: str, line: int) -> list[str]:
 
 def _sentences(lines: Lines) -> Iterator[tuple[str, Lines]]:
     """Yield each sentence's text and rows."""
-    texts = [at for at, (_, line) in enumerate(lines) if line.startswith(_TEXT)]
-    firsts = [at for at in texts if not lines[at - 1][1].startswith(_TEXT)]
+    texts = [at for at, (_, line) in enumerate(lines) if line.startswith(TEXT)]
+    firsts = [at for at in texts if not lines[at - 1][1].startswith(TEXT)]
     for start, end in pairwise([0, *firsts, len(lines)]):
-        text = "\n".join(line.removeprefix(_TEXT) for _, line in lines[start:end] if line.startswith(_TEXT))
+        text = "\n".join(line.removeprefix(TEXT) for _, line in lines[start:end] if line.startswith(TEXT))
         rows = [(number, line) for number, line in lines[start:end] if not line.startswith("#")]
         if rows and not start:
-            raise LineError(rows[0][0], f"{brief(rows[0][1])} comes before any {_TEXT} line. Export the file again.")
+            raise LineError(rows[0][0], f"{brief(rows[0][1])} comes before any {TEXT} line. Export the file again.")
         if rows:
-            yield _unescape(text), rows
+            yield unescape(text), rows
         elif text.strip():
             raise LineError(lines[start][0], "the sentence has no tokens. Export the file again.")
 
@@ -200,8 +211,8 @@ def _locate(sentence: str, offsets: list[int], cells: list[Row], rows: Lines) ->
         ranges = []
         for start, end, row, (number, _) in zip(edges[::2], edges[1::2], cells, rows, strict=True):
             token = "".join(row[2:3])
-            if start is None or end is None or start < 0 or sentence[start:end] not in (token, _unescape(token)):
-                cause = f"the token {brief(token)} is not at {row[1]} in the {_TEXT} above. Export the file again."
+            if start is None or end is None or start < 0 or sentence[start:end] not in (token, unescape(token)):
+                cause = f"the token {brief(token)} is not at {row[1]} in the {TEXT} above. Export the file again."
                 faults.append(LineError(number, cause))
                 break
             ranges.append((start, min(end, len(sentence))))
@@ -246,7 +257,7 @@ def _label_of(layer: _Layer) -> tuple[int, str]:
     return (likely[0], "") if likely else (layer.column, layer.name)
 
 
-def _spans(units: list[_Unit], column: int, layer_name: str) -> list[Annotation]:
+def _spans(units: list[Unit], column: int, layer_name: str) -> list[Annotation]:
     """Read a column. `|` parts the spans that are stacked on a row, and `[7]` joins the rows of one."""
     spans: list[Annotation] = []
     latest: dict[tuple[str, str], tuple[int, int]] = {}  # For each id, its span's index and last token.
@@ -260,14 +271,14 @@ def _spans(units: list[_Unit], column: int, layer_name: str) -> list[Annotation]
             if value["id"] and unit.token - token <= 1:
                 spans[index] = spans[index]._replace(end=max(spans[index].end, unit.end))
             else:
-                label = "" if value["label"] in ("*", "_") else _unescape(value["label"]).strip()
+                label = "" if value["label"] in ("*", "_") else unescape(value["label"]).strip()
                 index = len(spans)
                 spans.append(Annotation(unit.start, unit.end, layer_name or label))
             latest[key] = index, unit.token
     return spans
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     if "\\" not in text:
         return text
     plain = _ESCAPE.sub(_character, text)

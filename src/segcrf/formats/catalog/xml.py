@@ -22,9 +22,9 @@ OTHER_TEXT = Repair("other_text", "Pieces of XML text skipped because they are o
 
 # Layout and style, in HTML and TEI. These are never spans, but their text is read. In capitals they may be labels.
 _SENTENCES = frozenset({"p", "s", "sentence"})
-_BREAKS = _SENTENCES | {"br", "div", "lb", "li"}
-_LAYOUT = _BREAKS | {"a", "b", "bold", "em", "font", "hi", "i", "italic", "pc", "strong", "sub", "sup", "u", "w"}
-_LABEL_ATTRIBUTES = ("type", "label", "category", "class")
+BREAKS = _SENTENCES | {"br", "div", "lb", "li"}
+_LAYOUT = BREAKS | {"a", "b", "bold", "em", "font", "hi", "i", "italic", "pc", "strong", "sub", "sup", "u", "w"}
+LABEL_ATTRIBUTES = ("type", "label", "category", "class")
 _OTHER_KINDS = {
     "html": "a web page in XML",
     "XMI": "UIMA's XML. Export it as WebAnno TSV v3",
@@ -70,6 +70,8 @@ class _Outline:
 
 
 class XmlReader(Reader):
+    """Each element whose name is among the `holders` is a text. `is_all_marked` if all their words are in spans."""
+
     names = ("xml",)
     title = "inline XML"
     suffixes = (".xml",)
@@ -85,11 +87,11 @@ class XmlReader(Reader):
             entries = top[0] if len(top) == 1 and len(top[0]) and not _own_text(top[0]).strip() else top
             texts = [top] if _own_text(top).strip() else list(entries)
         self._prolog, self._is_by_line = outline.prolog, top in texts
-        self._names = {LINE} if self._is_by_line else {text.tag for text in texts}
+        self.holders = {LINE} if self._is_by_line else {text.tag for text in texts}
         self._has_spans = any(map(_has_span, texts))
-        self._is_all_marked = not any(character.isalnum() for text in texts for character in _own_text(text))
-        self._joins_words = self._is_all_marked and _are_words(texts) and not self.options.each_token
-        holders = "line" if self._is_by_line else " and ".join(f"<{name}>" for name in sorted(self._names)[:5])
+        self.is_all_marked = not any(character.isalnum() for text in texts for character in _own_text(text))
+        self._joins_words = self.is_all_marked and _are_words(texts) and not self.options.each_token
+        holders = "line" if self._is_by_line else " and ".join(f"<{name}>" for name in sorted(self.holders)[:5])
         self.title = f"inline XML, with a text in each {holders or 'element'}"
 
     @classmethod
@@ -122,7 +124,7 @@ class XmlReader(Reader):
         for event in parse_events(self.source.blocks(), self.source.name, self._prolog, self._is_by_line):
             if not unclosed:
                 place = Place(self.source.name, event.line)
-                if event.kind != "start" or event.value not in self._names:
+                if event.kind != "start" or event.value not in self.holders:
                     self.report.note(OTHER_TEXT, place, event.kind == "text" and not event.value.isspace())
                     continue
                 builder, size = TreeBuilder(), 0
@@ -133,7 +135,7 @@ class XmlReader(Reader):
                 yield place, builder.close()
 
     def _record(self, place: Place, element: Element) -> Record | None:
-        text = _Text(self._is_all_marked)
+        text = _Text(self.is_all_marked)
         text.add_content(element)
         whole = "".join(text.pieces).rstrip()
         spans = [span._replace(end=min(span.end, len(whole))) for span in text.spans]
@@ -154,7 +156,7 @@ class _Text:
     def add_content(self, element: Element) -> None:
         self._add(element.text or "")
         for child in element:
-            breaks = child.tag in _BREAKS
+            breaks = child.tag in BREAKS
             if breaks:
                 self._part("\n")
             elif self._is_all_marked and not len(child) and east_asian_width((child.text or " ")[0]) != "W":
@@ -194,7 +196,7 @@ def _label(element: Element) -> str:
         return ""
     attributes = {name.lower(): value.strip() for name, value in element.items()}
     # In TEI's `<placeName type="river">` the name is the label, and the type only refines it.
-    types = () if element.tag.endswith("Name") else filter(None, map(attributes.get, _LABEL_ATTRIBUTES))
+    types = () if element.tag.endswith("Name") else filter(None, map(attributes.get, LABEL_ATTRIBUTES))
     return next(iter(types), element.tag)
 
 

@@ -1,5 +1,6 @@
 """Hiding spans in text, with a promise of how many."""
 
-from segcrf.tagging.redaction.hiding import Redactor, replace_spans
+from segcrf.tagging.redaction.hiding import Redactor
+from segcrf.tagging.redaction.stand_ins import STYLES
 
-__all__ = ["Redactor", "replace_spans"]
+__all__ = ["STYLES", "Redactor"]

@@ -24,27 +24,37 @@ class Hidden(NamedTuple):
     probability: float
 
 
-def echoes(text: str, hidden: Iterable[Hidden]) -> Iterator[Hidden]:
-    """Find each hidden name's words again, in any case and whatever parts them: `mira.voss` repeats `Mira Voss`.
+class Names:
+    """What is hidden in some texts, to be found again in any."""
 
-    It yields one range for each word.
-    """
-    names: dict[tuple[str, ...], Hidden] = {}
-    parts: dict[str, Hidden] = {}
-    for each in hidden:
-        words = [word for word, _, _ in _words(text[each.start : each.end])]
-        if 0 < len(words) <= _LONGEST_NAME:
-            names.setdefault(tuple(map(str.casefold, words)), each)
-        if each.probability >= _SURE:
-            parts |= {word: each for word in words if len(word) > 1 and word[0].isupper()}
-    found = _words(text) if names or parts else []
-    folded, firsts = [word.casefold() for word, _, _ in found], {name[0] for name in names}
-    for index, (word, start, end) in enumerate(found):
-        if part := parts.get(word):
-            yield part._replace(start=start, end=end)
-        for last in range(index + 1, min(index + _LONGEST_NAME, len(found)) + 1) if folded[index] in firsts else ():
-            if name := names.get(tuple(folded[index:last])):
-                yield from (name._replace(start=start, end=end) for _, start, end in found[index:last])
+    def __init__(self) -> None:
+        self._names: dict[tuple[str, ...], Hidden] = {}
+        self._firsts: set[str] = set()
+        self._parts: dict[str, Hidden] = {}
+
+    def add(self, text: str, hidden: Iterable[Hidden]) -> None:
+        for each in hidden:
+            own = [word for word, _, _ in words(text[each.start : each.end])]
+            if 0 < len(own) <= _LONGEST_NAME:
+                self._names.setdefault(tuple(map(str.casefold, own)), each)
+                self._firsts.add(own[0].casefold())
+            if each.probability >= _SURE:
+                self._parts |= {word: each for word in own if len(word) > 1 and word[0].isupper()}
+
+    def echoes(self, text: str) -> Iterator[Hidden]:
+        """Find each name's words, in any case and whatever parts them: `mira.voss` repeats `Mira Voss`.
+
+        It yields one range for each word.
+        """
+        found = words(text) if self._names or self._parts else []
+        folded = [word.casefold() for word, _, _ in found]
+        for index, (word, start, end) in enumerate(found):
+            if part := self._parts.get(word):
+                yield part._replace(start=start, end=end)
+            if folded[index] in self._firsts:
+                for last in range(index + 1, min(index + _LONGEST_NAME, len(found)) + 1):
+                    if name := self._names.get(tuple(folded[index:last])):
+                        yield from (name._replace(start=start, end=end) for _, start, end in found[index:last])
 
 
 def backstage(text: str) -> str:
@@ -57,5 +67,5 @@ def backstage(text: str) -> str:
     return "".join(pieces)
 
 
-def _words(text: str) -> list[tuple[str, int, int]]:
+def words(text: str) -> list[tuple[str, int, int]]:
     return [(text[slice(*found.span())], *found.span()) for found in _WORDS.finditer(simplify(text))]

@@ -4,12 +4,11 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from reprlib import repr as brief
 from typing import Any, TypeAlias
 
 from segcrf.document.schemes import OUTSIDE
 from segcrf.document.spans import MAX_LABEL_LENGTH
-from segcrf.errors import SegcrfError, suggest
+from segcrf.errors import SegcrfError, brief, suggest
 from segcrf.features.knowledge.gazetteers import read_gazetteer
 from segcrf.model.contents import Rule
 from segcrf.support.files import PathLike

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from reprlib import repr as brief
 from time import thread_time
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from segcrf.document import Document, Tokenizer
 from segcrf.document.offsets import make_offsets
 from segcrf.document.plain import PlainText
-from segcrf.errors import SegcrfError
+from segcrf.errors import SegcrfError, brief
 from segcrf.model.contents import Rule
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from segcrf.document import Document
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.formats import Reading, ReadOptions, Record, Source
-from segcrf.formats.detection import find_files, sound_records
+from segcrf.formats.detection import announce, find_files, sound_records
 from segcrf.formats.labelling import OFFERED_LABELS
 from segcrf.support.files import PathLike
 from segcrf.support.progress import progress_bar
@@ -95,7 +95,7 @@ def _records(tagger: Tagger, paths: Sequence[Path], reading: Reading) -> Iterato
     files = find_files(paths, reading)
     reading.names_files, reading.model_columns = files != list(paths[:1]), runtime_of(tagger).columns
     for path in files:
-        yield from sound_records(open_reader(Source(path, reading), tagger, is_alone=len(files) == 1))
+        yield from sound_records(announce(open_reader(Source(path, reading), tagger, is_alone=len(files) == 1)))
     reading.report.log()
 
 

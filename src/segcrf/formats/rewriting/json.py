@@ -1,0 +1,23 @@
+"""The JSON formats, with their spacing and escapes as they were."""
+
+from collections.abc import Iterator
+
+from segcrf.formats.json_records import JsonReader
+from segcrf.formats.json_values import parse_values
+from segcrf.formats.record import NO_TEXT, Record, located
+from segcrf.formats.rewriting.fields import rewrite_fields
+from segcrf.formats.rewriting.literals import replace_literals
+from segcrf.formats.rewriting.pages import Censor
+from segcrf.formats.rewriting.transcript import Transcript
+
+
+def rewrite_json(reader: JsonReader, censor: Censor) -> Iterator[bytes]:
+    source = reader.source
+    transcript = Transcript(source, censor)
+    for place, written, value in parse_values(source.blocks(), source.name, source.is_live):
+        records = list(reader.records_of(place, written, value)) or [Record(place, NO_TEXT)]
+        new = rewrite_fields(value, records, reader, censor)
+        with located(place):
+            rewritten = replace_literals(written, value, new)
+        yield transcript.replace_next(written, rewritten)
+    yield transcript.finish()
