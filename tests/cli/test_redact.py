@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 import segcrf
 from segcrf import Document
 from segcrf.formats.parts import format_names
+from tests.corpora import people_and_places
 
 NAMES = ["Mira Voss", "Zoë Ångström", "Quill", "王小明"]
 SECRETS = re.compile(r"(?i)mira|voss|zoë|zo\\u00eb|ngstr|quill|王|\\u738b")
@@ -316,8 +317,10 @@ def test_a_model_hides_what_its_tagger_would_and_the_rules_too(cli, rules, tiny_
     outcome = cli("redact", tiny_model, "--rules", rules, stdin=text)
     assert outcome.out == segcrf.load(tiny_model, rules=rules).redact(text) == "[PER] flew to [LOC] on [PHONE]."
     assert "promises no recall" in outcome.err
-    sample = [Document(["Mira", "Voss", "flew", "to", "Lisbon", "."], [(0, 2, "PER")])] * 9
-    segcrf.calibrate(segcrf.load(tiny_model), sample, recall=0.9).save(promised := tmp_path / "promised.segcrf")
+    sample = people_and_places(60, seed=1)
+    segcrf.calibrate(segcrf.load(tiny_model), sample, recall=0.9, labels="PER").save(
+        promised := tmp_path / "promised.segcrf"
+    )
     outcome = cli("redact", promised, "--rules", rules, stdin="Quill flew to Lisbon on 5550123.")
     assert outcome.out == "[PER] flew to Lisbon on [PHONE]."
     assert "promises no recall" not in outcome.err
@@ -325,7 +328,7 @@ def test_a_model_hides_what_its_tagger_would_and_the_rules_too(cli, rules, tiny_
 
 @pytest.mark.parametrize(
     "bad",
-    ['{"text": "Quill", "text": "x"}', '{"text": "Quill" "x"}', '{"text": ["Quill"]}', '"Quill"', '{"Quill": 1}'],
+    ['{"text": "Quill", "text": "x"}', '{"text": "Quill" "x"}', '{"text": ["Quill"]}', '"Quill"'],
 )
 def test_a_bad_record_stops_it_and_is_not_passed_through_or_quoted(cli, rules, tmp_path, bad):
     (source := tmp_path / "a.jsonl").write_text(f'{{"text": "Quill ran"}}\n{bad}\n{{"text": "Osk"}}\n')
@@ -369,3 +372,31 @@ def test_a_docbin_keeps_its_annotation(redact):
         ("\n", "\n", "X", "", ""),
         ("ran", "run", "X", "", ""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.xml", '<doc><s label="Mira Voss" by_id="Zoë Ångström">We met <PER>Mira Voss</PER>.</s></doc>'),
+        ("a.conll", "# speaker: Mira Voss id=3\n# speaker_id = Zoë Ångström\nWe O\nran O\n"),
+        ("a.csv", "Speaker,Word,Tag\nMIRA VOSS,We,O\nMIRA VOSS,ran,O\n"),
+        ("a.jsonl", '{"text": "Mira Voss", "by": {"text": "a note", "Mira Voss": 1, "Zoë Ångström": 2}}'),
+        ("a.jsonl", '{"text": "Mira Voss", "Mira Voss": 7, "classes": ["MIRA VOSS"]}'),
+        ("a.jsonl", '{"messages": [{"role": "user", "content": "I am Quill."}]}\n{"text": null, "by": "Quill"}'),
+    ],
+)
+def test_no_name_hides_behind_a_label_an_id_or_a_key(redact, name, content):
+    assert not SECRETS.search("".join(redact(name, content)))
+
+
+def test_a_real_model_leaves_codes_and_numbers_and_names_them(redact):
+    content = "text,role,price,day,by\nHi,user,12.50,2024-06-03,Daniel Okafor\n"
+    written, messages = redact("a.csv", content, "--labels", "PER", "--keep", "nothing", model="english")
+    assert written.endswith(",user,12.50,2024-06-03,[PER]\n")
+    assert "in the fields 'day', 'price', 'role'." in messages
+    assert "No record has the field 'nothing'" in messages
+
+
+def test_an_attribute_can_be_kept(redact):
+    content = '<c><s at="Quill" by="Quill">Hi <PER>Quill</PER></s></c>'
+    assert redact("a.xml", content, "--keep", "at")[0] == '<c><s at="Quill" by="[PER]">Hi <PER>[PER]</PER></s></c>'

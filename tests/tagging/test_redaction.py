@@ -21,7 +21,10 @@ def english():
 @pytest.fixture(scope="module")
 def rules(tmp_path_factory):
     path = tmp_path_factory.mktemp("rules") / "rules.toml"
-    path.write_text("[PER]\nterms = ['Mira Voss', '王小明']\n[EMAIL]\npatterns = ['\\w+@\\w+\\.org']", encoding="utf-8")
+    path.write_text(
+        "[PER]\nterms = ['Mira Voss', 'Li', 'Li Wen', '王小明']\n[EMAIL]\npatterns = ['\\w+@\\w+\\.org']",
+        encoding="utf-8",
+    )
     return segcrf.load(path)
 
 
@@ -34,6 +37,7 @@ def rules(tmp_path_factory):
         ("<a href=\"mailto:ada@site.org\" title='Mira Voss'>me</a>", "<a href=\"mailto:[EMAIL]\" title='[PER]'>me</a>"),
         ("<!-- ask Mira Voss --><script>to('Mira Voss')</script>", "<!-- ask [PER] --><script>to('[PER]')</script>"),
         ("Mira Voss, [here](https://site.org/mira-voss)", "[PER], [here](https://site.org/[PER]-[PER])"),
+        ("<li>Li Wen, <b>Mi</b>ra Voss</li>", "<li>[PER], <b>[PER]</b>[PER]</li>"),
         ("王小明说他是王小明", "[PER]说他是[PER]"),
         ("", ""),
         ("<br>", "<br>"),
@@ -114,7 +118,7 @@ def test_the_promise_holds_where_a_document_repeats_its_names():
 
 def test_a_promise_sets_the_threshold_however_low_and_holds_only_for_its_labels(tiny_model, caplog):
     tagger = segcrf.load(tiny_model)
-    odd = [Document(each.tokens, [(1, 2, "PER")]) for each in people_and_places(100) if each.tokens[0] == "It"]
+    odd = [Document(f"It was a quiet day {number} .".split(), [(1, 2, "PER")]) for number in range(10)]
     assert tagger.redact(odd[0]) == odd[0].text
     caplog.clear()
     promised = segcrf.calibrate(tagger, odd, recall=0.9)
@@ -123,3 +127,8 @@ def test_a_promise_sets_the_threshold_however_low_and_holds_only_for_its_labels(
     assert "promises no recall" not in caplog.text
     promised.redact(odd[0], "PER,LOC")
     assert "promises no recall for PER, LOC" in caplog.text
+
+
+def test_copies_do_not_make_a_sample_large_enough(tiny_model):
+    with pytest.raises(SegcrfError, match="at least 99 spans, and the sample has 2, not counting copies"):
+        segcrf.calibrate(segcrf.load(tiny_model), people_and_places(1) * 99, recall=0.99)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 MASK = "█"
 """As a stand-in, this replaces each character but white space."""
+_FRAGMENT_WORDS = 3
 
 
 class Edit(NamedTuple):
@@ -37,6 +38,15 @@ class Edited:
     def move(self, offset: int) -> int:
         """Find one of the `edges` in the new text."""
         return offset + self._shifts[bisect_right(self._ends, offset) - 1]
+
+
+def is_fragment(text: str) -> bool:
+    """Whether this is a few words or numbers, none of them written as a name is, such as `in progress` or a date."""
+    return len(words := text.split(maxsplit=_FRAGMENT_WORDS)) <= _FRAGMENT_WORDS and not any(map(may_be_a_name, words))
+
+
+def may_be_a_name(word: str) -> bool:
+    return not word.islower() and any(map(str.isalpha, word)) and not any(map(str.isdigit, word))
 
 
 def _cut(text: str, edits: Iterable[Edit], edges: Sequence[int]) -> Iterator[Edit]:

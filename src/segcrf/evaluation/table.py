@@ -9,7 +9,7 @@ from segcrf.evaluation.cross_validation import CrossValidation
 from segcrf.evaluation.evaluation import Evaluation
 
 _FAULTS_SHOWN = 10
-_TELLING_GAIN = 0.5
+_TELLING_GAIN, _TELLING_SPANS = 0.5, 30
 
 
 def format_evaluation(evaluation: Evaluation, escape: Callable[[str], str]) -> str:
@@ -62,6 +62,8 @@ def curve_rows(audit: CrossValidation) -> list[tuple[str, ...]]:
 
 def curve_verdict(audit: CrossValidation, escape: Callable[[str], str] = str) -> str:
     gain, labels = audit.gain(), audit.by_need()
+    if audit.scores.correct < _TELLING_SPANS:
+        return "The models have found too few spans for these figures to say much. Label more."
     if gain < _TELLING_GAIN:
         return "More data has added little. Mending the labels may add more."
     neediest = f", most of all for {escape(labels[0])}" * (len(labels) > 1)

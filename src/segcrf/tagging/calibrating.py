@@ -16,11 +16,13 @@ from segcrf.model.contents import Adjustment, Promise
 from segcrf.tagging.adjustment import fit_adjustment
 from segcrf.tagging.redaction import Redactor
 from segcrf.tagging.redaction.chances import Chances, token_chances
-from segcrf.tagging.redaction.promise import threshold_for
+from segcrf.tagging.redaction.promise import check_sample, threshold_for
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
+
+_CONTEXT = 200
 
 
 def calibrate(
@@ -92,13 +94,19 @@ def _adjustment(runtime: Runtime, documents: Sequence[Document], labels: Sequenc
 
 
 def _promise(runtime: Runtime, documents: Sequence[Document], labels: tuple[str, ...], recall: float) -> Promise:
+    # Copies say no more of the next span than one of them does.
+    marks = ((each.text, start, end) for each in documents for start, end, label in each.marks if label in labels)
+    check_sample(
+        len({text[max(start - _CONTEXT, 0) : end + _CONTEXT] + text[start:end] for text, start, end in marks}), recall
+    )
     chances = list(token_chances(runtime, documents, labels))
     scores = [span_scores(*pair, labels) for pair in zip(documents, chances, strict=True)]
     redactor = Redactor(runtime, labels, threshold_for(scores, recall))
     hidden = sum(_printed(span.text) for each in chances for span in redactor.redactions_from(each))
     share = hidden / sum(_printed(document.text) for document in documents)
     logger.info(
-        "On text like this sample, redaction is expected to hide %g%% of the spans of %s, and %.1f%% of the text.",
+        "On text like this sample, redaction is expected to hide at least %g%% of the spans of %s, "
+        "and %.1f%% of the text.",
         *(100 * recall, ", ".join(labels), 100 * share),
     )
     return Promise(recall, labels, redactor.threshold, sum(map(len, scores)), share)

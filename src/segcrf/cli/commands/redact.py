@@ -45,7 +45,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Copy files in their own format, with their spans hidden."""
-    from segcrf.formats.rewriting import Censor, rewrite
+    from segcrf.formats.rewriting import Censor, Ledger, rewrite
     from segcrf.support.progress import no_progress, progress_bar
     from segcrf.tagging import load, runtime_of
     from segcrf.tagging.redaction import STYLES, Redactor
@@ -55,7 +55,9 @@ def command(
     check_choice("with", style, STYLES)
     given, tagger = files or [STANDARD_INPUT], load(model, rules=rules)
     redactor = Redactor.of(runtime_of(tagger), _names(labels))
-    censor = Censor(partial(redactor.edits, style=style), kept=_names(keep))
+    if redactor.recall:
+        logger.info("Hiding %s, with a promised recall of %g.", ", ".join(redactor.labels), redactor.recall)
+    censor = Censor(partial(redactor.edits, style=style), Ledger(_names(keep)))
     options, columns = replace(reading, unit=unit or "line"), runtime_of(tagger).columns
     # Each record is written at once, so there is nothing to do before waiting for a pipe.
     how = Reading(options, model_columns=columns, before_waiting=lambda: None)
@@ -70,7 +72,7 @@ def command(
                 source.options = replace(source.options, unit="file")
                 reader = TextReader(source)
             _write({targets[own]: content for own, content in rewrite(announce(reader), censor).items()})
-    censor.log()
+    censor.ledger.log()
     if not redactor.reads_raw_text:
         logger.warning("This model needs token features, so other fields and comments lost only the names in the text.")
 

@@ -8,8 +8,8 @@ from segcrf.formats.catalog.docbin import DocBinReader
 from segcrf.formats.catalog.parquet import ParquetReader, Sink
 from segcrf.formats.catalog.spacy import SpacyReader
 from segcrf.formats.json_records import JsonReader
-from segcrf.formats.record import NO_TEXT, Place, Record
-from segcrf.formats.rewriting.fields import rewrite_fields
+from segcrf.formats.record import Place
+from segcrf.formats.rewriting.fields import records_in, rewrite_fields
 from segcrf.formats.rewriting.pages import Censor
 from segcrf.formats.rows import Rows, plain
 from segcrf.support.extras import require
@@ -71,5 +71,5 @@ def _doc_of(row: dict[str, Any], old: Any, kinds: Any, vocabulary: Any) -> Any:
 def _rewritten(row: dict[str, Any], seen: dict[str, Any], number: int, reader: JsonReader, censor: Censor) -> Any:
     """`seen` is the row as its reader takes it."""
     place = Place(reader.source.name, number, "record")
-    records = list(reader.records_of(place, "", plain(seen))) or [Record(place, NO_TEXT)]
+    records = records_in(reader, place, "", plain(seen))
     return rewrite_fields(row, records, reader, censor)

@@ -46,7 +46,7 @@ class _Forms:
         text, parts = self._text, ID.fullmatch(id)
         assert parts is not None
         if parts["empty"]:
-            return form, self._page.beside(form, "", "")
+            return form, self._page.beside("FORM", form, "", "")
         if self._words_left:
             self._words_left -= 1
             if text.startswith(form, self._inner, self._end):
@@ -86,4 +86,4 @@ def _attribute(key: str, value: str, old: str, new: str, page: Page) -> str:
         return page.id(value)
     if key.startswith("Space"):
         return value
-    return page.label(value, old, new) if key and key in ATTRIBUTES else page.beside(value, old, new)
+    return page.label(value, old, new) if key and key in ATTRIBUTES else page.beside(key or "MISC", value, old, new)

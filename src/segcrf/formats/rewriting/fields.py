@@ -5,26 +5,26 @@ label or a quote at its offsets, tokens are whatever spells the text, and every 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain
 from typing import Any
 
 from segcrf.document import Document
-from segcrf.document.edits import MASK
+from segcrf.document.edits import MASK, may_be_a_name
 from segcrf.document.offsets import align
 from segcrf.errors import SegcrfError
 from segcrf.formats.catalog.doccano import DoccanoReader
 from segcrf.formats.cells import looks_like_tag
-from segcrf.formats.json_records import LABELLING_FIELDS, by_rows, whole_number
+from segcrf.formats.json_records import LABELLING_FIELDS, JsonReader, by_rows, in_any_case, whole_number
 from segcrf.formats.json_values import parse_container
 from segcrf.formats.labelling import OFFERED_LABELS, is_quoted
 from segcrf.formats.offsets import COUNTINGS, Counting, Ruler
 from segcrf.formats.parts import Reader
-from segcrf.formats.record import Record
+from segcrf.formats.record import NO_TEXT, Place, Record
 from segcrf.formats.rewriting.literals import replace_literals
-from segcrf.formats.rewriting.pages import Censor, Page, names_an_id
+from segcrf.formats.rewriting.pages import Censor, Page
 
 # An annotation tool's own, in which a lone word is a code.
 _TOOLS_FIELDS = frozenset(
@@ -40,8 +40,17 @@ _OF_LABELS = frozenset(
 )
 _VERDICTS = ("accept", "reject", "ignore")
 _EDGES = (("start", "end"), ("start_offset", "end_offset"), ("start_char", "end_char"))
-_RECORD_LIKE = _LABELS | {"id", "text", "value", "result", "start", "entities", "spans"}
+_KNOWN = _LABELS | _TOOLS_FIELDS | {"id", "text", "tokens", "data", "value", "result", "start", "end"}
 _PIECES = re.compile("token|piece|subword")
+
+
+def records_in(reader: JsonReader, place: Place, written: str, value: Any) -> list[Record]:
+    """An object with no text of its own, such as a chat's messages, is no fault here: all its strings are read."""
+    records = list(reader.records_of(place, written, value))
+    if isinstance(value, dict) and any(record.error for record in records):
+        fields, names = in_any_case(value), (*reader.text_fields, reader.options.text_field, "tokens", "tokenized_text")
+        records = records if any(fields.get(name) is not None for name in names) else []
+    return records or [Record(place, NO_TEXT)]
 
 
 def rewrite_fields(value: Any, records: Sequence[Record], reader: Reader, censor: Censor) -> Any:
@@ -49,12 +58,12 @@ def rewrite_fields(value: Any, records: Sequence[Record], reader: Reader, censor
     is_doccano = isinstance(reader, DoccanoReader) or (isinstance(value, dict) and DoccanoReader.owns(value))
     counting = Counting(reader.options.offsets or ("utf16" if is_doccano else "codepoints"))
     documents = {record.text: record.document for record in records}
-    return censor.redact(records, lambda page: _Rewriter(page, censor, documents, counting).record(value))
+    return censor.redact(records, lambda page: _Rewriter(page, documents, counting).record(value))
 
 
 class _Rewriter:
-    def __init__(self, page: Page, censor: Censor, documents: dict[str, Document], counting: Counting) -> None:
-        self._page, self._censor, self._documents, self._counting = page, censor, documents, counting
+    def __init__(self, page: Page, documents: dict[str, Document], counting: Counting) -> None:
+        self._page, self._ledger, self._documents, self._counting = page, page.ledger, documents, counting
         self._document = next(iter(documents.values()))
         self._ruler = cache(Ruler)
         self._field = ""
@@ -64,9 +73,9 @@ class _Rewriter:
         if not isinstance(value, dict):
             return self._value(value, "")
         rewritten = {}
-        for name, member in value.items():
-            self._field = name
-            rewritten[name] = self._top(member, name.strip())
+        for field, (name, member) in zip(_names(value, self._page.label), value.items(), strict=True):
+            self._field = field
+            rewritten[field] = self._top(member, name.strip())
         return rewritten
 
     @property
@@ -76,7 +85,7 @@ class _Rewriter:
     def _top(self, value: Any, name: str) -> Any:
         """A list may have an item for each token."""
         text, key = self._document.text, name.lower()
-        if not isinstance(value, list) or not value or key in self._censor.kept or key in _OF_LABELS:
+        if not isinstance(value, list) or not value or self._ledger.keeps(key) or key in _OF_LABELS:
             return self._value(value, name, is_top=True)
         words: list[Any] = [
             item.get("text") if isinstance(item, dict) and "start" not in item else item for item in value
@@ -101,18 +110,18 @@ class _Rewriter:
         text, rewritten = self._document.text, []
         for item, start, end in zip(items, offsets[::2], offsets[1::2], strict=True):
             old, new = text[start:end], self._page.part(text, start, end)
-            rewritten.append(new if are_tokens and isinstance(item, str) else self._about(item, "", old, new))
+            rewritten.append(new if are_tokens and isinstance(item, str) else self._about(item, self._field, old, new))
         return rewritten
 
     def _masked(self, pieces: list[Any]) -> list[Any]:
-        self._censor.changed.add(self._field)
+        self._ledger.changed.add(self._field)
         return [piece | {"text": MASK} if isinstance(piece, dict) else MASK for piece in pieces]
 
     def _value(self, value: Any, name: str, is_top: bool = False) -> Any:
         key = name.lower()
         if isinstance(value, str) and value in self._documents:
             return self._page.read(value)
-        if key in self._censor.kept or (key == "answer" and value in _VERDICTS):
+        if self._ledger.keeps(key) or (key == "answer" and value in _VERDICTS):
             return value
         if key in _OF_LABELS or (not is_top and self._is_tools and key in _LABELS | _SETTINGS):
             return self._labels(value, name)
@@ -141,7 +150,7 @@ class _Rewriter:
             case dict():
                 return self._span(value, name.lower()) or self._object(value)
         if not (isinstance(value, bool | None) or self._is_tools or name == "sentence_starts"):
-            self._censor.unread.add(self._field)
+            self._ledger.unjudged.add(self._field)
         return value
 
     def _string(self, text: str, name: str) -> str:
@@ -150,24 +159,18 @@ class _Rewriter:
             rewritten = replace_literals(text, inner, self._value(inner, name))
             self._is_embedded = False
             return rewritten
-        if names_an_id(name) or (self._is_tools and not re.search(r"[\s@]", text)):
-            self._censor.unread.add(self._field)
-            new = self._page.id(text) if names_an_id(name) else self._page.echo(text)
-        else:
-            new = self._page.read(text)
-        if new != text:
-            self._censor.changed.add(self._field)
-        return new
+        return self._page.field(name, text, is_code=self._is_tools, within=self._field)
 
     def _object(self, members: dict[str, Any]) -> dict[str, Any]:
-        """Its names may be data, as in `{"Mira": "PER"}`."""
-        is_record, rewritten = not _RECORD_LIKE.isdisjoint(members), dict[str, Any]()
-        for name, member in members.items():
-            new = name if is_record or not isinstance(name, str) else self._page.id(name)
-            while new != name and (new in rewritten or new in members):
-                new += " "
-            rewritten[new] = self._value(member, str(name))
-        return rewritten
+        """Its names may be data, as in `{"Mira Voss": "PER"}`."""
+
+        def rename(name: str) -> str:
+            if " " in name and may_be_a_name(name):
+                return self._page.field("", name, within=self._field)
+            return self._page.id(name) if _KNOWN.isdisjoint(members) else self._page.label(name)
+
+        values = (self._value(member, str(name)) for name, member in members.items())
+        return dict(zip(_names(members, rename), values, strict=True))
 
     def _span(self, item: dict[str, Any], key: str) -> dict[str, Any] | None:
         """Move a span, a token or a sentence. Give None if this is no range of a text."""
@@ -210,7 +213,7 @@ class _Rewriter:
     def _about(self, value: Any, name: str, old: str, new: str) -> Any:
         """Rewrite what describes a span or a token."""
         key = name.lower()
-        if key in self._censor.kept:
+        if self._ledger.keeps(key):
             return value
         match value:
             case str() if key in _LABELS | _SETTINGS | _GRAMMAR:
@@ -218,9 +221,18 @@ class _Rewriter:
             case str() if key == "id":
                 return self._page.id(value)
             case str():
-                return new if value == old else self._page.beside(value, old, new)
+                return new if value == old else self._page.beside(name, value, old, new)
             case list():
                 return [self._about(item, name, old, new) for item in value]
             case dict():
                 return {inner: self._about(member, str(inner), old, new) for inner, member in value.items()}
         return value
+
+
+def _names(members: dict[Any, Any], rename: Callable[[str], str]) -> Iterator[Any]:
+    """Yield an object's new names. One that has changed ends in its place, if it would otherwise be another's too."""
+    taken = set(members)
+    for place, name in enumerate(members, 1):
+        new = rename(name) if isinstance(name, str) and name.strip().lower() not in _KNOWN else name
+        taken.add(new := f"{new} {place}" if new != name and new in taken else new)
+        yield new

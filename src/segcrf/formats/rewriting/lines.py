@@ -55,6 +55,8 @@ def _block(record: Record, has_tags: bool, page: Page) -> list[tuple[int, str, s
     columns, offsets = block.columns, record.document.offsets
     ranges = dict(zip(record.lines, zip(offsets[::2], offsets[1::2], strict=True), strict=True))
 
+    names = [f"column {at}" if name in ("_", "tag") else name for at, name in enumerate(columns.names, 1)]
+
     def rewritten(number: int, line: str) -> str:
         if (row := block.rows.get(number)) is None:
             return _other_line(line, columns, page)
@@ -63,7 +65,10 @@ def _block(record: Record, has_tags: bool, page: Page) -> list[tuple[int, str, s
         if has_tags and columns.tag is not None:
             own[columns.tag] = page.label(row[columns.tag], row[columns.token], token)
         own |= {at: page.id(row[at]) for at in (columns.sentence, columns.document) if at is not None}
-        cells = [own[at] if at in own else page.beside(cell, row[columns.token], token) for at, cell in enumerate(row)]
+        cells = [
+            own[at] if at in own else page.beside(names[at], cell, row[columns.token], token)
+            for at, cell in enumerate(row)
+        ]
         if columns.separator == " ":
             cells = [new if new == old else new.replace(" ", "_") for old, new in zip(row, cells, strict=True)]
         return replace_cells(line, row, cells, columns.separator if columns.quoted else None)

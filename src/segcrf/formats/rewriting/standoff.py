@@ -84,7 +84,7 @@ def _pubtator(record: Record, page: Page) -> list[tuple[int, str, str]]:
     for number, line in record.written:
         if number not in changed:
             id, *cells = line.split("\t")
-            rest = [_NO_ID if cell in secret else page.beside(cell, "", "") for cell in cells]
+            rest = [_NO_ID if cell in secret else page.beside("relation", cell, "", "") for cell in cells]
             changed[number] = "\t".join([id if cells else page.read(id), *rest])
     return [(number, line, changed[number]) for number, line in record.written]
 

@@ -51,7 +51,7 @@ def _cells(unit: Unit, text: str, labels: Collection[int], page: Page) -> Iterat
 
     yield unit.cells[2] if old == new else _escape(new)
     for at, cell in enumerate(unit.cells[3:], 3):
-        yield _VALUE.sub(partial(value, page.label if at in labels else page.beside), cell)
+        yield _VALUE.sub(partial(value, page.label if at in labels else partial(page.beside, f"column {at + 1}")), cell)
 
 
 def _escape(value: str) -> str:

@@ -10,7 +10,7 @@ from segcrf.document import Document
 from segcrf.formats.catalog.xml import BREAKS, LABEL_ATTRIBUTES, XmlReader
 from segcrf.formats.detection import sound_records
 from segcrf.formats.record import Place, Record, located
-from segcrf.formats.rewriting.pages import Censor, Page, names_an_id
+from segcrf.formats.rewriting.pages import Censor, Page
 from segcrf.formats.rewriting.transcript import Transcript
 from segcrf.formats.xml_events import LINE
 
@@ -83,9 +83,9 @@ def _rewritten(piece: _Piece, text: str, page: Page) -> str:
 
 def _attribute(page: Page, match: re.Match[str]) -> str:
     name, old = match["name"] or "", unescape(match["value"])
-    if name.lower() in LABEL_ATTRIBUTES or name.startswith(("xmlns", "xsi:")) or name in ("xml:lang", "xml:space"):
+    if name.startswith(("xmlns", "xsi:")) or name in ("xml:lang", "xml:space"):
         return match[0]
-    new = page.id(old) if names_an_id(name) else page.read(old)
+    new = page.label(old) if name.lower() in LABEL_ATTRIBUTES else page.field(name or "DOCTYPE", old)
     return (
         match[0] if new == old else f"{match.string[match.start() : match.start('value')]}{escape(new)}{match['mark']}"
     )

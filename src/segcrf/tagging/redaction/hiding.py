@@ -1,18 +1,18 @@
 """Choosing what to hide in a text, and hiding it."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from weakref import WeakSet
 
 import numpy as np
 
 from segcrf.document import Document
-from segcrf.document.edits import Edit, Edited
+from segcrf.document.edits import Edit, Edited, is_fragment, may_be_a_name
 from segcrf.document.ranges import to_tokens
 from segcrf.document.spans import Span
 from segcrf.errors import discreetly
 from segcrf.tagging.redaction.chances import Chances, token_chances
-from segcrf.tagging.redaction.echoes import Hidden, backstage
+from segcrf.tagging.redaction.echoes import SURE, Hidden, backstage
 from segcrf.tagging.redaction.secrets import Secrets
 from segcrf.tagging.redaction.stand_ins import StandIns
 from segcrf.tagging.runtime import Runtime
@@ -67,8 +67,9 @@ class Redactor:
     def edits(self, documents: Sequence[Document], others: Sequence[str], style: str) -> Callable[[str], list[Edit]]:
         """Read a record's documents and its other texts as one. The result gives the edits for any text of it."""
         read = [*documents, *map(Document.from_text, others if self.reads_raw_text else ())]
-        found = zip((each.text for each in read), self._found(self._chances(read)), strict=True)
-        secrets = Secrets(dict(found), main={document.text for document in documents})
+        found = dict(zip((each.text for each in read), self._found(self._chances(read)), strict=True))
+        found |= {text: _without_context(text, found[text]) for text in others if text in found and is_fragment(text)}
+        secrets = Secrets(found, main={document.text for document in documents})
         stand_ins = StandIns(style, in_tokens=any(document.has_tokens for document in documents))
 
         def edits(text: str) -> list[Edit]:
@@ -93,13 +94,18 @@ class Redactor:
         texts = (backstage(chances.document.text) for chances in (read if self.reads_raw_text else ()))
         unread = {index: Document.from_text(text) for index, text in enumerate(texts) if text.strip()}
         for index, chances in zip(unread, self._chances([*unread.values()]) if unread else (), strict=True):
-            found[index] += self._reaching(chances)
+            found[index] += _without_context(chances.document.text, self._reaching(chances))
         return found
 
     def _reaching(self, chances: Chances) -> Iterator[Hidden]:
         for token in np.flatnonzero(chances.total >= self.threshold).tolist():
             start, end = chances.ranges[token].tolist()
             yield Hidden(start, end, self.labels[chances.label[token]], chances.total[token].item())
+
+
+def _without_context(text: str, tokens: Iterable[Hidden]) -> list[Hidden]:
+    """Alone, any word or number seems a little like a name. So unless it is written as one, it must be probable."""
+    return [each for each in tokens if each.probability >= SURE or may_be_a_name(text[each.start : each.end])]
 
 
 def _as_span(document: Document, hidden: Hidden) -> Span:

@@ -18,11 +18,7 @@ def threshold_for(scores: Sequence[Sequence[float]], recall: float) -> float:
         recall: The share of new spans that is to be hidden.
     """
     ranked = sorted((score, document) for document, own in enumerate(scores) for score in own)
-    if len(ranked) < (needed := spans_needed(recall)):
-        raise SegcrfError(
-            f"To promise a recall of {recall:g} takes at least {needed:,} spans, and the sample has {len(ranked):,}. "
-            "Label more, or ask for less."
-        )
+    check_sample(len(ranked), recall)
     allowed, threshold = (1 - recall) * (len(ranked) + 1), ranked[0][0]
     missed_in, squares = Counter[int](), 0
     for missed, (score, document) in enumerate(ranked):
@@ -34,5 +30,9 @@ def threshold_for(scores: Sequence[Sequence[float]], recall: float) -> float:
     return threshold
 
 
-def spans_needed(recall: float) -> int:
-    return math.ceil(round(recall / (1 - recall), 6))
+def check_sample(spans: int, recall: float) -> None:
+    if spans < (needed := math.ceil(round(recall / (1 - recall), 6))):
+        raise SegcrfError(
+            f"To promise a recall of {recall:g} takes at least {needed:,} spans, and the sample has {spans:,}, "
+            "not counting copies. Label more, or ask for less."
+        )

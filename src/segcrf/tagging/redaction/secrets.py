@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from segcrf.document.edits import Edit, Edited
-from segcrf.tagging.redaction.echoes import Hidden, Names, words
+from segcrf.tagging.redaction.echoes import Hidden, Names, around_markup, words
 
 
 class Secrets:
@@ -31,7 +31,7 @@ class Secrets:
         if text not in self._main and (gone := self._gone):
             places = ((gone.get(word.casefold()), start, end) for word, start, end in words(text))
             hidden += (each._replace(start=start, end=end) for each, start, end in places if each)
-        return _joined(text, hidden, gaps=" *")
+        return list(around_markup(text, _joined(text, hidden, gaps=" *")))
 
     @cached_property
     def _gone(self) -> dict[str, Hidden]:
