@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Set
-from itertools import pairwise
 from numbers import Integral, Real
 from operator import index
 from typing import Any, TypeAlias
 
+from segcrf.document.nesting import first_crossing, is_flat, outer_first
 from segcrf.document.offsets import check_size
 from segcrf.document.spans import MAX_LABEL_LENGTH, LabelledRange, Span
 from segcrf.errors import SegcrfError, brief
@@ -67,12 +67,12 @@ def check_ranges(spans: Iterable[LabelledRange | Span], length: int, *, in_token
     return ranges
 
 
-def check_apart(ranges: Iterable[LabelledRange]) -> tuple[LabelledRange, ...]:
-    """Sort the spans and collapse exact duplicates; any other overlap is an error."""
-    result = tuple(sorted(set(ranges)))
-    for before, after in pairwise(result):
-        if after[0] < before[1]:
-            raise SegcrfError(f"The spans {before} and {after} overlap. A token can be in one span only: drop one.")
+def check_nested(ranges: Iterable[LabelledRange]) -> tuple[LabelledRange, ...]:
+    """Sort the spans and collapse exact duplicates. One may lie inside another, but not cross it."""
+    if is_flat(result := tuple(sorted(distinct := set(ranges)))):
+        return result
+    if crossing := first_crossing(result := tuple(sorted(distinct, key=outer_first))):
+        raise SegcrfError(f"The spans {crossing[0]} and {crossing[1]} cross. One may lie inside another: drop one.")
     return result
 
 

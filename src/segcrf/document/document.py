@@ -44,7 +44,7 @@ class Document:
 
     Args:
         tokens: The tokens, which a model keeps as they are. The text is these, joined by spaces.
-        spans: `(start, end, label)` in tokens, half-open, or `Span`s. They may not overlap.
+        spans: `(start, end, label)` in tokens, half-open, or `Span`s. They may nest, and not cross.
         sentence_starts: The index of each sentence's first token. No span crosses one.
         features: A dict of strings, booleans and numbers for each token.
         annotated_labels: The labels that were looked for, if not all: any other is unknown here, not absent.
@@ -73,7 +73,7 @@ class Document:
         annotated_labels: Iterable[str] | None = None,
     ) -> None:
         tokens = checks.check_tokens(tokens)
-        ranges = checks.check_apart(checks.check_ranges(spans, len(tokens), in_tokens=True))
+        ranges = checks.check_nested(checks.check_ranges(spans, len(tokens), in_tokens=True))
         text = " ".join(tokens)
         check_size(characters=len(text))
         offsets = offsets_of_joined(tokens)
@@ -113,11 +113,11 @@ class Document:
         if tokens is None:
             if features is not None or any(checks.as_tuple(sentence_starts, "sentence_starts")):
                 raise SegcrfError("Features and sentence starts belong to tokens. Give the tokens too.")
-            trimmed = checks.check_apart(trim_span(text, mark) for mark in marks) if marks else ()
+            trimmed = checks.check_nested(trim_span(text, mark) for mark in marks) if marks else ()
             return cls.__new__(cls)._fill(text, None, trimmed, None, None, labels)
         offsets = align(text, checks.check_tokens(tokens))
         length = len(offsets) // 2
-        fitted = checks.check_apart(_fit_to_tokens(text, offsets, mark) for mark in marks)
+        fitted = checks.check_nested(_fit_to_tokens(text, offsets, mark) for mark in marks)
         starts = checks.check_sentence_starts(sentence_starts, length, (to_tokens(offsets, mark) for mark in fitted))
         return cls.__new__(cls)._fill(text, offsets, fitted, starts, checks.check_features(features, length), labels)
 
@@ -181,7 +181,7 @@ class Document:
 
     @property
     def spans(self) -> tuple[Span, ...]:
-        """The spans, in order."""
+        """The spans, in order of start, the outer first."""
         if self._spans is None:
             self._spans = tuple(
                 Span(start, end, label, self._text[start:end], in_tokens[:2])
