@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import log2
 from typing import Any
 
 from segcrf.corpus.doubts import find_conflicts, group_by_text
 from segcrf.document import Document, Tokenizer
+from segcrf.document.nesting import outermost
+from segcrf.document.schemes import tags_from_spans
 from segcrf.formats import Record
 from segcrf.formats.report import Report
 
@@ -19,6 +21,8 @@ def summarize(records: Sequence[Record], report: Report, tokenizer: Tokenizer) -
     """Count a corpus, as plain JSON values. Raw text is cut as training would cut it."""
     documents = [record.document.cut(tokenizer, keep_spans=True) for record in records]
     ranges = [span for document in documents for span in document.ranges]
+    outer = [outermost(document.ranges) for document in documents]
+    tags = (tags_from_spans(own, len(document), "bioes") for document, own in zip(documents, outer, strict=True))
     labels = Counter(label for _, _, label in ranges)
     lengths = Counter(end - start for start, end, _ in ranges)
     return {
@@ -27,6 +31,7 @@ def summarize(records: Sequence[Record], report: Report, tokenizer: Tokenizer) -
         "sentences": sum(len(document.sentence_starts) for document in documents),
         "tokens": sum(map(len, documents)),
         "spans": len(ranges),
+        "inner_spans": len(ranges) - sum(map(len, outer)),
         "labels": dict(labels.most_common()),
         "rare_labels": sorted(label for label, count in labels.items() if count < RARE),
         "span_lengths": dict(sorted(lengths.items())),
@@ -37,7 +42,7 @@ def summarize(records: Sequence[Record], report: Report, tokenizer: Tokenizer) -
         "duplicates": len(records) - len(group_by_text(records)),
         "conflicts": [list(map(str, places)) for places in find_conflicts(records)],
         "repairs": {repair.key: count for repair, count in report.repairs.items() if repair.key},
-        **label_information(tag for document in documents for tag in document.tags("bioes")),
+        **label_information(chain.from_iterable(tags)),
     }
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from segcrf.document import checks
 from segcrf.document.checks import Features
+from segcrf.document.nesting import inner_spans
 from segcrf.document.offsets import Offsets, align, check_size, make_offsets, offsets_of_joined, split_at, tokens_at
 from segcrf.document.plain import PlainText
 from segcrf.document.ranges import Match, parted, starts_outside, to_plain, to_tokens
@@ -205,7 +206,12 @@ class Document:
         return self._labels
 
     def tags(self, scheme: str = "iob2") -> list[str]:
-        """Write the spans as one tag a token, in `iob1`, `iob2`, `bioes`, `bilou` or `bmes`."""
+        """Write the spans as one tag a token, in `iob1`, `iob2`, `bioes`, `bilou` or `bmes`. They must not nest."""
+        if inner := next(inner_spans(self._marks), None):
+            raise SegcrfError(
+                f"One tag a token cannot hold nested spans, and {brief(self._text[inner[0] : inner[1]])} lies in "
+                'another. Use .spans, or read the corpus with overlaps="longest".'
+            )
         return tags_from_spans(self.ranges, len(self), scheme)
 
     def sentences(self) -> list["Document"]:

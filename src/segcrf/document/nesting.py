@@ -40,3 +40,53 @@ def first_crossing(spans: Iterable[Ranged]) -> tuple[Ranged, Ranged] | None:
 def outermost(spans: Iterable[Ranged]) -> list[Ranged]:
     """Of nested spans that are in order, those that lie in no other."""
     return [span for span, around in with_parents(spans) if not around]
+
+
+def inner_spans(spans: Iterable[Ranged]) -> Iterator[Ranged]:
+    """Of spans in any order, which may cross, those that lie in another. Of two on one range, that is the second."""
+    reach = 0
+    for span in sorted(spans, key=outer_first):
+        if span[1] <= reach:
+            yield span
+        reach = max(reach, span[1])
+
+
+def layers(spans: Iterable[Ranged]) -> list[list[Ranged]]:
+    """Part nested spans that are in order by how many others they lie in. No two of a layer overlap."""
+    found: list[list[Ranged]] = []
+    for span, around in with_parents(spans):
+        if len(around) == len(found):
+            found.append([])
+        found[len(around)].append(span)
+    return found
+
+
+def holds(outer: tuple[Any, ...], inner: tuple[Any, ...]) -> bool:
+    return bool(outer[0] <= inner[0] and inner[1] <= outer[1])
+
+
+def apart(spans: Iterable[Ranged]) -> list[Ranged]:
+    """Drop each span that overlaps one kept before it, and put the rest in order."""
+    kept, taken = [], set[int]()
+    for span in spans:
+        if taken.isdisjoint(places := range(span[0], span[1])):
+            taken.update(places)
+            kept.append(span)
+    return sorted(kept, key=outer_first)
+
+
+def uncrossed(spans: Iterable[Ranged]) -> list[Ranged]:
+    """Drop each span that crosses one kept before it, and put the rest in order."""
+    kept, last_end, first_start = [], dict[int, int](), dict[int, int]()
+    for span in spans:
+        start, end = span[:2]
+        if all(last_end.get(at, end) <= end and first_start.get(at, start) >= start for at in range(start + 1, end)):
+            last_end[start] = max(end, last_end.get(start, end))
+            first_start[end] = min(start, first_start.get(end, start))
+            kept.append(span)
+    return sorted(kept, key=outer_first)
+
+
+def gives_nested(runtime: Any) -> bool:
+    """Whether a model's spans may lie in one another. Those of any other model overlap only as alternatives."""
+    return bool(getattr(runtime.lattice, "nested", False))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
+from segcrf.document.nesting import inner_spans
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError, brief
 
@@ -64,6 +65,12 @@ class Comparison(NamedTuple):
     def only(self, keep: Callable[[Span], bool]) -> Comparison:
         """The same comparison, of just the spans that `keep` accepts."""
         return Comparison(self.document, *(list(filter(keep, spans)) for spans in self[1:]))
+
+    def outer_and_inner(self) -> tuple[Comparison, Comparison]:
+        """Part it in two. Gold's nesting decides for a gold span, and the predictions' own for an incorrect one."""
+        inner = {span[:3] for span in inner_spans(self.document.marks)}
+        inner |= {span[:3] for span in {*inner_spans(self.correct + self.incorrect)}.difference(self.correct)}
+        return self.only(lambda span: span[:3] not in inner), self.only(lambda span: span[:3] in inner)
 
 
 def evaluate(gold_documents: Iterable[Document], predicted_spans: Iterable[Iterable[Span]]) -> Scores:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from segcrf.document.nesting import gives_nested, is_flat
 from segcrf.document.spans import LOWEST_THRESHOLD, Span, Threshold
 from segcrf.evaluation.bootstrap import Bootstrap, bootstrap
 from segcrf.evaluation.calibration import measure_calibration
@@ -66,6 +67,7 @@ class Evaluation:
 
     Attributes:
         seen, unseen: Scores of the gold and predicted spans whose text was, or was not, a span in training.
+        layers: The scores of `outer` and of `inner` spans, if the gold spans or the model's nest. Otherwise empty.
     """
 
     def __init__(
@@ -81,6 +83,11 @@ class Evaluation:
         self.seen, self.unseen = (
             tally(map(partial(_only_if_seen, is_seen), models, self.comparisons)) for is_seen in (True, False)
         )
+        self._is_model_nested = any(map(gives_nested, set(models)))
+        self.layers: dict[str, Scores] = {}
+        if self._is_model_nested or not all(is_flat(record.document.marks) for record in records):
+            outer, inner = zip(*map(Comparison.outer_and_inner, self.comparisons), strict=True)
+            self.layers = {"outer": tally(outer), "inner": tally(inner)}
         self.calibration = measure_calibration(self.comparisons)
         self._warn_of_labels()
 
@@ -99,7 +106,7 @@ class Evaluation:
         return sorted(self._find(), key=lambda finding: -finding.mistake.confidence)
 
     def to_json(self) -> dict[str, Any]:
-        parts = {"seen": _to_json(self.seen), "unseen": _to_json(self.unseen)}
+        parts = {name: _to_json(part) for name, part in (self.layers | {"seen": self.seen, "unseen": self.unseen}).items()}
         return _to_json(self.scores) | parts | {"calibration": self.calibration.to_json()}
 
     def _find(self) -> list[Finding]:
@@ -107,7 +114,7 @@ class Evaluation:
         return [
             Finding(mistake, number, record.place_of(bisect_right(record.document.offsets, mistake.start) // 2))
             for number, (record, comparison, candidates) in enumerate(documents, start=1)
-            for mistake in find_mistakes(comparison, candidates.correct + candidates.incorrect)
+            for mistake in find_mistakes(comparison, candidates.correct + candidates.incorrect, nested=self._is_model_nested)
         ]
 
     def _compare(self, threshold: Threshold) -> list[Comparison]:

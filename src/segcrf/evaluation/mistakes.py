@@ -1,16 +1,23 @@
 """Where predictions and gold spans disagree, and how sure the model was of its side."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from itertools import accumulate, product
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from segcrf.document.nesting import holds, is_flat
 from segcrf.document.spans import LOWEST_THRESHOLD, Span
 from segcrf.evaluation.counts import Comparison
 
 _CONTEXT = 60
+
+_Group: TypeAlias = tuple[list[Span], list[Span]]
+"""Gold spans, and predicted ones."""
 
 
 class Kind(StrEnum):
@@ -27,9 +34,11 @@ class Mistake:
     Attributes:
         gold: With the model's probability of each, or 0 if that is under `LOWEST_THRESHOLD`.
         confidence: The model's probability of what it said instead: of its likeliest predicted span or, if there is
-            none, that the most doubtful part of the gold span lies outside every span.
+            none, that the most doubtful part of the gold span lies outside every span. For a nested model, that its
+            range is no span.
         support: Its probability of what gold says: of the least likely gold span or, if there is none, of no span.
         text: The whole text of the document.
+        agreed: Where spans nest, the correct ones that overlap these.
     """
 
     gold: tuple[Span, ...]
@@ -37,6 +46,7 @@ class Mistake:
     confidence: float
     support: float
     text: str
+    agreed: tuple[Span, ...] = ()
 
     @property
     def kind(self) -> Kind:
@@ -76,30 +86,77 @@ class Mistake:
         }
 
 
-def find_mistakes(comparison: Comparison, candidates: Iterable[Span]) -> Iterator[Mistake]:
+def find_mistakes(comparison: Comparison, candidates: Iterable[Span], *, nested: bool = False) -> Iterator[Mistake]:
     """Yield a document's mistakes in the order of its text. Each unmatched span is in exactly one.
 
     Args:
         candidates: Every span to which the model gives at least `LOWEST_THRESHOLD`.
+        nested: Whether the model's spans may lie in one another.
     """
-    probabilities = {span[:3]: span.probability for span in candidates}
-    # The probability that a character lies in some span. Spans that overlap exclude each other, so it is a sum.
-    coverage = np.zeros(len(comparison.document.text))
-    for (start, end, _), probability in probabilities.items():
-        coverage[start:end] += probability
+    document, probabilities = comparison.document, {span[:3]: span.probability for span in candidates}
+    chance_of_a_span = (_chance_on_range if nested else _chance_of_cover)(comparison, probabilities)
     unfound = [span._replace(probability=probabilities.get(span[:3], 0.0)) for span in comparison.unfound]
-    for gold, predicted in _overlapping(unfound, comparison.incorrect):
+    groups, is_flat_text = _overlapping(unfound, comparison.incorrect), not nested and is_flat(document.marks)
+    correct_near = _finder([] if is_flat_text else comparison.correct)
+    if not is_flat_text:
+        groups = [part for group in groups for part in _untangled(*group, correct_near)]
+    for gold, predicted in groups:
         spans = gold + predicted
-        outside = max(1 - float(coverage[min(spans).start : max(span.end for span in spans)].max()), 0.0)
+        start, end = min(spans).start, max(span.end for span in spans)
+        outside = max(1 - chance_of_a_span(start, end), 0.0)
         # What lies under the threshold is unknown, so no more certainty than that is claimed.
         confidence = max((span.probability for span in predicted), default=min(outside, 1 - LOWEST_THRESHOLD))
         support = min((span.probability for span in gold), default=outside)
-        yield Mistake(tuple(gold), tuple(predicted), confidence, support, comparison.document.text)
+        yield Mistake(tuple(gold), tuple(predicted), confidence, support, document.text, correct_near(start, end))
 
 
-def _overlapping(gold: Sequence[Span], predicted: Sequence[Span]) -> list[tuple[list[Span], list[Span]]]:
+def _chance_of_cover(comparison: Comparison, probabilities: dict[Any, float]) -> Callable[[int, int], float]:
+    """That a range's likeliest character lies in some span. Spans that overlap exclude each other, so it is a sum."""
+    coverage = np.zeros(len(comparison.document.text))
+    for (start, end, _), probability in probabilities.items():
+        coverage[start:end] += probability
+    return lambda start, end: float(coverage[start:end].max())
+
+
+def _chance_on_range(comparison: Comparison, probabilities: dict[Any, float]) -> Callable[[int, int], float]:
+    """At most, that a range has a label beside its correct ones. A span around it or in it says nothing of that."""
+    totals, correct = defaultdict[tuple[int, int], float](float), {span[:3] for span in comparison.correct}
+    for mark, probability in probabilities.items():
+        totals[mark[:2]] += 0.0 if mark in correct else probability
+    return lambda start, end: totals[start, end]
+
+
+def _finder(spans: Iterable[Span]) -> Callable[[int, int], tuple[Span, ...]]:
+    """Make a function that gives those of the spans that overlap a range."""
+    ordered = sorted(spans)
+    reaches = list(accumulate((span.end for span in ordered), max))
+    return lambda start, end: tuple(
+        span for span in ordered[bisect_right(reaches, start) : bisect_left(ordered, (end,))] if span.end > start
+    )
+
+
+def _untangled(gold: list[Span], predicted: list[Span], correct_near: Callable[[int, int], Iterable[Span]]) -> list[_Group]:
+    """Part a group into layers. The most alike pairs join first, as long as neither side then has a span in another."""
+    groups: dict[Span, _Group] = {span: ([span], []) for span in gold} | {span: ([], [span]) for span in predicted}
+    pairs = (pair for pair in product(gold, predicted) if _likeness(pair)[0] > 0)
+    for own, other in sorted(pairs, key=_likeness, reverse=True):
+        small, large = sorted((own, other), key=lambda span: span.end - span.start)
+        between = (span for span in correct_near(*small[:2]) if span[:2] not in (small[:2], large[:2]))
+        joined = sorted({*groups[own][0], *groups[other][0]}), sorted({*groups[own][1], *groups[other][1]})
+        if all(map(is_flat, joined)) and not any(holds(large, span) and holds(span, small) for span in between):
+            groups |= dict.fromkeys(joined[0] + joined[1], joined)
+    return [group for span, group in sorted(groups.items()) if span == min(group[0] + group[1])]
+
+
+def _likeness(pair: tuple[Span, Span]) -> tuple[float, bool]:
+    """The share of their characters that both have, and then whether the label is the same."""
+    (first, second), (third, fourth) = sorted(span.start for span in pair), sorted(span.end for span in pair)
+    return (third - second) / (fourth - first), pair[0].label == pair[1].label
+
+
+def _overlapping(gold: Sequence[Span], predicted: Sequence[Span]) -> list[_Group]:
     """Group spans that overlap, directly or through others, keeping the two sides apart."""
-    groups: list[tuple[list[Span], list[Span]]] = []
+    groups: list[_Group] = []
     end = 0
     for span, side in sorted((span, side) for side, spans in enumerate((gold, predicted)) for span in spans):
         if span.start >= end:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from segcrf.document import Document
+from segcrf.document.nesting import is_flat
 from segcrf.document.ranges import to_tokens
 from segcrf.document.spans import LOWEST_THRESHOLD, Span
 from segcrf.evaluation.mistakes import Kind, Mistake
@@ -18,7 +19,7 @@ _FOR_A_NEEDLESS_SPAN, _FOR_EACH_FURTHER_WORD = -2.0, -1.0
 _WEIGHT_OF_PRECEDENT = 0.5
 
 
-def suspicions(mistakes: Sequence[tuple[Mistake, Document]], corpus: Iterable[Document]) -> list[float]:
+def suspicions(mistakes: Sequence[tuple[Mistake, Document]], corpus: Sequence[Document]) -> list[float]:
     """Give, roughly as log-odds, how much speaks for a fault in the labels at each of a corpus's mistakes."""
     phrases = {_phrase(span, document) for each, document in mistakes for span in each.gold + each.predicted}
     precedents = _Precedents(phrases, corpus)
@@ -48,26 +49,28 @@ def _likeness_to_a_slip(mistake: Mistake, document: Document) -> float:
 class _Precedents:
     """Counts the labels that some phrases have throughout a corpus. None is for a phrase that is not marked as one."""
 
-    def __init__(self, phrases: Iterable[_Phrase], corpus: Iterable[Document]) -> None:
+    def __init__(self, phrases: Iterable[_Phrase], corpus: Sequence[Document]) -> None:
+        self._is_flat = all(is_flat(document.marks) for document in corpus)
         self._counts = {phrase: Counter[str | None]() for phrase in phrases if phrase}
         lengths = defaultdict(set)
         for phrase in self._counts:
             lengths[phrase[0]].add(len(phrase))
         for document in corpus:
-            tokens = document.tokens
-            covering = {token: mark for mark in document.ranges for token in range(*mark[:2])}
+            tokens, labels, reach = document.tokens, defaultdict(list), dict[int, int]()
+            for first, last, label in document.ranges:
+                labels[first, last].append(label)
+                # Where spans never nest, a phrase inside a longer span says nothing of itself.
+                reach |= dict.fromkeys(range(first, last) if self._is_flat else (), last)
             for start, token in enumerate(tokens):
                 for end in (start + length for length in lengths.get(token, ()) if start + length <= len(tokens)):
-                    first, last, label = covering.get(start, (0, 0, ""))
-                    is_exact = (first, last) == (start, end)
-                    # Inside a longer span, it says nothing of itself.
-                    if (counts := self._counts.get(tokens[start:end])) is not None and (is_exact or last < end):
-                        counts[label if is_exact else None] += 1
+                    if (counts := self._counts.get(tokens[start:end])) is not None:
+                        counts.update(labels.get((start, end)) or [None] * (reach.get(start, 0) < end))
 
     def odds(self, mistake: Mistake, document: Document) -> float:
         """How much more often the model's spans are so labelled elsewhere than the gold ones are."""
         gold = (self._odds(span, document, own=(1, 0)) for span in mistake.gold)
-        predicted = (self._odds(span, document, own=(0, not _is_inner(span, mistake))) for span in mistake.predicted)
+        predicted = (
+ self._odds(span, document, own=(0, not (self._is_flat and _is_inner(span, mistake)))) for span in mistake.predicted)
         return min(predicted, default=0.0) - min(gold, default=0.0)
 
     def _odds(self, span: Span, document: Document, own: tuple[int, int]) -> float:

@@ -20,6 +20,7 @@ def format_evaluation(evaluation: Evaluation, escape: Callable[[str], str]) -> s
             *(_row(escape(label), counts) for label, counts in evaluation.scores.labels.items()),
             _row("overall", evaluation.scores),
             (),
+            *(_row(f"{name} spans", scores) for name, scores in evaluation.layers.items()),
             _row("seen in training", evaluation.seen),
             _row("unseen", evaluation.unseen),
         ]

@@ -4,10 +4,11 @@ import logging
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from segcrf.document import Document, checks
 from segcrf.document.document import trim_span
+from segcrf.document.nesting import first_crossing, outer_first
 from segcrf.document.offsets import split_at, tokens_at
 from segcrf.document.schemes import OUTSIDE, spans_from_tags
 from segcrf.document.spans import LabelledRange
@@ -59,7 +60,9 @@ class Labeller:
                     labels.looked_for = checks.check_labels(labels.looked_for)
                     self._written.update(labels.looked_for or (), (span.label for span in labels.annotations))
                     labelled.append((record, labels))
-        counts = self._counts + Counter(tag for _, labels in labelled for tag in labels.tags if tag)
+        counts = self._counts + Counter(
+            tag for _, labels in labelled for layer in labels.layers for tag in layer if tag
+        )
         if len(counts) > len(self._counts):
             self._read_tags(counts, labelled)
         self._counts = counts
@@ -68,7 +71,7 @@ class Labeller:
     def _read_tags(self, written: Counter[str], labelled: list[tuple[Record, Labels]]) -> None:
         def place_of(tag: object) -> Place:
             for record, labels in labelled:
-                for row, each in enumerate(labels.tags):
+                for row, each in chain.from_iterable(map(enumerate, labels.layers)):
                     if tag in (each, named.get(each)):
                         return record.place_of(labels.positions[row] if labels.positions else row)
             return labelled[0][0].place
@@ -112,7 +115,7 @@ class Labeller:
             if self._wanted:
                 spans = [span for span in spans if span[2] in self._wanted]
                 looked_for = looked_for and looked_for & self._wanted
-            if not labels.tags:
+            if labels.inner_tags or not labels.tags:
                 spans = self._separate(document.text, self._trim(document, spans, place), place)
             document = _with_spans(document, spans, looked_for, place, self._report)
         record.gold = document.marks
@@ -127,7 +130,8 @@ class Labeller:
         offsets, positions = document.offsets, labels.positions or range(len(labels.tags) + 1)
         return [
             (offsets[2 * positions[start]], offsets[2 * positions[end] - 1], label)
-            for start, end, label in spans_from_tags([self._clean[tag] for tag in labels.tags])
+            for layer in labels.layers
+            for start, end, label in spans_from_tags([self._clean[tag] for tag in layer])
             if positions[start] < positions[end]
         ]
 
@@ -160,12 +164,15 @@ class Labeller:
         distinct = list(dict.fromkeys(spans))
         self._report.note(DUPLICATE, place, len(spans) - len(distinct))
         clash = next((pair for pair in pairwise(sorted(distinct)) if pair[1][0] < pair[0][1]), None)
+        if clash and self._options.overlaps == "nest":
+            clash = first_crossing(sorted(distinct, key=outer_first))
         if clash is None:
             return distinct
-        if self._options.overlaps == "error":
+        if self._options.overlaps != "longest":
             first, second = (f"{label} {start}-{end} {brief(text[start:end])}" for start, end, label in clash)
+            fault = "overlap" if self._options.overlaps == "error" else "cross: neither lies inside the other"
             raise SegcrfError(
-                f"The spans {first} and {second} overlap. Pass --overlaps longest to keep the longer, "
+                f"The spans {first} and {second} {fault}. Pass --overlaps longest to keep the longer, "
                 "or choose labels with --labels."
             )
         kept, taken = [], bytearray(len(text))

@@ -8,7 +8,7 @@ from segcrf.errors import SegcrfError, suggest
 
 _CHOICES = {
     "unit": ("line", "paragraph", "file"),
-    "overlaps": ("error", "longest"),
+    "overlaps": ("nest", "longest", "error"),
     "offsets": ("codepoints", "utf16", "graphemes"),
     "empty": ("keep", "skip"),
 }
@@ -27,7 +27,7 @@ class ReadOptions:
     each_token: bool = False
     map: Mapping[str, str] | str | Sequence[str] | None = None
     labels: str | Sequence[str] | None = None
-    overlaps: str = "error"
+    overlaps: str = "nest"
     offsets: str | None = None
     empty: str = "keep"
 

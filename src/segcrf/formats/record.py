@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from segcrf.document import Document
+from segcrf.document.nesting import is_flat, uncrossed
 from segcrf.document.spans import LabelledRange, Span
 from segcrf.errors import SegcrfError
 
@@ -43,6 +44,7 @@ class Labels:
         tags: Or one tag for each row, as written. An empty one ends a span, as a sentence's end does.
         positions: [rows + 1]; how many tokens come before each row. By default every row is a token.
         looked_for: The record's `annotated_labels`.
+        inner_tags: Further layers, each like `tags`.
     """
 
     annotations: list[Annotation] = field(default_factory=list)
@@ -50,6 +52,11 @@ class Labels:
     tags: Sequence[str] = ()
     positions: Sequence[int] | None = None
     looked_for: Any = None
+    inner_tags: Sequence[Sequence[str]] = ()
+
+    @property
+    def layers(self) -> tuple[Sequence[str], ...]:
+        return self.tags, *self.inner_tags
 
 
 @dataclass(slots=True)
@@ -67,6 +74,7 @@ class Record:
         error: Why it cannot be read or tagged, with its place.
         gold: The spans of its labels, in code points, once those are parsed.
         is_marked: Whether it had any span, even one that `--labels` left out.
+        by_nested_model: Whether a `predicted` span may lie in another, and not only as its alternative.
     """
 
     place: Place
@@ -81,6 +89,7 @@ class Record:
     is_marked: bool = False
     predicted: Sequence[Span] | None = None
     alternatives: Sequence[tuple[float, Sequence[Span]]] | None = None
+    by_nested_model: bool = False
 
     @classmethod
     def bad(cls, place: Place, written: str, cause: object) -> Self:
@@ -114,8 +123,21 @@ class Record:
         return self.document.spans if self.predicted is None else self.predicted
 
     @property
+    def is_nested(self) -> bool:
+        """Whether its `spans` need an output that can hold one inside another."""
+        return not is_flat(self.document.marks) if self.predicted is None else self.by_nested_model
+
+    @property
+    def nested_spans(self) -> list[Span]:
+        """Its `spans`, with only the likelier of two that exclude each other, as at a threshold of 0.5 or at several."""
+        return uncrossed(sorted(self.spans, key=lambda span: -span.probability)) if self.is_nested else self.flat_spans
+
+    @property
     def flat_spans(self) -> list[Span]:
-        """The same, with only the likelier of two that overlap, as they may at a threshold of 0.5 or at several."""
+        """The same, for an output in which no span can lie in another."""
+        if self.is_nested:
+            whose = f"those of {self.place}" if self.predicted is None else "the model gives"
+            raise SegcrfError(f"This output cannot hold nested spans, such as {whose}. Use --to jsonl.")
         kept: list[Span] = []
         for span in self.spans:
             if not kept or kept[-1].end <= span.start:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from segcrf.errors import SegcrfError
 from segcrf.formats.cells import CLEAN_TAG, looks_like_tag
+from segcrf.formats.layers import choose_layers
 from segcrf.formats.table import Table
 
 _ASK = "Name each column with --columns, such as token,_,tag."
@@ -44,6 +45,8 @@ def name_columns(table: Table, given: Sequence[str], *, wants_tags: bool) -> tup
     """Check the names that were given, or else work them out. Plain tags with no `O` are found only if wanted."""
     if not table.columns:
         return tuple(given) or ("token", "tag")
+    if not given and 0 < len(table.declared) <= len(table.columns):  # `tag` adds columns after them.
+        given = table.declared + ["_"] * (len(table.columns) - len(table.declared))
     names = _check_names(list(given), len(table.columns), wants_tags) if given else _guess_names(table, wants_tags)
     for index, role in enumerate(table.roles):
         if role in ("sentence", "document") and names[index] == "_" and role not in names:
@@ -61,10 +64,11 @@ def _check_names(names: list[str], width: int, wants_tags: bool) -> list[str]:
     if "token" not in names:
         raise SegcrfError(f"{given} names no 'token' column. {_ASK}")
     for name, count in Counter(names).items():
-        if count > 1 and name != "_":
+        if count > 1 and name not in ("_", "tag"):
             raise SegcrfError(f"{given} names {name!r} twice. Write _ for a column to ignore.")
-    if not wants_tags and "tag" in names and width == len(names) - 1:
-        names.remove("tag")
+    if not wants_tags and 0 < len(names) - width <= names.count("tag"):
+        absent = [at for at, name in enumerate(names) if name == "tag"][width - len(names) :]
+        names = [name for at, name in enumerate(names) if at not in absent]
     if width != len(names):
         raise SegcrfError(f"{given} names {len(names)} columns, and the rows have {width}. Write _ for one to ignore.")
     return names
@@ -81,11 +85,12 @@ def _guess_names(table: Table, wants_tags: bool) -> list[str]:
     if headed is None and tags == words and (len(tags) > 1 or tags == filled):
         tags.remove(min(tags, key=lambda index: _tag_share(columns[index])))  # One has to be the tokens.
     named = [index for index in filled if roles[index] == "tag"]
-    tags = [index for index in tags if index in named] or tags or named
+    tag_like, tags = tags, [index for index in tags if index in named] or tags or named
     words = [index for index in words if index not in tags] if headed is None else [headed]
     names = ["_"] * len(columns)
     if tags:
-        names[_choose_layer(columns, tags)] = "tag"
+        for index in choose_layers(columns, tag_like, tags):
+            names[index] = "tag"
     elif wants_tags and words and filled[-1:] > words[:1] and not roles[filled[-1]]:
         last = filled[-1]
         if last in words and len(set(columns[last])) > max(len(set(columns[at])) for at in words if at != last):
@@ -146,23 +151,3 @@ def _tag_share(column: Sequence[str]) -> float:
     counts = Counter(filter(None, column))
     tagged, total = sum(count for cell, count in counts.items() if looks_like_tag(cell)), counts.total() or 1
     return max(tagged / total, min(2 * counts["O"] / total, 0.9))
-
-
-def _choose_layer(columns: Sequence[Sequence[str]], tags: list[int]) -> int:
-    """Take the last tag column, unless it is a sparser layer with the labels of the one before."""
-    chosen = tags[0]
-    for index in tags[1:]:
-        before, after = _label_counts(columns[chosen]), _label_counts(columns[index])
-        if after:
-            shared = sum(count for label, count in after.items() if label in before)
-            inner = 2 * shared >= after.total() and after.total() <= 0.75 * before.total()
-        else:  # With no label to compare, only chunks are known to come before the entities.
-            inner = bool(before) and not before.keys() & {"NP", "VP"}
-        chosen = chosen if inner else index
-    return chosen
-
-
-def _label_counts(column: Sequence[str]) -> Counter[str]:
-    return Counter(
-        (tag[2:] if looks_like_tag(tag) else tag).upper() for tag in column if tag not in ("O", "o", "0", "", "-", "_")
-    )

@@ -17,6 +17,7 @@ from segcrf.formats.cells import (
     starts_document,
     without_bom,
 )
+from segcrf.formats.layers import declared_names
 from segcrf.formats.source import Source
 
 MAX_COLUMNS = 1000
@@ -57,6 +58,7 @@ class Table:
 
     Attributes:
         header: The line that names the text or several kinds of column, if there is one.
+        declared: The columns' names, if the file begins as one with layers is written.
         preamble: The lines of the title and the header.
         doubt: A warning if those were only guessed, or an empty string.
         columns: [width][rows], without those, comments and rows of another width.
@@ -69,6 +71,7 @@ class Table:
         format, lines = source.options.format, list(map(without_bom, source.sample))
         content = [line for line in lines if line.strip() and DOCUMENT_START not in line]
         content = [line for line in content if not line.startswith("#")] or content
+        self.declared = declared_names(lines)
         self.header = _find_header(lines, _SEPARATORS_OF.get(format, ""), source)
         self.separator = _choose_separator(content[:_GLANCED_LINES], format, self.header)
         self.quoted = self.separator != " " and format != "conll"

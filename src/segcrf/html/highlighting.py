@@ -2,11 +2,13 @@
 
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from markupsafe import Markup
 
+from segcrf.document.nesting import apart, holds, outer_first, uncrossed, with_parents
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.html.markup import asset, element
@@ -15,9 +17,15 @@ from segcrf.html.palette import Palette
 _SPANS_IN_A_BLOCK = 300
 _LETTER_REACH = 100
 _STRONG_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
+_ROUNDING = 0.001
 
-_Group: TypeAlias = tuple[Span, list[Span]]
-"""A span that is highlighted, and the less likely ones that overlap it."""
+
+class _Group(NamedTuple):
+    """A span that is highlighted, those that are highlighted inside it, and the less likely ones that these exclude."""
+
+    span: Span
+    inner: list[Span]
+    rivals: list[Span]
 
 
 class _Fragment(str):
@@ -29,19 +37,32 @@ class _Fragment(str):
         return str(self)
 
 
-def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = ()) -> str:
+def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = (), nested: bool | None = None) -> str:
     """Give an HTML fragment, styles included, that shows each span's label and probability. Jupyter displays it.
 
-    Of spans that overlap, the likeliest is highlighted and the others are listed after it.
+    Nested spans are drawn one inside the other. Of others that overlap, the likeliest is highlighted and the rest are
+    listed after it.
 
     Args:
         labels: Those whose colours must be kept apart, such as `tagger.labels`. Otherwise a name alone decides.
+        nested: Whether a span inside another is nested, and not its alternative. By default, so it is if any two such
+            are too probable to exclude each other.
     """
-    return _Fragment(element("style", asset("spans.css")) + marked_text(text, spans, Palette(labels)))
+    spans = list(spans)
+    marked = marked_text(text, spans, Palette(labels), nested=_show_nesting(spans) if nested is None else nested)
+    return _Fragment(element("style", asset("spans.css")) + marked)
+
+
+def _show_nesting(spans: Iterable[Span]) -> bool:
+    return any(
+        holds(outer, span) and outer.probability + span.probability > 1 + _ROUNDING
+        for span, around in with_parents(sorted(spans, key=outer_first))
+        for outer in around
+    )
 
 
 def marked_text(
-    text: str, spans: Iterable[Span], palette: Palette, *, probabilities: bool = True, excerpt: slice = slice(None)
+    text: str, spans: Iterable[Span], palette: Palette, *, probabilities: bool = True, excerpt: slice = slice(None), nested: bool = False
 ) -> Markup:
     """Mark the spans in a text, or in an excerpt that holds them all."""
 
@@ -49,15 +70,28 @@ def marked_text(
         label = element("small", element("bdi", span.label), f" {span.probability:.2f}" if probabilities else "")
         return element(tag, content, label, style=palette.style(span.label), **attributes)
 
+    def mark(spans: Sequence[Span]) -> Markup:
+        """Draw the first around the others, from the inside out."""
+        drawn: list[tuple[Span, Markup]] = []
+        for span in reversed(spans):
+            parts, start = list[str](), span.start
+            while drawn and drawn[-1][0].start < span.end:
+                inner, markup = drawn.pop()
+                parts += text[start : inner.start], markup
+                start = inner.end
+            parts.append(text[start : span.end])
+            drawn.append((span, labelled("mark", span, *parts, data_last_letter=_last_letter(text, span.end))))
+        return drawn[0][1]
+
     def marked(start: int, end: int, groups: Iterable[_Group]) -> Iterator[str]:
-        for span, rivals in groups:
+        for span, inner, rivals in groups:
             yield text[start : span.start]
-            yield labelled("mark", span, span.text, data_last_letter=_last_letter(text, span.end))
+            yield mark([span, *inner])
             yield from (labelled("span", rival, "or ", element("bdi", rival.text), class_="rival") for rival in rivals)
             start = span.end
         yield text[start:end]
 
-    blocks = list(_blocks(text, _choose(text, spans), *excerpt.indices(len(text))[:2]))
+    blocks = list(_blocks(text, _choose(text, spans, nested), *excerpt.indices(len(text))[:2]))
     if len(blocks) == 1:
         content = marked(*blocks[0])
     else:
@@ -71,14 +105,15 @@ def _blocks(text: str, groups: Iterable[_Group], start: int, end: int) -> Iterat
     A browser's time to lay out a block grows faster than its spans, and it can skip a block that is out of sight.
     """
     block: list[_Group] = []
-    for span, rivals in groups:
+    for group in groups:
+        span = group.span
         if len(block) >= _SPANS_IN_A_BLOCK:
-            line_start = text.rfind("\n", block[-1][0].end, span.start) + 1
+            line_start = text.rfind("\n", block[-1].span.end, span.start) + 1
             if line_start or len(block) >= 2 * _SPANS_IN_A_BLOCK:
                 cut = line_start or span.start
                 yield start, cut, block
                 start, block = cut, []
-        block.append((span, rivals))
+        block.append(group)
     yield start, end, block
 
 
@@ -99,19 +134,18 @@ def _last_letter(text: str, end: int) -> str:
     return next(filter(str.isalpha, reversed(line)), "")
 
 
-def _choose(text: str, spans: Iterable[Span]) -> list[_Group]:
-    """Pick spans that do not overlap, likeliest first. Give them in order, each with the others that it shut out."""
-    taken: set[int] = set()
-    chosen, rivals = [], []
-    for span in sorted(spans, key=lambda span: -span.probability):
+def _choose(text: str, spans: Iterable[Span], nested: bool) -> list[_Group]:
+    """Pick spans that can stand together, likeliest first. Give them in order, with the others that they shut out."""
+    likeliest = sorted(spans, key=lambda span: -span.probability)
+    for span in likeliest:
         if not 0 <= span.start < span.end <= len(text) or text[span.start : span.end] != span.text:
             raise SegcrfError(f"The text does not have {span.text!r} at {span.start}-{span.end}. Give its own spans.")
-        if taken.isdisjoint(offsets := range(span.start, span.end)):
-            taken.update(offsets)
-            chosen.append(span)
+    chosen, groups = uncrossed(likeliest) if nested else apart(likeliest), list[_Group]()
+    for span, around in with_parents(chosen):
+        if around:
+            groups[-1].inner.append(span)
         else:
-            rivals.append(span)
-    groups: list[_Group] = [(span, []) for span in sorted(chosen)]
-    for rival in rivals:
-        groups[bisect_right(groups, rival.start, key=lambda group: group[0].end)][1].append(rival)
+            groups.append(_Group(span, [], []))
+    for rival in (Counter(likeliest) - Counter(chosen)).elements():
+        groups[bisect_right(groups, rival.start, key=lambda group: group.span.end)].rivals.append(rival)
     return groups

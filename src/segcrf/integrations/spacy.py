@@ -32,7 +32,8 @@ _FILE_NAME = "model.segcrf"
 class SpanTagger:
     """Tags `doc.text` with the model's own tokeniser, and widens each span to whole spaCy tokens.
 
-    All spans go to `doc.spans[spans_key]`, with their probabilities in its `attrs["scores"]`.
+    All spans go to `doc.spans[spans_key]`, with their probabilities in its `attrs["scores"]`. Of those that overlap,
+    `doc.ents` gets the likeliest, and of a nested model's the outermost.
     """
 
     def __init__(
@@ -96,9 +97,18 @@ class SpanTagger:
         spans = cast(list[Span], widened)  # None is only for a range that touches no token.
         scores = [span.probability for span in found]
         doc.spans[self._spans_key] = SpanGroup(doc, name=self._spans_key, attrs={"scores": scores}, spans=spans)
-        likeliest = [spans[index] for index in sorted(range(len(spans)), key=lambda index: -scores[index])]
-        doc.set_ents(_apart([*likeliest, *doc.ents] if self._overwrite_ents else [*doc.ents, *likeliest]))
+        own = list(map(dict(zip(found, spans, strict=True)).__getitem__, self._by_precedence(found)))
+        doc.set_ents(_apart([*own, *doc.ents] if self._overwrite_ents else [*doc.ents, *own]))
         return doc
+
+    def _by_precedence(self, found: list[segcrf.Span]) -> list[segcrf.Span]:
+        from segcrf.document.nesting import gives_nested, uncrossed
+        from segcrf.tagging import runtime_of
+
+        likeliest = sorted(found, key=lambda span: -span.probability)
+        if not gives_nested(runtime_of(self.tagger)):
+            return likeliest
+        return sorted(uncrossed(likeliest), key=lambda span: (span.start - span.end, -span.probability))
 
 
 def _split_off_dress(doc: Doc, found: list[segcrf.Span]) -> None:

@@ -7,6 +7,7 @@ const MAX_CHARACTERS = 20_000;
 const MAX_SPANS = 2_000;
 const LETTER_REACH = 100;
 const PAUSE_MILLISECONDS = 200;
+const IS_NESTED = "nested" in document.body.dataset; // Whether the model's spans may lie in one another.
 
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
@@ -35,20 +36,21 @@ function labelled(tag, properties, span, ...children) {
   return made;
 }
 
-// Picks spans that do not overlap, likeliest first. Gives them in order, each with the others that it shut out.
-function choose(spans, length) {
-  const owners = new Array(length);
+function excludes(a, b) {
+  const nest = (a.start - b.start) * (a.end - b.end) <= 0;
+  return a.start < b.end && b.start < a.end && !(IS_NESTED && nest);
+}
+
+// Picks spans that can stand together, likeliest first. Gives them in order, each with the others that it shut out.
+function choose(spans) {
+  const byPlace = (a, b) => a.span.start - b.span.start || b.span.end - a.span.end;
   const groups = [];
   for (const span of [...spans].sort((a, b) => b.probability - a.probability).slice(0, MAX_SPANS)) {
-    const owner = owners.slice(span.start, span.end).find(Boolean);
-    if (owner) {
-      owner.rivals.push(span);
-    } else {
-      groups.push({ span, rivals: [] });
-      owners.fill(groups.at(-1), span.start, span.end);
-    }
+    const [owner] = groups.filter((group) => excludes(group.span, span)).sort(byPlace);
+    if (owner) owner.rivals.push(span);
+    else groups.push({ span, rivals: [] });
   }
-  return groups.sort((a, b) => a.span.start - b.span.start);
+  return groups.sort(byPlace);
 }
 
 // Gives the letter whose direction the word or number before `end` has. Punctuation has none of its own.
@@ -59,18 +61,26 @@ function lastLetter(characters, end) {
 
 function highlighted(text, spans) {
   const characters = Array.from(text); // Offsets count code points, and a string's indices count UTF-16 units.
-  const result = document.createDocumentFragment();
-  let position = 0;
-  for (const { span, rivals } of choose(spans, characters.length)) {
-    const mark = labelled("mark", {}, span, span.text);
-    mark.dataset.lastLetter = lastLetter(characters, span.end);
-    result.append(characters.slice(position, span.start).join(""), mark);
-    for (const rival of rivals) {
-      result.append(labelled("span", { className: "rival" }, rival, "or ", element("bdi", {}, rival.text)));
+  const waiting = choose(spans).reverse();
+
+  // Gives the nodes of a range, and takes the spans in it from those that wait.
+  function draw(start, end) {
+    const nodes = [];
+    while (waiting.at(-1)?.span.start < end) {
+      const { span, rivals } = waiting.pop();
+      const mark = labelled("mark", {}, span, ...draw(span.start, span.end));
+      mark.dataset.lastLetter = lastLetter(characters, span.end);
+      nodes.push(characters.slice(start, span.start).join(""), mark);
+      for (const rival of rivals) {
+        nodes.push(labelled("span", { className: "rival" }, rival, "or ", element("bdi", {}, rival.text)));
+      }
+      start = span.end;
     }
-    position = span.end;
+    return [...nodes, characters.slice(start, end).join("")];
   }
-  result.append(characters.slice(position).join(""));
+
+  const result = document.createDocumentFragment();
+  result.append(...draw(0, characters.length));
   return result;
 }
 

@@ -8,8 +8,9 @@ _POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 
 _HEADERS = {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
 
 
-def add_routes(app: FastAPI) -> None:
-    _add_file(app, "/", "text/html", asset("page.html", __package__))
+def add_routes(app: FastAPI, is_nested: bool) -> None:
+    page = str(asset("page.html", __package__))
+    _add_file(app, "/", "text/html", page.replace("<body>", "<body data-nested>") if is_nested else page)
     _add_file(app, "/page.js", "text/javascript", asset("page.js", __package__))
     _add_file(app, "/page.css", "text/css", asset("page.css") + asset("spans.css") + asset("page.css", __package__))
 

@@ -54,7 +54,7 @@ class RedactResponse(BaseModel):
 
 
 class Span(BaseModel):
-    """A labelled stretch of the text. Ranges are half-open."""
+    """A labelled stretch of the text. Ranges are half-open. A nested model's may lie in another, which comes first."""
 
     start: int = Field(description="In code points, not UTF-16 units or bytes.")
     end: int

@@ -41,6 +41,8 @@ def _scores(evaluation: Evaluation) -> Markup:
         else f"Intervals need at least {MIN_UNITS} documents or sentences."
     )
     note = f"A span is correct if its bounds and label are. {method} Seen spans have the text of a span in training."
+    if evaluation.layers:
+        note += " Inner spans lie in another."
     return _section("Scores", note, scores_table(evaluation, resampled))
 
 
@@ -107,9 +109,10 @@ def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Ma
     mistake = finding.mistake
     start, context = mistake.context()
     excerpt = slice(start, start + len(context))
+    agreed = [span for span in mistake.agreed if excerpt.start <= span.start and span.end <= excerpt.stop]
 
     def reading(name: str, spans: Sequence[Span], *, probabilities: bool) -> tuple[Markup, Markup]:
-        marked = marked_text(mistake.text, spans, palette, probabilities=probabilities, excerpt=excerpt)
+        marked = marked_text(mistake.text, [*spans, *agreed], palette, probabilities=probabilities, excerpt=excerpt, nested=bool(agreed))
         return element("dt", name), element("dd", marked)
 
     return element(

@@ -27,6 +27,7 @@ def scores_table(evaluation: Evaluation, resampled: Bootstrap | None) -> Markup:
         element(
             "tfoot",
             _row("Overall", evaluation.scores, resampled.overall if resampled else None),
+            (_row(f"{name.title()} spans", scores, None) for name, scores in evaluation.layers.items()),
             _row("Seen in training", evaluation.seen, None),
             _row("Unseen", evaluation.unseen, None),
         ),

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from segcrf.document import Document, Tokenizer
+from segcrf.document.nesting import outermost
 from segcrf.errors import SegcrfError, suggest
 from segcrf.features.characters import pack_strings
 from segcrf.features.knowledge.gazetteers import Gazetteers, read_gazetteer
@@ -114,14 +115,15 @@ def _judge_matches(gazetteers: Gazetteers, sentence: Document, labels: set[str])
     if the labels were not looked for.
     """
     looked_for = sentence.annotated_labels is None or labels <= sentence.annotated_labels
-    span_at = {token: span for span in sentence.ranges for token in range(span[0], span[1])}
+    ranges = sentence.ranges
+    marked, right = {span[:2] for span in ranges}, {span[:2] for span in ranges if span[2] in labels}
+    reach = {token: end for start, end, _ in outermost(ranges) for token in range(start, end)}
     for start, extent, _ in gazetteers.match(*pack_strings(sentence.tokens)).tolist():
         end = start + extent + 1
         text = "".join(sentence.tokens[start:end])
-        span_start, span_end, label = span_at.get(start, (0, 0, ""))
-        if (start, end) == (span_start, span_end):
-            yield text, 1 if label in labels else -1
-        elif end > span_end and looked_for:
+        if (start, end) in marked:
+            yield text, 1 if (start, end) in right else -1
+        elif end > reach.get(start, 0) and looked_for:
             yield text, -1
 
 

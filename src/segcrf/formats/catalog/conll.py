@@ -5,10 +5,11 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
 
 from segcrf.document import MAX_TOKENS, Document
+from segcrf.document.nesting import layers
 from segcrf.document.offsets import split_at
 from segcrf.document.schemes import OUTSIDE, tags_from_spans
 from segcrf.document.spans import LabelledRange
@@ -18,6 +19,7 @@ from segcrf.formats.catalog.conllu import treebank_rows
 from segcrf.formats.cells import DOCUMENT_START, LABEL_STUDIO_CELLS, Row, is_blank, split_cells, starts_document
 from segcrf.formats.columns import NEW_DOCUMENT, Columns, Mark
 from segcrf.formats.labelling import Labeller
+from segcrf.formats.layers import NO_TAG, declaration, declared_names
 from segcrf.formats.record import NO_TEXT, located
 from segcrf.formats.report import Repair
 from segcrf.formats.roles import holds_tokens
@@ -76,7 +78,7 @@ class ColumnReader(Reader):
         options = source.options
         if super().recognises(source) or options.columns or options.each_token:
             return True
-        if any(line.startswith(DOCUMENT_START) for line in source.sample[:20]):
+        if declared_names(source.sample) or any(line.startswith(DOCUMENT_START) for line in source.sample[:20]):
             return True
         if source.reading.model_columns and source.sniffed(treebank_rows):
             return True
@@ -159,7 +161,9 @@ class ColumnReader(Reader):
             positions.append(positions[-1] + (row[columns.token] != ""))
         features = [{name: row[at] for name, at in columns.features} for row in rows] if columns.features else None
         document = record.document = Document([row[columns.token] for row in rows], (), starts - {len(rows)}, features)
-        record.labels = None if columns.tag is None else Labels(tags=tags, positions=positions)
+        # Beside a prediction there is a place for only one layer.
+        inner = [list(_inner_tags(block, at)) for at in columns.inner_tags if self.source.reading.is_corpus]
+        record.labels = None if columns.tag is None else Labels(tags=tags, positions=positions, inner_tags=inner)
         if not self.source.reading.is_corpus:
             ids = (rows[0][at] for at in (columns.document, columns.sentence) if at is not None)
             fields = {
@@ -171,6 +175,13 @@ class ColumnReader(Reader):
             record.fields = {name: value for name, value in fields.items() if value is not None}
 
 
+def _inner_tags(block: Block, column: int) -> Iterator[str]:
+    for number, row in block.rows.items():
+        if number in block.starts:
+            yield ""
+        yield "" if row[column] in NO_TAG else row[column]
+
+
 def _has_a_sentence(lines: list[str]) -> bool:
     """Columns cannot be told from less."""
     rows = [at for at, line in enumerate(lines) if line.strip() and not line.startswith(("#", DOCUMENT_START))]
@@ -178,7 +189,10 @@ def _has_a_sentence(lines: list[str]) -> bool:
 
 
 class ColumnWriter(Writer):
-    """Adds predictions to a column file's own lines. Other records get new ones: token, features, gold, predicted."""
+    """Adds predictions to a column file's own lines. Other records get new ones: token, features, gold, predicted.
+
+    A corpus gets a column for each layer of its spans. A stream's depth is not known ahead, so its predictions cannot.
+    """
 
     name = "conll"
     suffixes = (".conll", ".csv", ".tsv")
@@ -190,7 +204,7 @@ class ColumnWriter(Writer):
         self._has_gold: bool | None = None
         self._marks_documents = False
         self._features: list[str] = []
-        self._changed = 0
+        self._depth, self._changed, self._left_out = 1, 0, 0
 
     def prepare(self, records: Sequence[Record], reading: Reading) -> None:
         """Parse the gold spans that will be written. The first record decides if any are, for rows of one width."""
@@ -216,7 +230,10 @@ class ColumnWriter(Writer):
             self._features = list({name: 0 for each in documents for row in each.features or () for name in row})
             self._marks_documents = any(len(document.sentence_starts) > 1 for document in documents)
             self._has_gold = any(record.gold is not None for record in corpus)
-            _warn_of_losses(corpus, self._features)
+            self._depth = max(1, *(len(layers(record.gold or ())) for record in corpus))
+            _warn_of_losses(corpus, self._features, self._depth)
+            if self._depth > 1:
+                return chain([f"{declaration(len(self._features), self._depth)}\n".encode()], map(self.write, records))
         return map(self.write, records)
 
     def write(self, record: Record) -> bytes:
@@ -232,13 +249,17 @@ class ColumnWriter(Writer):
     def finish(self) -> Iterable[bytes]:
         if self._changed:
             logger.warning("Changed %d cell(s) that a column file cannot hold, such as a line break.", self._changed)
+        if self._left_out:
+            logger.warning("Left out %d inner span(s) of the input's own. Use --to jsonl to keep them.", self._left_out)
         return ()
 
     def _new_lines(self, record: Record) -> Iterator[str]:
         document = record.document
-        layers: list[Sequence[LabelledRange]] = [record.gold or ()] if self._has_gold else []
+        gold: list[Sequence[LabelledRange]] = [*layers(record.gold or ()), *[()] * self._depth]
+        written = gold[: self._depth] if self._has_gold else []
+        self._left_out += sum(map(len, gold[self._depth :]))
         if record.predicted is not None:
-            layers.append([span[:3] for span in record.flat_spans])
+            written.append([span[:3] for span in record.flat_spans])
         # A gold span may start or end inside one of a model's tokens, which then takes two rows.
         offsets = split_at(document.offsets, (span[:2] for span in record.gold or ()))
         first = {start: index for index, start in enumerate(offsets[::2])}
@@ -247,7 +268,7 @@ class ColumnWriter(Writer):
         features = [
             [str(row.get(name, "_")) for row in document.features or [{}] * len(tokens)] for name in self._features
         ]
-        ranges = ([(first[start], last[end], label) for start, end, label in layer] for layer in layers)
+        ranges = ([(first[start], last[end], label) for start, end, label in layer] for layer in written)
         tags = [tags_from_spans(layer, len(tokens), self.options.scheme) for layer in ranges]
         rows = ["\t".join(map(self._cell, row)) for row in zip(tokens, *features, *tags, strict=True)]
         starts = [first[document.offsets[2 * start]] for start in document.sentence_starts] or [0]
@@ -269,7 +290,7 @@ class ColumnWriter(Writer):
 
 def _repeats_gold(columns: Columns) -> bool:
     # A scorer cannot see sentence ids, so beside them only IOB2 keeps two sentences' spans apart.
-    return columns.tag is not None and (columns.names[-1] != "tag" or columns.sentence is not None)
+    return columns.tag is not None and (columns.tag < len(columns.names) - 1 or columns.sentence is not None)
 
 
 def _extended_lines(record: Record, block: Block) -> Iterator[str]:
@@ -311,7 +332,7 @@ def _extend_other(line: str, columns: Columns, repeats_gold: bool) -> str:
     return line
 
 
-def _warn_of_losses(records: Sequence[Record], features: list[str]) -> None:
+def _warn_of_losses(records: Sequence[Record], features: list[str], depth: int) -> None:
     documents = [record.document for record in records]
     rows = (row for each in (documents if features else ()) for row in each.features or [{}] * len(each))
     losses = {
@@ -330,6 +351,5 @@ def _warn_of_losses(records: Sequence[Record], features: list[str]) -> None:
     for loss in filter(losses.get, losses):
         logger.warning("A column file cannot hold %s. Use --to jsonl to keep them.", loss)
     if features:
-        logger.warning(
-            "A column file does not name its features. Read them with --columns token,%s,tag.", ",".join(features)
-        )
+        names = ",".join(["token", *features, *["tag"] * depth])
+        logger.warning("A column file does not name its features. Read them with --columns %s.", names)

@@ -2,13 +2,15 @@
 
 import logging
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
+from segcrf.document.nesting import outermost
+from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.formats import Place, Reader, Record, Source, WriteOptions, Writer
-from segcrf.formats.catalog.spacy import PARTLY, SpacyReader
+from segcrf.formats.catalog.spacy import DEFAULT_GROUP, PARTLY, SpacyReader
 from segcrf.formats.decoding import ZLIB_START
 from segcrf.formats.json_records import LABELLING_FIELDS, PARTS_OF_A_TEXT
 from segcrf.formats.offsets import spaced_tokens
@@ -71,7 +73,10 @@ class DocBinReader(Reader):
 
 
 class DocBinWriter(Writer):
-    """Spans become `doc.ents`, and other fields `doc.user_data`. A DocBin is packed whole, so it is held to the end."""
+    """Spans become `doc.ents`, and other fields `doc.user_data`. A DocBin is packed whole, so it is held to the end.
+
+    Of nested spans `doc.ents` has the outermost, and the span group that spaCy's `spancat` reads has all.
+    """
 
     name = "spacy"
     suffixes = (".spacy",)
@@ -84,6 +89,11 @@ class DocBinWriter(Writer):
         self._docs = self._spacy.tokens.DocBin(["ORTH", "SENT_START", "ENT_IOB", "ENT_TYPE"], store_user_data=True)
         self._storable = Storable()
         self._partial = self._featured = 0
+        self._is_nested = False
+
+    def encode(self, records: Sequence[Record]) -> Iterable[bytes]:
+        self._is_nested |= any(record.is_nested for record in records)
+        return super().encode(records)
 
     def write(self, record: Record) -> bytes:
         document, text = record.document, self._storable(record.text)
@@ -96,14 +106,19 @@ class DocBinWriter(Writer):
                 token.is_sent_start = token.idx in starts
         is_partial = record.predicted is None and document.annotated_labels is not None
         is_whole = not is_partial and not record.error and (record.predicted is not None or record.gold is not None)
-        entities = [doc.char_span(span.start, span.end, self._storable(span.label)) for span in record.flat_spans]
-        doc.set_ents(entities, default="outside" if is_whole else "missing")
+        spans = record.nested_spans
+        doc.set_ents(self._in_doc(doc, outermost(spans)), default="outside" if is_whole else "missing")
+        if self._is_nested and (spans or is_whole):
+            doc.spans[DEFAULT_GROUP] = self._in_doc(doc, spans)
         doc.user_data = self._storable(record.fields_with({"text": record.text}, aside=_OWN_FIELDS))
         del doc.user_data["text"]
         self._docs.add(doc)
         self._partial += is_partial
         self._featured += record.predicted is None and document.features is not None
         return b""
+
+    def _in_doc(self, doc: Any, spans: Iterable[Span]) -> list[Any]:
+        return [doc.char_span(span.start, span.end, self._storable(span.label)) for span in spans]
 
     def finish(self) -> Iterable[bytes]:
         self._storable.warn("a DocBin")

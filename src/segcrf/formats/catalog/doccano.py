@@ -64,7 +64,7 @@ class DoccanoWriter(Writer):
         self._empty = 0
 
     def write(self, record: Record) -> bytes:
-        text, spans = record.text, record.flat_spans
+        text, spans = record.text, record.nested_spans
         if not text.strip():
             self._empty += 1
             return b""

@@ -19,7 +19,8 @@ class HtmlWriter(Writer):
 
     def write(self, record: Record) -> bytes:
         opening, self._unwritten = self._unwritten, ""
-        text = marked_text(record.text, record.spans, Palette(), probabilities=record.predicted is not None)
+        is_tagged = record.predicted is not None
+        text = marked_text(record.text, record.spans, Palette(), probabilities=is_tagged, nested=record.is_nested)
         note = element("p", element("strong", "Not tagged: "), record.error) if record.error else ""
         return f"{opening}{text}\n{note}".encode()
 

@@ -1,4 +1,4 @@
-"""Prodigy's JSON Lines: its export, in which only accepted answers are gold, and tasks for `ner.manual`."""
+"""Prodigy's JSON Lines: its export, where only accepted answers are gold, and tasks for `ner.manual` or `spans.manual`."""
 
 from typing import Any
 
@@ -80,7 +80,7 @@ class ProdigyWriter(Writer):
         ]
         task["spans"] = [
             {"start": start, "end": end, "token_start": first[start], "token_end": last[end], "label": label}
-            for start, end, label, *_ in record.flat_spans
+            for start, end, label, *_ in record.nested_spans
         ]
         starts = document.offsets[::2]
         if len(document.sentence_starts) > 1:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from segcrf.document import Document
+from segcrf.document.nesting import inner_spans
 from segcrf.errors import SegcrfError, brief
-from segcrf.formats import Labels, Place, Record
+from segcrf.formats import Annotation, Labels, Place, Record
 from segcrf.formats.json_records import (
     Fields,
     JsonReader,
@@ -25,8 +26,8 @@ GROUPS = Repair("unread_groups", "spaCy documents with other spans in a span gro
 PARTLY = Repair(
     "missing_tags", "spaCy documents in which some tokens have no annotation, so none outside a span is taken for O"
 )
+DEFAULT_GROUP = "sc"
 _MISSING_TAGS = (None, "-")
-_DEFAULT_GROUP = "sc"
 
 
 class SpacyReader(JsonReader):
@@ -83,8 +84,11 @@ class SpacyReader(JsonReader):
         # After its label a span may have an id in a knowledge base.
         labels, *others = (
             self.parse_spans([each[:3] if isinstance(each, list) else each for each in part], fields, record.document)
-            for part in (items, *groups)
+            for part in (items, *groups.values())
         )
+        whole = dict(zip(groups, others, strict=True)).get(DEFAULT_GROUP)
+        if whole and _are_outermost(labels.annotations, whole.annotations):
+            labels = whole
         if not {*labels.annotations}.issuperset(span for other in others for span in other.annotations):
             self.report.note(GROUPS, record.place)
         return labels
@@ -106,7 +110,13 @@ class SpacyReader(JsonReader):
             return []
 
 
-def _spans(fields: Fields) -> tuple[list[Any], list[list[Any]]]:
+def _are_outermost(entities: list[Annotation], group: list[Annotation]) -> bool:
+    """Whether a group has all the entities, and otherwise only spans that lie in them."""
+    outer = {span[:2] for span in {*group}.difference(inner_spans({*group}))}
+    return {*entities} <= {*group} and outer == {span[:2] for span in entities}
+
+
+def _spans(fields: Fields) -> tuple[list[Any], dict[str, list[Any]]]:
     """Give the entities, or else the only span group or the default one; and then the other groups."""
     groups = fields.get("spans") or {}
     if not isinstance(groups, dict):
@@ -114,11 +124,11 @@ def _spans(fields: Fields) -> tuple[list[Any], list[list[Any]]]:
     lists = {name: list_in(groups, name) for name in groups}
     for name in "ents", "entities":
         if fields.get(name) is not None:
-            return list_in(fields, name), list(lists.values())
-    if len(lists) > 1 and _DEFAULT_GROUP not in lists:
-        raise SegcrfError(f"there are the span groups {brief(list(lists))}. Name the one to read {_DEFAULT_GROUP!r}.")
-    chosen = lists.pop(_DEFAULT_GROUP if _DEFAULT_GROUP in lists else next(iter(lists), ""), [])
-    return chosen, list(lists.values())
+            return list_in(fields, name), lists
+    if len(lists) > 1 and DEFAULT_GROUP not in lists:
+        raise SegcrfError(f"there are the span groups {brief(list(lists))}. Name the one to read {DEFAULT_GROUP!r}.")
+    chosen = lists.pop(DEFAULT_GROUP if DEFAULT_GROUP in lists else next(iter(lists), ""), [])
+    return chosen, lists
 
 
 def _ranges(fields: Fields, name: str) -> list[tuple[int, int]]:
