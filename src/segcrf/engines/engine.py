@@ -8,7 +8,7 @@ from segcrf.errors import SegcrfError
 from segcrf.features import featurizer
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.lattice import LabelCodec, Potentials
+from segcrf.lattice import LabelCodec, NestedCodec, Potentials
 from segcrf.lattice.potentials import FloatArray
 from segcrf.model.contents import Member
 from segcrf.model.signature import LatticeShape
@@ -34,6 +34,8 @@ class Engine(ABC):
 
 
 def build_codec(labels: Sequence[str], shape: LatticeShape) -> LabelCodec:
+    if shape.nested:
+        return NestedCodec(labels, shape.segment_length)
     return LabelCodec(labels, shape.segment_length, shape.long_spans)
 
 

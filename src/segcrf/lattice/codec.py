@@ -9,7 +9,7 @@ import numpy as np
 
 from segcrf.document.spans import LOWEST_THRESHOLD
 from segcrf.errors import SegcrfError
-from segcrf.lattice.counts import log_partition, log_ratio, path_score, zero_counts
+from segcrf.lattice.counts import log_partition, log_ratio, path_score, token_entropies, zero_counts
 from segcrf.lattice.inference import run_exactly
 from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials, allocate, require_paths
 from segcrf.lattice.ranking import best_paths
@@ -39,8 +39,16 @@ def check_threshold(threshold: float | None) -> None:
         raise SegcrfError(f"The threshold must be between {LOWEST_THRESHOLD} and 1, not {threshold}.")
 
 
+def check_within(spans: IntArray, sequences: IntArray, labels: int) -> None:
+    start, end, label = spans.T
+    item = np.searchsorted(sequences[:, 0], start, side="right")
+    valid = (item > 0) & (start < end) & (end <= np.append(0, sequences[:, 1])[item]) & (label >= 0) & (label < labels)
+    if not valid.all():
+        raise ValueError(f"the span {spans[valid.argmin()]} is not within a sequence, or has no such label")
+
+
 class FoundSpans(NamedTuple):
-    """Spans as parallel arrays, sorted by start, then end.
+    """Spans as parallel arrays, sorted by start.
 
     Attributes:
         start: Each span's first row.
@@ -53,13 +61,6 @@ class FoundSpans(NamedTuple):
     end: IntArray
     label: IntArray
     probability: FloatArray
-
-    def including(self, fixed: IntArray) -> "FoundSpans":
-        """Add the spans that were given to `LabelCodec.fix`, some of which no state may spell."""
-        if not len(fixed):
-            return self
-        spans, probabilities = merge_spans(np.array(self[:3]), self.probability, fixed)
-        return FoundSpans(spans[0], spans[1], spans[2], probabilities)
 
 
 class LabelCodec:
@@ -78,7 +79,10 @@ class LabelCodec:
         allowed_start: [C], for a sequence's first segment.
         allowed_end: [C], for its last.
         opens_span: [C]; the states of a span's first segment.
+        label_of: [C]; each state's label, or -1.
     """
+
+    nested = False
 
     def __init__(self, labels: Sequence[str], max_length: int = 1, long_spans: bool = True) -> None:
         if isinstance(labels, str) or len(set(labels)) != len(labels):
@@ -94,6 +98,7 @@ class LabelCodec:
 
         role = np.array([SINGLE, *roles * len(labels)])  # O joins its neighbours as a Single does.
         label = (np.arange(self.state_count) - 1) // len(roles)
+        self.label_of: IntArray = label
         self.allowed_start: BoolArray = (role == SINGLE) | (role == BEGIN)
         self.allowed_end: BoolArray = (role == SINGLE) | (role == END)
         self.opens_span: BoolArray = self.allowed_start & (label >= 0)
@@ -107,9 +112,10 @@ class LabelCodec:
         firsts = np.array([1 + self._roles * self.labels.index(label) for label in labels], np.int64)
         return (firsts[:, None] + np.arange(self._roles)).ravel()
 
-    def fix(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> None:
-        """Condition the lattice, in place, on spans: [S, 3], as first row, row after the last and label; sorted, apart.
+    def fix(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> Potentials:
+        """Condition the lattice on spans: [S, 3], as first row, row after the last and label; sorted and apart.
 
+        The given potentials may be changed.
         A span that the states cannot spell makes its rows O: one of a later label than theirs, one that crosses from
         one sequence to the next, or one that is too long.
         """
@@ -117,6 +123,14 @@ class LabelCodec:
         if len(spans) and not (len(sequences) and are_in_order(spans, len(potentials.scores))):
             raise ValueError("the spans are out of order, overlap or leave the rows")
         fix_spans(spans, sequences, len(self.labels), self._roles, potentials.scores)
+        return potentials
+
+    def including(self, found: FoundSpans, fixed: IntArray) -> FoundSpans:
+        """Add the spans that were given to `fix`, some of which no state may spell."""
+        if not len(fixed):
+            return found
+        spans, probabilities = merge_spans(np.array(found[:3]), found.probability, fixed)
+        return FoundSpans(spans[0], spans[1], spans[2], probabilities)
 
     def decode(
         self, potentials: Potentials, sequences: IntArray, threshold: float | None = None, threads: int = 1
@@ -141,7 +155,7 @@ class LabelCodec:
         """Find up to k readings of one document, made of all the sequences: each with its probability, best first."""
         self._check(potentials)
         ranked = best_paths(potentials, sequences, k)
-        readings = [self._spans_of(path) for _, path in ranked]
+        readings = [self.spans_of(path) for _, path in ranked]
         probabilities = self.probabilities(potentials, sequences, np.concatenate(readings))
         shares = np.split(probabilities, np.cumsum([len(reading) for reading in readings])[:-1])
         total = log_partition(potentials, sequences).sum()
@@ -153,12 +167,8 @@ class LabelCodec:
     def probabilities(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> FloatArray:
         """Compute the probability of any spans: [S, 3], as first row, row after the last and label, in any order."""
         self._check(potentials)
-        start, end, label = spans.T
-        item = np.searchsorted(sequences[:, 0], start, side="right")
-        limit = np.append(0, sequences[:, 1])[item]
-        valid = (item > 0) & (start < end) & (end <= limit) & (label >= 0) & (label < len(self.labels))
-        if not valid.all():
-            raise ValueError(f"the span {spans[valid.argmin()]} is not within a sequence, or has no such label")
+        check_within(spans, sequences, len(self.labels))
+        start, end, _ = spans.T
         possible = np.flatnonzero(self.long_spans | (end - start <= self.max_length))
         order = possible[np.argsort(start[possible])]
         probabilities, weighed = np.zeros(len(spans)), np.empty(len(order))
@@ -167,16 +177,30 @@ class LabelCodec:
         probabilities[order] = weighed
         return probabilities
 
-    def coverage(self, potentials: Potentials, sequences: IntArray) -> FloatArray:
-        """Compute each row's probability of lying in a span of each label, however small: [rows, labels]."""
+    def coverage(self, potentials: Potentials, sequences: IntArray, labels: Sequence[int]) -> FloatArray:
+        """Compute each row's probability of lying in a span of each of these labels, however small: [rows, labels]."""
         self._check(potentials)
-        counts, rows = zero_counts(potentials, sequences), len(potentials.scores)
-        require_paths(log_partition(potentials, sequences, counts))
-        segments = counts.scores[:, :, 1:].reshape(rows, self.max_length, len(self.labels), self._roles).sum(3, float)
-        covered = np.zeros((rows, len(self.labels)))
-        for back in range(min(self.max_length, rows)):  # The segments that begin so far back, and reach the row.
-            covered[back:] += segments[: rows - back, back:].sum(axis=1)
-        return covered
+        require_paths(log_partition(potentials, sequences, counts := zero_counts(potentials, sequences)))
+        return self._covered(self.by_label(counts.scores))[:, labels]
+
+    def entropies(self, potentials: Potentials, sequences: IntArray) -> FloatArray:
+        """`token_entropies`: [rows]."""
+        return token_entropies(potentials, sequences)
+
+    def log_partition(
+        self,
+        potentials: Potentials,
+        sequences: IntArray,
+        counts: Potentials | None = None,
+        sign: float = 1.0,
+        threads: int = 1,
+    ) -> FloatArray:
+        """Sum over each sequence's sets of spans: float64 [B]. `sign` times the gradient is added to any `counts`."""
+        return log_partition(potentials, sequences, counts, sign, threads)
+
+    def by_label(self, counts: FloatArray) -> FloatArray:
+        """Add up each label's states: from [rows, L, C] to float64 [rows, L, labels]."""
+        return np.asarray(counts[:, :, 1:].reshape(*counts.shape[:2], len(self.labels), self._roles).sum(3, float))
 
     def loss(
         self,
@@ -217,6 +241,12 @@ class LabelCodec:
             expected = f"(rows, {self.max_length}, {self.state_count})"
             raise ValueError(f"scores has shape {potentials.scores.shape}; expected {expected}")
 
+    def _covered(self, segments: FloatArray) -> FloatArray:
+        rows, covered = len(segments), np.zeros((len(segments), len(self.labels)))
+        for back in range(min(self.max_length, rows)):  # The segments that begin so far back, and reach the row.
+            covered[back:] += segments[: rows - back, back:].sum(axis=1)
+        return covered
+
     def _path_of(self, spans: IntArray, sequences: IntArray, rows: int) -> IntArray:
         path = np.zeros((rows, 2), np.int64)
         fitted = write_path(spans, sequences, len(self.labels), self._roles, self.max_length, path)
@@ -224,7 +254,7 @@ class LabelCodec:
             raise ValueError(f"the span {spans[fitted]} is out of order, overlaps another or leaves its sequence")
         return path
 
-    def _spans_of(self, path: IntArray) -> IntArray:
+    def spans_of(self, path: IntArray) -> IntArray:
         spans = np.empty((len(path), 3), np.int64)
         return spans[: read_path(path, 0, len(path), self._roles, spans, 0)].copy()
 

@@ -47,13 +47,13 @@ def token_entropies(potentials: Potentials, sequences: IntArray) -> FloatArray:
     require_paths(log_partition(potentials, sequences, counts))
     chances = counts.scores.reshape(len(counts.scores), -1)
     ones = np.ones(chances.shape[1], chances.dtype)  # A product is several times as fast as a sum of short rows.
-    nats: FloatArray = _weighted_surprise(chances) @ ones
+    nats: FloatArray = weighted_surprise(chances) @ ones
     if potentials.scores.shape[1] > 1:
-        nats += _weighted_surprise(1 - chances @ ones)
+        nats += weighted_surprise(1 - chances @ ones)
     return nats
 
 
-def _weighted_surprise(chances: FloatArray) -> FloatArray:
+def weighted_surprise(chances: FloatArray) -> FloatArray:
     clipped = chances.clip(_LEAST_CHANCE, 1)
     surprise: FloatArray = -clipped * np.log(clipped)
     return surprise
@@ -99,8 +99,16 @@ def _sum_paths(
         site = locate(potentials, sequences, item)
         totals[item] = infer(logs, potentials, site, tables, sign != 0)
         if sign != 0 and site.length > 0 and math.isfinite(totals[item]):
-            _count_segments(site, item, tables.marginals, counts, sign)
-            _count_transitions(logs, potentials.transitions, site, item, tables, counts.transitions, sign)
+            count_paths(logs, potentials.transitions, site, item, tables, counts, sign)
+
+
+@subroutine
+def count_paths(
+    logs: Logs, transitions: FloatArray, site: Site, item: int, tables: Tables, counts: Potentials, sign: float
+) -> None:
+    """After a backward pass, add `sign` times a sequence's expected counts."""
+    _count_segments(site, item, tables.marginals, counts, sign)
+    _count_transitions(logs, transitions, site, item, tables, counts.transitions, sign)
 
 
 @subroutine

@@ -147,11 +147,11 @@ def weigh_spans(
         site = locate(potentials, sequences, item)
         totals[item] = infer(logs, potentials, site, tables, True) if low < high else 0.0
         for index in range(low, high):
-            probabilities[index] = _probability(logs, potentials, site, tables, roles, spans, index)
+            probabilities[index] = span_probability(logs, potentials, site, tables, roles, spans, index)
 
 
 @subroutine
-def _probability(
+def span_probability(
     logs: Logs, potentials: Potentials, site: Site, tables: Tables, roles: int, spans: IntArray, index: int
 ) -> float:
     max_length = potentials.scores.shape[1]
@@ -189,7 +189,7 @@ def find_best_spans(
             totals[item] = infer(logs, potentials, site, tables, True)
             if math.isfinite(totals[item]):
                 for index in range(total[0], count):
-                    probabilities[index] = _probability(logs, potentials, site, tables, roles, spans, index)
+                    probabilities[index] = span_probability(logs, potentials, site, tables, roles, spans, index)
                 total[0] = count
 
 

@@ -50,6 +50,7 @@ class LatticeShape:
         long_spans: Whether a longer span is built from several segments.
         varying_transitions: Whether each token has a matrix of transitions of its own.
         nodes: Whether the network also gives a vector for each segment.
+        nested: Whether spans may lie inside others.
     """
 
     head: str
@@ -57,6 +58,7 @@ class LatticeShape:
     long_spans: bool
     varying_transitions: bool
     nodes: bool
+    nested: bool = False
 
 
 @dataclass(frozen=True)

@@ -70,8 +70,12 @@ class Network(nn.Module):
         return self.cpu().eval()
 
     def adopt(self, weights: Mapping[str, Tensor]) -> None:
-        """Take the weights of a like network with no more words, features or labels. Those that it lacks start at 0."""
+        """Take the weights of a like network with no more words, features or labels.
+
+        Those that it lacks start at 0, but for the layers of another kind of head, which start as they were built.
+        """
         for name, own in self.state_dict().items():
-            own.zero_()
+            if name in weights or ".head." not in name:
+                own.zero_()
             if name in weights:
                 own[tuple(map(slice, weights[name].shape))] = weights[name]

@@ -77,7 +77,7 @@ class Runtime:
         if self.tokenizer.touched:
             lattice = bar_crossings(lattice, batch, self.tokenizer, self.codec)
         if len(batch.matches):
-            self.codec.fix(lattice, batch.sentences, batch.matches)
+            lattice = self.codec.fix(lattice, batch.sentences, batch.matches)
         return lattice
 
     def decode(self, batch: Batch, lattice: Potentials, threshold: Threshold = None) -> list[list[Span]]:
@@ -165,12 +165,12 @@ class Runtime:
         return Potentials(*(total / len(self.engines) for total in mean)) if len(self.engines) > 1 else mean
 
     def _spans(self, batch: Batch, found: FoundSpans) -> list[list[Span]]:
-        return spans_by_document(batch, found.including(batch.matches), self.labels)
+        return spans_by_document(batch, self.codec.including(found, batch.matches), self.labels)
 
 
 def adjust(lattice: Potentials, adjustment: Adjustment | None, codec: LabelCodec) -> Potentials:
     if adjustment is None:
         return lattice
     scores, *others = (part / part.dtype.type(adjustment.temperature) for part in lattice)
-    scores[:, :, codec.opens_span] += np.repeat(adjustment.biases, codec.opens_span.sum() // len(codec.labels))
+    scores[:, :, np.flatnonzero(codec.opens_span)] += np.array(adjustment.biases)[codec.label_of[codec.opens_span]]
     return Potentials(scores, *others)

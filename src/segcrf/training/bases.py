@@ -75,9 +75,10 @@ class Base(NamedTuple):
         weights = {name: torch.tensor(weight) for name, weight in self.model.members[0].weights.items()}
         body = {name: weight for name, weight in weights.items() if name.startswith("towers") and _HEAD not in name}
         shared = [label for label in codec.labels if label in self.model.labels]
-        new, old = ([0, *each.states_of(shared)] for each in (codec, LabelCodec(self.model.labels)))
+        chain = LabelCodec(codec.labels)
+        new, old = ([0, *each.states_of(shared)] for each in (chain, LabelCodec(self.model.labels)))
         for name in f"{_HEAD}states.weight", f"{_HEAD}states.bias":
-            body[name] = torch.zeros(codec.state_count, *weights[name].shape[1:])
+            body[name] = torch.zeros(chain.state_count, *weights[name].shape[1:])
             body[name][new] = weights[name][old]
         return body | {"temperature": torch.ones(1)}
 

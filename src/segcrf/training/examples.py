@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.document import Document
+from segcrf.document.nesting import outermost
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
@@ -128,7 +129,7 @@ def cut_down(document: Document, limit: int) -> Iterator[Document]:
 
 
 def _cuts(document: Document, limit: int) -> Iterator[int]:
-    ranges, bounds = document.ranges, (*document.sentence_starts, len(document))
+    ranges, bounds = outermost(document.ranges), (*document.sentence_starts, len(document))
     place = 0
     while (remaining := len(document) - place) > limit:
         yield place

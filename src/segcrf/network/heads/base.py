@@ -21,11 +21,13 @@ class HeadConfig(PartConfig):
     Attributes:
         varying_transitions: Whether it gives a matrix of transitions for each row.
         nodes: Whether `Head.over_tokens` gives a vector for each segment.
+        nested: Whether its codec is a `NestedCodec`.
         compiled: Whether `engines.compiled` has a form of it.
     """
 
     varying_transitions: ClassVar[bool]
     nodes: ClassVar[bool] = False
+    nested: ClassVar[bool] = False
     compiled: ClassVar[bool] = False
 
     long_spans: bool = True
@@ -46,7 +48,8 @@ class HeadConfig(PartConfig):
 
     @property
     def lattice(self) -> LatticeShape:
-        return LatticeShape(self.kind, self.segment_length, self.long_spans, self.varying_transitions, self.nodes)
+        traits = self.long_spans, self.varying_transitions, self.nodes, self.nested
+        return LatticeShape(self.kind, self.segment_length, *traits)
 
     def fitted(self, longest_span: int) -> Self:
         """Settle any setting that depends on the training data."""

@@ -37,7 +37,7 @@ class Chances(NamedTuple):
 def token_chances(runtime: Runtime, texts: Iterable[str | Document], labels: Sequence[str]) -> Iterator[Chances]:
     for group in group_documents(texts):
         batch = runtime.batch(group)
-        table = _by_label(runtime, batch)[:, [runtime.labels.index(label) for label in labels]]
+        table = _by_label(runtime, batch, [runtime.labels.index(label) for label in labels])
         for document, (first, last) in zip(batch.documents, pairwise(batch.document_bounds), strict=True):
             places = np.array(document.plain_places)
             is_token = places % 1 == 0  # Any other stands for a break.
@@ -46,12 +46,13 @@ def token_chances(runtime: Runtime, texts: Iterable[str | Document], labels: Seq
             yield Chances(document, ranges, own.sum(axis=1).clip(max=1), own.argmax(axis=1))
 
 
-def _by_label(runtime: Runtime, batch: Batch) -> FloatArray:
+def _by_label(runtime: Runtime, batch: Batch, labels: list[int]) -> FloatArray:
     """Return [tokens, labels]. They are the network's own, so that a promise's sample has served for nothing else."""
     table = np.zeros((len(batch.ranges), len(runtime.labels)))
     if len(table):
         lattice = runtime.constrain(batch, runtime.mean_lattice(batch))
-        table[:, : len(runtime.codec.labels)] = runtime.codec.coverage(lattice, batch.sentences)
+        own = [label for label in labels if label < len(runtime.codec.labels)]
+        table[:, own] = runtime.codec.coverage(lattice, batch.sentences, own)
     for start, end, label in batch.matches.tolist():
         table[start:end, label] = 1
-    return table
+    return table[:, labels]

@@ -9,7 +9,6 @@ import numpy as np
 
 from segcrf.document import Document
 from segcrf.features.batch import Batch
-from segcrf.lattice.counts import token_entropies
 from segcrf.lattice.potentials import FloatArray
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.suggestions.likeness import Originals, Shingles, plain_words, shingles_of
@@ -34,7 +33,8 @@ class Doubts(NamedTuple):
     @classmethod
     def of(cls, runtime: Runtime, documents: Sequence[Document]) -> "Doubts":
         batch = runtime.batch(documents)
-        return cls(batch, token_entropies(runtime.score(batch), batch.sentences) if len(batch.ranges) else np.empty(0))
+        entropies = runtime.codec.entropies(runtime.score(batch), batch.sentences) if len(batch.ranges) else np.empty(0)
+        return cls(batch, entropies)
 
 
 class Candidate(NamedTuple, Generic[Item]):
