@@ -38,6 +38,14 @@ def record(text, spans, **fields):
     return json.dumps({"text": text, "spans": spans} | fields) + "\n"
 
 
+def test_a_flat_model_is_scored_on_every_layer_unless_the_longest_are_chosen(scored):
+    content = record("Mira Voss flew to Lisbon.", [(0, 9, "PER"), (5, 9, "LOC"), (18, 24, "LOC")])
+    scores = scored(content)
+    assert (scores["gold"], scores["outer"]["f1"], scores["inner"]["gold"], scores["inner"]["f1"]) == (3, 100, 1, 0)
+    scores = scored(content, "--overlaps", "longest")
+    assert (scores["f1"], "inner" in scores) == (100, False)
+
+
 def test_json(scored, agreed, columns):
     total = sum(len(document.spans) for document in agreed)
     scores = scored(columns.replace("rained O", "rained B-LOC"), "--threads", 2)

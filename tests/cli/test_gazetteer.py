@@ -109,6 +109,12 @@ def test_a_match_inside_a_span_of_another_label_is_not_wrong(clean, write):
     assert clean(["Voss", "Tarn"], "--filter", write("corpus.conll", TWICE), "--labels", "PER") == ["Voss"]
 
 
+def test_a_match_is_judged_by_any_layer_s_span_on_its_range(clean, write):
+    spans = [[0, 14, "ORG"], [0, 4, "PER"], [5, 8, "LOC"], [5, 8, "PER"]]
+    corpus = write("corpus.jsonl", f"{json.dumps({'text': 'Voss Osk Times now', 'spans': spans})}\n" * 2)
+    assert clean(["Voss", "Osk", "Times", "now"], "--filter", corpus, "--labels", "LOC") == ["Osk", "Times"]
+
+
 def test_a_label_that_was_not_looked_for_gives_no_evidence(clean, write):
     records = [
         {"text": "Tarn, then Osk", "spans": [{"start": 0, "end": 4, "label": "LOC"}]},

@@ -19,6 +19,7 @@ import segcrf
 from segcrf import Document
 from segcrf.formats.parts import format_names
 from tests.corpora import people_and_places
+from tests.document.strategies import nested_ranges
 
 NAMES = ["Mira Voss", "Zoë Ångström", "Quill", "王小明"]
 SECRETS = re.compile(r"(?i)mira|voss|zoë|zo\\u00eb|ngstr|quill|王|\\u738b")
@@ -92,10 +93,9 @@ def treebank(document):
 def webanno(document):
     yield f"#Text={document.text}"
     edges = [len(document.text[:edge].encode("utf-16-le")) // 2 for edge in document.offsets]
-    labels = {at: f"{label}[{start + 1}]" for start, end, label in document.ranges for at in range(start, end)}
-    for number, token, _ in rows_of(document):
-        start, end = edges[2 * number - 2 : 2 * number]
-        yield f"1-{number}\t{start}-{end}\t{token}\t{labels.get(number - 1, '_')}\t{token.lower()}"
+    for at, token in enumerate(document.tokens):
+        labels = [f"{label}[{id}]" for id, (start, end, label) in enumerate(document.ranges, 1) if start <= at < end]
+        yield f"1-{at + 1}\t{edges[2 * at]}-{edges[2 * at + 1]}\t{token}\t{'|'.join(labels) or '_'}\t{token.lower()}"
 
 
 def pubtator(document):
@@ -107,11 +107,11 @@ def pubtator(document):
 
 
 def inline(document):
-    pieces, done = [], 0
-    for start, end, label, text, *_ in document.spans:
-        pieces += escape(document.text[done:start]), f'<{label} key="{text}">{text}</{label}>'
-        done = end
-    return f"  <s>{''.join(pieces)}{escape(document.text[done:])}</s><!-- {document.text} -->\n"
+    pieces = [*map(escape, document.text), ""]
+    for start, end, label, text, *_ in reversed(document.spans):
+        pieces[start] = f'<{label} key="{escape(text)}">{pieces[start]}'
+        pieces[end - 1] += f"</{label}>"
+    return f"  <s>{''.join(pieces)}</s><!-- {document.text} -->\n"
 
 
 def studio_cell(document):
@@ -220,6 +220,26 @@ def test_no_format_carries_hidden_text_out_or_loses_the_rest(cli, rules, tmp_pat
         assert all((target / path.name).read_bytes() == path.read_bytes() for path in folder.iterdir())
 
 
+ONE_TAG_A_TOKEN = ("conll with lemmas", "conllu", "huggingface")
+
+
+@pytest.mark.parametrize("format", [each for each in FORMATS if each not in ONE_TAG_A_TOKEN])
+@settings(max_examples=8)
+@given(ranges=nested_ranges(6, st.sampled_from(["ORG", "PER", "name"])))
+def test_nested_spans_leak_nothing_and_stay_nested(cli, rules, tmp_path_factory, format, ranges):
+    folder, target = tmp_path_factory.mktemp("in"), tmp_path_factory.mktemp("out")
+    tokens = ["We", "Osk", "saw", "Mira", "Voss", "Bank", "of", "Quill", "🙂"]
+    old = Document(tokens, [(1, 2, "LOC"), (2, 9, "ORG"), *((start + 3, end + 3, name) for start, end, name in ranges)])
+    write_as(format, [old], folder, cli)
+    status, _, messages = cli("redact", rules, folder, "-o", target)
+    assert status == 0, messages
+    assert not SECRETS.search(messages + "".join(map(content_of, target.iterdir())))
+    if format not in ("text", "csv", "quotes"):
+        (new,) = segcrf.read(target)
+        shown = [(span.label, re.sub(r"(Mira |Voss |Quill )+", "[PER] ", f"{span.text} ")) for span in old.spans]
+        assert [(span.label, re.sub(r"(\[PER\] )+", "[PER] ", f"{span.text} ")) for span in new.spans] == shown
+
+
 @pytest.mark.parametrize("format", [each for each in WRITTEN if each != "text"] + ["jsonl", "label-studio", "brat"])
 @settings(max_examples=10)
 @given(st.data())
@@ -241,6 +261,16 @@ def test_a_damaged_file_leaks_nothing_in_its_output_or_its_error(cli, rules, tmp
         ("a.txt", "Mira Voss left.\r\n\r\n  Voss\tcame\rback", "[PER] left.\r\n\r\n  [PER]\tcame\rback"),
         ("a.txt", "\ufeffMira Voss\nVoss rang 5550123\n\n", "\ufeff[PER]\n[PER] rang [PHONE]\n\n"),
         ("a.txt", "", ""),
+        (
+            "a.conll",
+            "# columns = token tag tag\nQuill\tfirm\tname\nBank\tfirm\tO\n",
+            "# columns = token tag tag\n[PER]\tfirm\tname\nBank\tfirm\tO\n",
+        ),
+        (
+            "a.jsonl",
+            '{"tokens": ["Quill", "Bank"], "ner_tags": ["firm", "firm"], "nested_ner_tags": ["name", "O"]}',
+            '{"tokens": ["[PER]", "Bank"], "ner_tags": ["firm", "firm"], "nested_ner_tags": ["name", "O"]}',
+        ),
         (
             "a.csv",
             'Calls of Quill,,\r\nid,text,by\r\n1,"Quill said ""no""\nto me", "Mira Voss"\r\n,,\r\n2,Osk,\r\n',

@@ -86,7 +86,7 @@ def test_numpy_values_become_plain_ones():
         ({"spans": [(2, 1, "X")]}, "is reversed"),
         ({"spans": [(2, 4, "X")]}, "outside the 3 tokens"),
         ({"spans": [(-1, 1, "X")]}, "outside the 3 tokens"),
-        ({"spans": [(0, 2, "X"), (1, 3, "Y")]}, r"\(0, 2, 'X'\) and \(1, 3, 'Y'\) overlap"),
+        ({"spans": [(0, 2, "X"), (1, 3, "Y")]}, r"\(0, 2, 'X'\) and \(1, 3, 'Y'\) cross"),
         ({"spans": [(0, 1.5, "X")]}, "whole numbers"),
         ({"spans": (0, 1, "X")}, "must be \\(start, end, label\\)"),
         ({"spans": [(0, 1, 7)]}, "has no label"),

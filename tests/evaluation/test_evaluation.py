@@ -1,7 +1,8 @@
 from segcrf.evaluation import Counts
+from segcrf.evaluation.cross_validation import CrossValidation
 from segcrf.evaluation.curve import precision_recall_curve
 from segcrf.evaluation.table import format_evaluation
-from tests.evaluation.scripted import CASES, evaluation_of
+from tests.evaluation.scripted import CASES, NESTED_CASES, evaluation_of
 
 
 def test_the_table():
@@ -20,6 +21,31 @@ def test_the_table():
         "0.9-1.0          2  0.930    0.500",
         "expected calibration error: 0.5400",
     ]
+
+
+def test_outer_and_inner_spans_are_scored_apart():
+    evaluation = evaluation_of(NESTED_CASES, nested=True)
+    figures = evaluation.to_json()
+    counts = [[figures[part][name] for name in ("gold", "predicted", "correct")] for part in ("outer", "inner")]
+    assert counts == [[3, 2, 1], [3, 2, 1]]
+    assert figures["inner"]["labels"]["LOC"]["correct"] == figures["outer"]["labels"]["ORG"]["correct"] == 1
+    assert "inner spans 50.00 33.33 40.00 3 2 1" in " ".join(format_evaluation(evaluation, str).split())
+
+
+def test_that_is_done_if_either_the_gold_spans_or_the_model_s_nest():
+    evaluations = evaluation_of(CASES), evaluation_of(CASES, nested=True), evaluation_of(NESTED_CASES[1:])
+    assert ["inner" in each.to_json() for each in evaluations] == [False, True, True]
+
+
+def test_an_audit_suspects_a_missing_inner_span_that_is_marked_elsewhere():
+    def case(name, is_marked):
+        spans = [(f"Bank of {name}", "ORG", 0.9), (name, "LOC", 0.9)]
+        return f"Bank of {name}", [each[:2] for each in spans[: 1 + is_marked]], spans
+
+    scored = evaluation_of([case("Tarn", False), case("Osk", False), *[case("Osk", True)] * 3], nested=True)
+    first, second = CrossValidation(scored._models, scored.records, (), (4, 12, 6), []).findings
+    assert first.describe() == 'the labels have no span; the model has LOC "Osk"'
+    assert first.suspicion > second.suspicion
 
 
 def test_wide_characters_keep_the_columns_straight():

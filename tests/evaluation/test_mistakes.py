@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 from segcrf import Document
 from segcrf.evaluation.counts import compare
 from segcrf.evaluation.mistakes import find_mistakes
+from tests.document.strategies import nested_ranges
 from tests.evaluation.scripted import evaluation_of
 
 
-def mistakes(text, gold, predicted):
-    return [finding.mistake for finding in evaluation_of([(text, gold, predicted)]).findings]
+def mistakes(text, gold, predicted, **options):
+    return [finding.mistake for finding in evaluation_of([(text, gold, predicted)], **options).findings]
 
 
 def test_a_span_cut_in_two_is_one_mistake():
@@ -69,3 +70,42 @@ def kind_of(span, other, side):
     if not met:
         return "missed" if side == "gold" else "spurious"
     return "wrong label" if met == [span[:2]] else "wrong boundary"
+
+
+BANK, OSK = ("Bank of Osk", "ORG"), ("Osk", "LOC")
+
+
+@pytest.mark.parametrize(
+    ("predicted", "expected"),
+    [
+        ([BANK], [("missed", ["Osk"], [])]),
+        ([OSK], [("missed", ["Bank of Osk"], [])]),
+        ([BANK, OSK, ("Bank", "PER")], [("spurious", [], ["Bank"])]),
+        ([BANK, ("of Osk", "LOC")], [("wrong boundary", ["Osk"], ["of Osk"])]),
+        ([BANK, ("the Bank of Osk", "ORG")], [("spurious", [], ["the Bank of Osk"]), ("missed", ["Osk"], [])]),
+        ([("Osk", "PER")], [("missed", ["Bank of Osk"], []), ("wrong label", ["Osk"], ["Osk"])]),
+        (
+            [("the Bank of Osk", "ORG"), ("of Osk", "LOC")],
+            [("wrong boundary", ["Bank of Osk"], ["the Bank of Osk"]), ("wrong boundary", ["Osk"], ["of Osk"])],
+        ),
+    ],
+)
+def test_nested_spans_are_compared_layer_by_layer(predicted, expected):
+    found = mistakes("the Bank of Osk", [BANK, OSK], [(*each, 0.9) for each in predicted], nested=True)
+    texts = [(each.kind, [s.text for s in each.gold], [s.text for s in each.predicted]) for each in found]
+    assert sorted(texts) == sorted(expected)
+
+
+def test_a_span_around_a_miss_says_nothing_of_it_unless_the_model_is_flat():
+    case = "Bank of Osk", [BANK, OSK], [(*BANK, 0.7), (*OSK, 0.2)]
+    assert [mistakes(*case, nested=nested)[0].confidence for nested in (True, False)] == pytest.approx([0.8, 0.1])
+
+
+@given(nested_ranges(6), nested_ranges(6))
+def test_each_unmatched_span_of_nested_ones_is_in_one_mistake(gold, predicted):
+    gold, predicted = (Document(list("abcdef"), ranges) for ranges in (gold, predicted))
+    found = list(find_mistakes(next(compare([gold], [predicted.spans])), predicted.spans, nested=True))
+    assert [each.start for each in found] == sorted(each.start for each in found)
+    for side, own, other in (("gold", gold, predicted), ("predicted", predicted, gold)):
+        listed = [span[:3] for mistake in found for span in getattr(mistake, side)]
+        assert sorted(listed) == sorted({*own.marks} - {*other.marks})

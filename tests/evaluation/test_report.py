@@ -3,7 +3,7 @@ import pytest
 from segcrf.evaluation.report import page as report
 from segcrf.evaluation.report.page import report_page
 from tests.browser import MIXED_DIRECTIONS, as_drawn, as_in_a_text_box
-from tests.evaluation.scripted import CASES, evaluation_of
+from tests.evaluation.scripted import CASES, NESTED_CASES, evaluation_of
 
 
 @pytest.fixture
@@ -34,6 +34,14 @@ def test_the_confusion_matrix_holds_every_span(page):
         ["other bounds", "5", "", "", ""],
         ["no span", "", "5", "", ""],
     ]
+
+
+def test_nested_spans_are_scored_apart_all_counted_and_shown_in_their_place(show):
+    page = show(report_page(evaluation_of(NESTED_CASES, nested=True), "A report"))
+    assert [row[0] for row in rows(page, "scores")[-4:-2]] == ["Outer spans", "Inner spans"]
+    assert [sum(int(cell or 0) for cell in row[1:]) for row in rows(page, "confusion")[1:3]] == [3, 3]
+    assert {"OskLOC", "BankPER 0.60"} <= set(page.locator("#errors mark mark").all_text_contents())
+    assert page.locator(".rival").count() == 0
 
 
 def test_points_lie_where_the_axes_say(page):

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 from segcrf import SegcrfError, Span
 from segcrf.document import Tokenizer
 
@@ -7,6 +9,7 @@ class NameFinder:
 
     tokenizer = Tokenizer()
     labels = ("LOC", "PER")
+    lattice = SimpleNamespace(nested=False)
 
     def __init__(self, columns=None, feature_names=()):
         self.columns, self.feature_names = columns, feature_names
@@ -28,3 +31,14 @@ class NameFinder:
                 for index, token in enumerate(document.tokens)
                 if (label := {"Mira": "PER", "Osk": "LOC"}.get(token))
             ]
+
+
+class NestingFinder(NameFinder):
+    """Also takes each text that has a name for an ORG, which is less likely."""
+
+    labels = ("LOC", "ORG", "PER")
+    lattice = SimpleNamespace(nested=True)
+
+    def tag_many(self, documents, threshold=None):
+        for document, names in zip(documents, super().tag_many(documents), strict=True):
+            yield [Span(0, len(document.text), "ORG", document.text, (0, len(document)), 0.6), *names] if names else []

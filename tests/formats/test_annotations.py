@@ -38,9 +38,27 @@ def test_a_given_token_is_split_at_a_span_with_its_features_and_sentences(read, 
 BANK = [record("ok"), record("Tarn Bank", (0, 9, "ORG"), (0, 4, "LOC"))]
 
 
-def test_an_overlap_names_the_record_both_spans_and_the_remedy(read):
+def test_spans_nest_unless_any_overlap_is_an_error(read):
+    assert marks(read(BANK)[1]) == [(0, 9, "ORG"), (0, 4, "LOC")]
+    assert marks(read([record("Tarn", (0, 4, "ORG"), (0, 4, "LOC"))])[0]) == [(0, 4, "LOC"), (0, 4, "ORG")]
     with pytest.raises(SegcrfError, match=r"line 2: .*LOC 0-4 'Tarn' and ORG 0-9 'Tarn Bank'.*--overlaps longest"):
-        read(BANK)
+        read(BANK, overlaps="error")
+
+
+def test_a_crossing_names_the_record_both_spans_and_the_remedy(read):
+    crossed = record("Tarn Bank Road", (0, 9, "ORG"), (0, 4, "LOC"), (5, 14, "LOC"))
+    with pytest.raises(SegcrfError, match=r"line 3: .*ORG 0-9 'Tarn Bank' and LOC 5-14 .* cross.*--overlaps longest"):
+        read([*BANK, crossed])
+
+
+def test_the_shorter_of_two_that_cross_can_be_dropped_alone(read, warnings):
+    crossed = record("Tarn Bank Rd", (5, 12, "LOC"), (0, 4, "LOC"), (0, 9, "ORG"), (10, 12, "X"))
+    assert marks(read([crossed], overlaps="uncross")[0]) == [(0, 9, "ORG"), (0, 4, "LOC"), (10, 12, "X")]
+    assert "overlap a longer one: 1 " in warnings()
+
+
+def test_spans_that_cross_only_in_white_space_nest(read):
+    assert marks(read([record("Tarn Bank now", (0, 9, "ORG"), (5, 10, "X"))])[0]) == [(0, 9, "ORG"), (5, 9, "X")]
 
 
 def test_overlaps_go_to_the_longest_or_to_the_chosen_labels(read, warnings):

@@ -112,7 +112,7 @@ def test_sentence_ids_are_followed_when_columns_do_not_name_them(read):
         ("token,pos,tag", "names 3 columns, and the rows have 2"),
         ("word,tag", "no 'token'"),
         ("token,label", "no 'tag'"),
-        ("token,tag,tag", "twice"),
+        ("token,token,tag", "twice"),
         ("token,,tag", "empty name"),
     ],
 )
@@ -219,11 +219,13 @@ def test_a_file_with_no_sentence_breaks_is_a_warning(read, warnings):
         ("Mira B-NP B-PER\nran B-VP O\n", "token,_,tag", [(0, 1, "PER")]),
         ("It B-NP O\nran B-VP O\n", "token,_,tag", []),
         ("Osk B-LOC B-PER\nran O O\n", "token,_,tag", [(0, 1, "PER")]),
-        ("Osk B-ORG B-LOC\nBank I-ORG O\nin O O\nTarn B-LOC O\n", "token,tag,_", [(0, 2, "ORG"), (3, 4, "LOC")]),
-        ("Osk B-LOC O\nfroze O O\n", "token,tag,_", [(0, 1, "LOC")]),
+        ("Osk B-LOC B-PER\nTarn B-PER B-LOC\n", "token,_,tag", [(0, 1, "PER"), (1, 2, "LOC")]),
+        ("Osk B-LOC B-LOC\nran O O\nTarn B-LOC O\n", "token,tag,_", [(0, 1, "LOC"), (2, 3, "LOC")]),
     ],
 )
-def test_of_two_tag_columns_the_last_is_taken_unless_it_is_an_inner_layer(read, caplog, content, shown, ranges):
+def test_of_two_tag_columns_that_are_no_layers_the_last_is_taken_unless_it_is_sparser(
+    read, caplog, content, shown, ranges
+):
     assert read(content)[0].ranges == ranges
     assert shown in caplog.text
 

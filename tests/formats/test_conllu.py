@@ -104,7 +104,7 @@ def test_the_text_comment_gives_the_spacing_if_it_fits(read):
 def test_each_dialect_of_brackets_hands_over_its_nested_spans(read, header, outer, inner, closing):
     rows = f"1 Bank Entity=({outer}; 2 of; 3 Osk Entity=({inner}){closing})"
     content = treebank(f"# global.Entity = {header}; " * bool(header) + rows)
-    assert marked(read(content, labels="org")) == [["Bank of Osk org"]]
+    assert marked(read(content)) == [["Bank of Osk org", "Osk place"]]
     assert marked(read(content, labels="place")) == [["Osk place"]]
     assert marked(read(content, overlaps="longest")) == [["Bank of Osk org"]]
 
@@ -121,7 +121,7 @@ def test_mentions_that_no_span_can_hold_are_counted(read, warnings):
 
 def test_numbered_mentions(read):
     content = treebank("1 Mira NE=PER_1; 2 Anna NE=PER_2; 3 Bank NE=ORG_3; 4 Osk NE=ORG_3-LOC_4")
-    assert marked(read(content, overlaps="longest")) == [["Mira PER", "Anna PER", "Bank Osk ORG"]]
+    assert marked(read(content)) == [["Mira PER", "Anna PER", "Bank Osk ORG", "Osk LOC"]]
 
 
 def test_the_first_entity_may_come_after_the_sample(read):

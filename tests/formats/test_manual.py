@@ -22,6 +22,7 @@ def test_each_example_gives_its_spans(read, tmp_path):
     quoted = ["Mira", "Osk", "Osk", "Tarn"]
     assert found == [
         full,
+        ["Osk Bank", "Osk", "Tarn"],
         short,
         full,
         ["Mira"],

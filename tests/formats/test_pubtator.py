@@ -22,6 +22,7 @@ def test_articles_are_read_as_written(read, articles, gap):
 
 def test_overlapping_mentions_are_all_handed_over(read):
     content = ARTICLE + "7\t0\t10\tTarn fever\tDisease\tD1|D2\tTarn|fever\n7\t0\t4\tTarn\tPlace\n"
+    assert marked(read(content)) == [["Tarn fever Disease", "Tarn Place"]]
     assert marked(read(content, overlaps="longest")) == [["Tarn fever Disease"]]
     assert marked(read(content, labels="Place")) == [["Tarn Place"]]
 

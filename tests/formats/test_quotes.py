@@ -82,6 +82,12 @@ def test_a_quote_inside_a_longer_one_is_part_of_that(read):
     assert read([record], labels="LOC")[0].marks == ((19, 22, "LOC"),)
 
 
+def test_a_quote_that_is_only_inside_another_nests_if_its_label_differs(read):
+    entities = {"PER": ["Mira Voss", "Voss"], "LOC": ["Osk", "Times Square"], "ORG": ["The Osk Times"]}
+    record = {"text": "Mira Voss of The Osk Times Square", "entities": entities}
+    assert marked(read([record])) == [["Mira Voss PER", "The Osk Times ORG", "Osk LOC"]]
+
+
 def test_a_quote_with_two_labels_is_not_guessed(read, warnings):
     record = {"text": "Tarn left Tarn for Osk", "entities": {"PER": ["Tarn"], "LOC": ["Tarn", "Osk"]}}
     (document,) = read([record])

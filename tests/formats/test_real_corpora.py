@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from itertools import accumulate
 
 import pytest
@@ -24,7 +25,7 @@ COUNTS = {
     "ncbi-disease/devel.tsv": (923, 23969, 787),
     "ncbi-disease/test.tsv": (940, 24497, 960),
     "ncbi-disease/brat": (10, None, 89),
-    "formats/germeval-dev.tsv": (2200, 41653, 2674),
+    "formats/germeval-dev.tsv": (2200, 41653, 2886),
     "formats/uner-ewt-dev.iob2": (2001, 25149, 966),
     "formats/gmb.csv": (1000, 22077, 2292),
     "formats/doccano-setswana.jsonl": (454, None, 444),
@@ -52,6 +53,21 @@ def test_counts(data, name):
     assert sum(len(document.sentence_starts) for document in documents) == sentences
     assert tokens in (None, sum(map(len, documents)))
     assert sum(len(document.ranges) for document in documents) == spans
+
+
+@pytest.mark.parametrize(
+    ("name", "overlaps", "spans", "inner"),
+    [("genia", "nest", 5474, 591), ("litbank", "nest", 1448, 159), ("germeval", "uncross", 6693 - 2, 513)],
+)
+def test_nested_corpora_are_counted_and_their_layers_are_found_in_columns(
+    data, cli, read, name, overlaps, spans, inner
+):
+    """Two pairs of GermEval's spans cross."""
+    path = data / f"nested/{name}.test.jsonl.gz"
+    summary = json.loads(cli("inspect", "--json", path, "--overlaps", overlaps).out)
+    assert (summary["spans"], summary["inner_spans"]) == (spans, inner)
+    _, _, undeclared = cli("convert", path, "--to", "conll", "--overlaps", overlaps).out.partition("\n")
+    assert contents(read(undeclared)) == contents(segcrf.read(path, overlaps=overlaps))
 
 
 # The training files are left out only for speed: each has the layout of its dev and test files.

@@ -27,6 +27,15 @@ def test_pairs_may_be_in_an_array_or_one_a_line(read, caplog, warnings, content)
     assert not warnings()
 
 
+def test_a_span_group_that_adds_inner_spans_to_the_entities_is_read(read, warnings):
+    bank, tarn, ran = [0, 9, "ORG"], [0, 4, "LOC"], [10, 13, "ACT"]
+    (nested,) = read([["Tarn Bank ran", {"entities": [bank], "spans": {"segcrf": [bank, tarn]}}]])
+    assert (nested.marks, warnings()) == ((tuple(bank), tuple(tarn)), "")
+    (flat,) = read([["Tarn Bank ran", {"entities": [bank], "spans": {"sc": [bank, ran]}}]])
+    assert flat.marks == (tuple(bank),)
+    assert "span group" in warnings()
+
+
 def test_a_pair_with_no_entities_was_not_annotated(read, warnings):
     documents = read([PAIR, ["Osk froze", {"cats": {"cold": 1}}], ["so", {"entities": []}]])
     assert [document.text for document in documents] == [RAW.text, "so"]

@@ -52,6 +52,7 @@ def test_a_document_is_read_as_written(read, corpus, gap, in_utf16, escapes_toke
 def test_stacked_spans_are_all_handed_over(read):
     body = "#Text=Osk Bank Tarn\n1-1 0-3 Osk ORG[1]|a\\|b\\[2\\][2]\n1-2 4-8 Bank ORG[1]\n1-3 9-13 Tarn ORG"
     content = export([CUSTOM], body)
+    assert marked(read(content)) == [["Osk Bank ORG", "Osk a|b[2]", "Tarn ORG"]]
     assert marked(read(content, overlaps="longest")) == [["Osk Bank ORG", "Tarn ORG"]]
     assert marked(read(content, labels=["a|b[2]"])) == [["Osk a|b[2]"]]
 

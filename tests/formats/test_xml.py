@@ -58,6 +58,7 @@ def test_lines_with_no_element_around_them(read):
 
 def test_nested_spans_are_all_handed_over(read):
     content = '<t:all><t:p>At <t:orgName type="x">Bank of<lb/><LOC><![CDATA[O&sk]]></LOC></t:orgName>.</t:p></t:all>'
+    assert marked(read(content, "a.xml")) == [["Bank of\nO&sk orgName", "O&sk LOC"]]
     assert marked(read(content, "a.xml", overlaps="longest")) == [["Bank of\nO&sk orgName"]]
     assert marked(read(content, "a.xml", labels="LOC")) == [["O&sk LOC"]]
 

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from segcrf import SegcrfError, Span
+from segcrf import Document, SegcrfError, Span
 from segcrf.html import highlight
 from segcrf.html.markup import page_frame
 from tests.browser import MIXED_DIRECTIONS, as_drawn, as_in_a_text_box, colours, strayed_labels
+from tests.document.strategies import nested_ranges
 from tests.evaluation.scripted import span
 
 
@@ -39,11 +40,12 @@ def test_each_line_runs_in_its_own_direction(show):
 
 
 @pytest.mark.parametrize(("text", "phrases"), MIXED_DIRECTIONS)
-def test_marks_leave_the_order_of_the_text_alone(show, text, phrases):
+@pytest.mark.parametrize(("nested", "marks"), [(False, "mark"), (True, "mark mark")])
+def test_marks_leave_the_order_of_the_text_alone(show, text, phrases, nested, marks):
     spans = [span(text, phrase, label) for phrase in phrases for label in ("X", "اسم")]
-    page = show(whole_page("", [highlight(text, spans)]))
+    page = show(whole_page("", [highlight(text, spans, nested=nested)]))
     assert as_drawn(page.locator(".segcrf-text")) == as_in_a_text_box(page, text)
-    assert strayed_labels(page.locator("mark")) == []
+    assert strayed_labels(page.locator(marks)) == []
 
 
 def every(phrase, text):
@@ -96,12 +98,36 @@ def test_a_span_that_overlaps_a_likelier_one_follows_it():
     assert shown == "Tarn BayLOC 0.60or Bay OskLOC 0.20or TarnPER 0.10 Osk froze"
 
 
+@given(nested_ranges(6))
+def test_nested_spans_are_drawn_one_inside_the_other(ranges):
+    document = Document([*"<&🙂abc"], ranges)
+    root = parse(highlight(document.text, document.spans))
+
+    def words(node):
+        return (node.text or "") + "".join(words(each) + (each.tail or "") for each in node.findall("mark"))
+
+    assert words(root) == document.text
+    assert [(words(mark), mark.findtext("small/bdi")) for mark in root.iter("mark")] == [
+        (each.text, each.label) for each in document.spans
+    ]
+
+
+@pytest.mark.parametrize(
+    ("inner", "nested", "marks"), [(0.7, None, 2), (0.4, None, 1), (0.4, True, 2), (0.7, False, 1)]
+)
+def test_a_span_inside_another_is_nested_if_they_are_too_probable_to_be_rivals(inner, nested, marks):
+    text = "Tarn Bay Osk"
+    spans = [span(text, "Tarn Bay", "ORG", 0.6), span(text, "Bay", "LOC", inner), span(text, "Bay Osk", "X", 0.1)]
+    root = parse(highlight(text, spans, nested=nested))
+    assert (len([*root.iter("mark")]), len([*root.iter("small")])) == (marks, 3)
+
+
 @given(st.text("ab <&'🙂", min_size=1, max_size=12), st.data())
 def test_the_text_and_every_span_are_shown_once(text, data):
     edges = st.sets(st.integers(0, len(text)), min_size=2, max_size=2).map(sorted)
     drawn = data.draw(st.lists(st.tuples(edges, st.floats(0, 1)), max_size=6))
     spans = [Span(start, end, "X", text[start:end], (0, 0), probability) for (start, end), probability in drawn]
-    root = parse(highlight(text, spans))
+    root = parse(highlight(text, spans, nested=False))
     assert (root.text or "") + "".join(
         (each.text if each.tag == "mark" else "") + (each.tail or "") for each in root
     ) == text

@@ -2,6 +2,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import spacy
@@ -10,6 +11,7 @@ from spacy.training import Example
 
 import segcrf
 from segcrf import SegcrfError
+from segcrf.tagging import runtime_of
 
 TEXT = "🙂 Mira Voss flew to Lisbon."
 ENTITIES = [("Mira Voss", "PER"), ("Lisbon", "LOC")]
@@ -66,6 +68,22 @@ def test_of_overlapping_spans_the_likeliest_is_the_entity(tiny_model, monkeypatc
     doc = nlp("Tarn Bank")
     assert named(doc.spans["sc"]) == [("Tarn", "LOC"), ("Tarn Bank", "ORG")]
     assert named(doc.ents) == [("Tarn", "LOC")]
+
+
+@pytest.mark.parametrize(
+    ("threshold", "outer", "entity"), [(None, 0.4, "Tarn Bank"), (0.2, 0.6, "Tarn Bank"), (0.2, 0.4, "Tarn")]
+)
+def test_of_nested_spans_the_outermost_is_the_entity_unless_it_is_unlikely(
+    tiny_model, monkeypatch, threshold, outer, entity
+):
+    nlp = pipeline(tiny_model, threshold=threshold)
+    runtime = runtime_of(tagger := nlp.get_pipe("segcrf").tagger)
+    runtime.lattice = replace(runtime.lattice, nested=True)
+    found = [segcrf.Span(0, 9, "ORG", "Tarn Bank", (0, 2), outer), segcrf.Span(0, 4, "LOC", "Tarn", (0, 1), 0.9)]
+    monkeypatch.setattr(tagger, "tag", lambda text, threshold: found)
+    doc = nlp("Tarn Bank")
+    assert named(doc.spans["segcrf"]) == [("Tarn Bank", "ORG"), ("Tarn", "LOC")]
+    assert [each.text for each in doc.ents] == [entity]
 
 
 @pytest.mark.parametrize(("overwrite", "first"), [(False, ("Voss", "BRAND")), (True, ("Mira Voss", "PER"))])

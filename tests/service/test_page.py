@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -89,6 +90,17 @@ def test_typed_text_is_highlighted_in_the_right_place_after_an_emoji(visit, star
 
     page.get_by_label("Text", exact=True).fill("")
     expect(page.locator("#result")).to_be_hidden()
+
+
+def test_a_nested_model_s_spans_are_drawn_one_inside_the_other(visit, start, tagger):
+    runtime = runtime_of(nested := ScriptedTagger(runtime_of(tagger).model))
+    runtime.lattice = replace(runtime.lattice, nested=True)
+    page = visit(start(tagger=nested))
+    page.get_by_label("Text", exact=True).fill(TEXT)
+    page.get_by_label("Threshold", exact=True).fill("0.2")
+    expect(page.locator("#result > mark")).to_have_text(["TarnLOC 0.30 BankORG 0.60", "Mira<img src=x> 0.90"])
+    expect(page.locator("#result mark mark")).to_have_text(["TarnLOC 0.30"])
+    assert page.locator("#result .rival").count() == 0
 
 
 def test_the_slider_and_the_readings_work_by_keyboard_alone(visit, scripted):

@@ -22,7 +22,10 @@ _FLAGS = {
     "each_token": (None, "Make every token a span of its own tag, as parts of speech need."),
     "map": ("OLD=NEW", "Rename a label as it is read. Repeat it for each label."),
     "labels": ("A,B", "Keep only these labels, by their names after --map."),
-    "overlaps": ("nest|longest|error", "Keep spans inside others, keep only the longest, or refuse any overlap."),
+    "overlaps": (
+        "nest|uncross|longest|error",
+        "Keep inner spans; also drop those that cross; keep only the longest; or refuse any overlap.",
+    ),
     "offsets": ("codepoints|utf16|graphemes", "What character offsets count, if not what the format's own tool does."),
     "empty": ("keep|skip", "What to do with records that have no span."),
 }

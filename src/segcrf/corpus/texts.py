@@ -81,7 +81,7 @@ def _joined(lines: Iterable[str]) -> Iterator[Document]:
 def _has_spans(record: Record) -> bool:
     with suppress(SegcrfError):
         labels = record.labels(record) if callable(record.labels) else record.labels
-        return bool(labels and (labels.annotations or set(labels.tags) - {"", OUTSIDE}))
+        return bool(labels and (labels.annotations or set().union(*labels.layers) - {"", OUTSIDE}))
     return True
 
 

@@ -69,10 +69,10 @@ def check_ranges(spans: Iterable[LabelledRange | Span], length: int, *, in_token
 
 def check_nested(ranges: Iterable[LabelledRange]) -> tuple[LabelledRange, ...]:
     """Sort the spans and collapse exact duplicates. One may lie inside another, but not cross it."""
-    if is_flat(result := tuple(sorted(distinct := set(ranges)))):
-        return result
-    if crossing := first_crossing(result := tuple(sorted(distinct, key=outer_first))):
-        raise SegcrfError(f"The spans {crossing[0]} and {crossing[1]} cross. One may lie inside another: drop one.")
+    result = tuple(sorted(set(ranges), key=outer_first))
+    if not is_flat(result) and (crossing := first_crossing(result)):
+        first, second = crossing
+        raise SegcrfError(f"The spans {first} and {second} cross: neither lies inside the other. Correct or drop one.")
     return result
 
 

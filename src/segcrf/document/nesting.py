@@ -85,8 +85,3 @@ def uncrossed(spans: Iterable[Ranged]) -> list[Ranged]:
             first_start[end] = min(start, first_start.get(end, start))
             kept.append(span)
     return sorted(kept, key=outer_first)
-
-
-def gives_nested(runtime: Any) -> bool:
-    """Whether a model's spans may lie in one another. Those of any other model overlap only as alternatives."""
-    return bool(getattr(runtime.lattice, "nested", False))

@@ -125,9 +125,10 @@ def kinds_in_spans(texts: Iterable[tuple[str, Sequence[LabelledRange]]]) -> froz
 
 def _kinds_by_label(plain: PlainText, spans: Sequence[LabelledRange]) -> Iterator[tuple[str, str]]:
     hidden = [each for each in plain.dress if not each.plain.strip()]
-    edges = plain.from_original(edge for span in spans for edge in span[:2])
+    edges = sorted({edge for span in spans for edge in span[:2]})
+    moved = dict(zip(edges, plain.from_original(edges), strict=True))
     for start, end, label in spans:
-        words = plain.text[next(edges) : next(edges)].strip()
+        words = plain.text[moved[start] : moved[end]].strip()
         kinds = {kind for _, kind in breaks.find_breaks(words)}
         for edge in start, end - 1:
             if (before := bisect_right(hidden, edge, key=lambda each: each.start)) and edge < hidden[before - 1].end:

@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import pairwise, starmap
 from operator import eq
 from typing import NamedTuple, TypeAlias
 
@@ -21,7 +22,8 @@ from segcrf.evaluation.counts import Counts, Scores, percent, scores_from
 from segcrf.formats import Place, Source
 from segcrf.formats.cells import DOCUMENT_START, Row, looks_like_tag, split_cells
 from segcrf.formats.columns import NEW_DOCUMENT
-from segcrf.formats.table import glance
+from segcrf.formats.layers import are_layers
+from segcrf.formats.table import Table, glance
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +57,7 @@ def score_columns(
     places: dict[str, Place] = {}
     breaks = 0
     for source in sources:
+        _warn_of_layers(source)
         for number, pair in _Rows(source, split or _detect_splitter(source), raw, outside).pairs():
             breaks += pair is None
             for column, tag in zip(columns, pair or (OUTSIDE, OUTSIDE), strict=True):  # A row of `O` ends any span.
@@ -163,6 +166,16 @@ class _Rows:
         else:
             return [OUTSIDE if tag == self.outside else tag for tag in cells[-2:]]
         raise SegcrfError(f"{self.source.name}, line {number}: {problem}, or give the delimiter with -d.")
+
+
+def _warn_of_layers(source: Source) -> None:
+    table = Table(source)
+    if table.declared or any(starmap(are_layers, pairwise(table.columns[-3:]))):
+        logger.warning(
+            "%s seems to have layers of nested spans, and only its last two columns are scored, as gold and "
+            "prediction. `segcrf eval` scores all layers.",
+            source.name,
+        )
 
 
 def _detect_splitter(source: Source) -> _Splitter:

@@ -68,8 +68,8 @@ class Comparison(NamedTuple):
 
     def outer_and_inner(self) -> tuple[Comparison, Comparison]:
         """Part it in two. Gold's nesting decides for a gold span, and the predictions' own for an incorrect one."""
-        inner = {span[:3] for span in inner_spans(self.document.marks)}
-        inner |= {span[:3] for span in {*inner_spans(self.correct + self.incorrect)}.difference(self.correct)}
+        correct, incorrect = ({span[:3] for span in spans} for spans in (self.correct, self.incorrect))
+        inner = {*inner_spans(self.document.marks), *incorrect.intersection(inner_spans(correct | incorrect))}
         return self.only(lambda span: span[:3] not in inner), self.only(lambda span: span[:3] in inner)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from segcrf.document.nesting import gives_nested, is_flat
+from segcrf.document.nesting import is_flat
 from segcrf.document.spans import LOWEST_THRESHOLD, Span, Threshold
 from segcrf.evaluation.bootstrap import Bootstrap, bootstrap
 from segcrf.evaluation.calibration import measure_calibration
@@ -19,6 +19,7 @@ from segcrf.evaluation.mistakes import Mistake, find_mistakes
 if TYPE_CHECKING:
     from segcrf.document import Document
     from segcrf.formats import Place, Record
+    from segcrf.model.signature import LatticeShape
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +29,9 @@ class Predictor(Protocol):
 
     @property
     def labels(self) -> Sequence[str]: ...
+
+    @property
+    def lattice(self) -> LatticeShape: ...
 
     def tag_many(self, texts: Iterable[Document], threshold: Threshold = None) -> Iterator[list[Span]]: ...
 
@@ -83,9 +87,10 @@ class Evaluation:
         self.seen, self.unseen = (
             tally(map(partial(_only_if_seen, is_seen), models, self.comparisons)) for is_seen in (True, False)
         )
-        self._is_model_nested = any(map(gives_nested, set(models)))
         self.layers: dict[str, Scores] = {}
-        if self._is_model_nested or not all(is_flat(record.document.marks) for record in records):
+        if any(model.lattice.nested for model in models) or not all(
+            is_flat(record.document.marks) for record in records
+        ):
             outer, inner = zip(*map(Comparison.outer_and_inner, self.comparisons), strict=True)
             self.layers = {"outer": tally(outer), "inner": tally(inner)}
         self.calibration = measure_calibration(self.comparisons)
@@ -106,15 +111,16 @@ class Evaluation:
         return sorted(self._find(), key=lambda finding: -finding.mistake.confidence)
 
     def to_json(self) -> dict[str, Any]:
-        parts = {name: _to_json(part) for name, part in (self.layers | {"seen": self.seen, "unseen": self.unseen}).items()}
+        scores = self.layers | {"seen": self.seen, "unseen": self.unseen}
+        parts = {name: _to_json(part) for name, part in scores.items()}
         return _to_json(self.scores) | parts | {"calibration": self.calibration.to_json()}
 
     def _find(self) -> list[Finding]:
-        documents = zip(self.records, self.comparisons, self.candidates, strict=True)
+        documents = zip(self._models, self.records, self.comparisons, self.candidates, strict=True)
         return [
             Finding(mistake, number, record.place_of(bisect_right(record.document.offsets, mistake.start) // 2))
-            for number, (record, comparison, candidates) in enumerate(documents, start=1)
-            for mistake in find_mistakes(comparison, candidates.correct + candidates.incorrect, nested=self._is_model_nested)
+            for number, (model, record, comparison, others) in enumerate(documents, start=1)
+            for mistake in find_mistakes(comparison, others.correct + others.incorrect, nested=model.lattice.nested)
         ]
 
     def _compare(self, threshold: Threshold) -> list[Comparison]:

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import accumulate, product
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from segcrf.document.nesting import holds, is_flat
+from segcrf.document.nesting import is_flat, layers, outer_first
 from segcrf.document.spans import LOWEST_THRESHOLD, Span
 from segcrf.evaluation.counts import Comparison
 
@@ -96,10 +96,10 @@ def find_mistakes(comparison: Comparison, candidates: Iterable[Span], *, nested:
     document, probabilities = comparison.document, {span[:3]: span.probability for span in candidates}
     chance_of_a_span = (_chance_on_range if nested else _chance_of_cover)(comparison, probabilities)
     unfound = [span._replace(probability=probabilities.get(span[:3], 0.0)) for span in comparison.unfound]
-    groups, is_flat_text = _overlapping(unfound, comparison.incorrect), not nested and is_flat(document.marks)
-    correct_near = _finder([] if is_flat_text else comparison.correct)
-    if not is_flat_text:
-        groups = [part for group in groups for part in _untangled(*group, correct_near)]
+    if nested or not is_flat(document.marks):
+        groups, correct_near = _by_layer(comparison, unfound), _finder(comparison.correct)
+    else:
+        groups, correct_near = _overlapping(unfound, comparison.incorrect), _finder(())
     for gold, predicted in groups:
         spans = gold + predicted
         start, end = min(spans).start, max(span.end for span in spans)
@@ -135,23 +135,18 @@ def _finder(spans: Iterable[Span]) -> Callable[[int, int], tuple[Span, ...]]:
     )
 
 
-def _untangled(gold: list[Span], predicted: list[Span], correct_near: Callable[[int, int], Iterable[Span]]) -> list[_Group]:
-    """Part a group into layers. The most alike pairs join first, as long as neither side then has a span in another."""
-    groups: dict[Span, _Group] = {span: ([span], []) for span in gold} | {span: ([], [span]) for span in predicted}
-    pairs = (pair for pair in product(gold, predicted) if _likeness(pair)[0] > 0)
-    for own, other in sorted(pairs, key=_likeness, reverse=True):
-        small, large = sorted((own, other), key=lambda span: span.end - span.start)
-        between = (span for span in correct_near(*small[:2]) if span[:2] not in (small[:2], large[:2]))
-        joined = sorted({*groups[own][0], *groups[other][0]}), sorted({*groups[own][1], *groups[other][1]})
-        if all(map(is_flat, joined)) and not any(holds(large, span) and holds(span, small) for span in between):
-            groups |= dict.fromkeys(joined[0] + joined[1], joined)
-    return [group for span, group in sorted(groups.items()) if span == min(group[0] + group[1])]
-
-
-def _likeness(pair: tuple[Span, Span]) -> tuple[float, bool]:
-    """The share of their characters that both have, and then whether the label is the same."""
-    (first, second), (third, fourth) = sorted(span.start for span in pair), sorted(span.end for span in pair)
-    return (third - second) / (fourth - first), pair[0].label == pair[1].label
+def _by_layer(comparison: Comparison, unfound: Sequence[Span]) -> list[_Group]:
+    """Group the spans of a range that both sides have, and others only if they lie equally deep in their readings."""
+    sides = unfound, comparison.incorrect
+    readings = comparison.document.marks, sorted(comparison.correct + comparison.incorrect, key=outer_first)
+    shared = {span[:2] for span in unfound} & {span[:2] for span in comparison.incorrect}
+    parts = defaultdict[object, _Group](lambda: ([], []))
+    for side, reading in enumerate(readings):
+        depths = {span[:3]: depth for depth, layer in enumerate(layers(reading)) for span in layer}
+        for span in sides[side]:
+            parts[span[:2] if span[:2] in shared else depths[span[:3]]][side].append(span)
+    groups = (group for part in parts.values() for group in _overlapping(*part))
+    return sorted(groups, key=lambda group: min(map(outer_first, group[0] + group[1])))
 
 
 def _overlapping(gold: Sequence[Span], predicted: Sequence[Span]) -> list[_Group]:

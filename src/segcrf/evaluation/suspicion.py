@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from segcrf.document import Document
-from segcrf.document.nesting import is_flat
+from segcrf.document.nesting import holds, is_flat
 from segcrf.document.ranges import to_tokens
 from segcrf.document.spans import LOWEST_THRESHOLD, Span
 from segcrf.evaluation.mistakes import Kind, Mistake
@@ -56,7 +56,8 @@ class _Precedents:
         for phrase in self._counts:
             lengths[phrase[0]].add(len(phrase))
         for document in corpus:
-            tokens, labels, reach = document.tokens, defaultdict(list), dict[int, int]()
+            tokens, reach = document.tokens, dict[int, int]()
+            labels = defaultdict[tuple[int, int], list[str | None]](list)
             for first, last, label in document.ranges:
                 labels[first, last].append(label)
                 # Where spans never nest, a phrase inside a longer span says nothing of itself.
@@ -69,19 +70,18 @@ class _Precedents:
     def odds(self, mistake: Mistake, document: Document) -> float:
         """How much more often the model's spans are so labelled elsewhere than the gold ones are."""
         gold = (self._odds(span, document, own=(1, 0)) for span in mistake.gold)
-        predicted = (
- self._odds(span, document, own=(0, not (self._is_flat and _is_inner(span, mistake)))) for span in mistake.predicted)
+        predicted = (self._odds(span, document, own=(0, self._counts_at(span, mistake))) for span in mistake.predicted)
         return min(predicted, default=0.0) - min(gold, default=0.0)
+
+    def _counts_at(self, span: Span, mistake: Mistake) -> bool:
+        """Whether the occurrence under a predicted span has been counted."""
+        return not (self._is_flat and any(holds(gold, span) and gold[:2] != span[:2] for gold in mistake.gold))
 
     def _odds(self, span: Span, document: Document, own: tuple[int, int]) -> float:
         """`own` is what this very occurrence has added, for its label and against it."""
         counts = self._counts.get(_phrase(span, document), Counter())
         alike, unlike = counts[span.label] - own[0], counts.total() - counts[span.label] - own[1]
         return math.log((max(alike, 0) + 0.5) / (max(unlike, 0) + 0.5))
-
-
-def _is_inner(span: Span, mistake: Mistake) -> bool:
-    return any(gold.start <= span.start and span.end <= gold.end and gold[:2] != span[:2] for gold in mistake.gold)
 
 
 def _tokens(span: Span, document: Document) -> range:

@@ -41,7 +41,7 @@ class Columns:
     Attributes:
         names: For each column, one of `_ROLES` or a feature's name.
         token, tag, sentence, document: The index of that column; all but the first may be None.
-        inner_tags: The index of each column of tags after the first.
+        layers: The index of each column of tags. The first is `tag`.
         features: The name and index of each other named column.
     """
 
@@ -49,7 +49,7 @@ class Columns:
         self.names, self.separator, self.quoted, self.preamble = names, table.separator, table.quoted, table.preamble
         self.token = names.index("token")
         self.tag, self.sentence, self.document = (names.index(role) if role in names else None for role in _ROLES[1:4])
-        self.inner_tags = [index for index, name in enumerate(names) if name == "tag"][1:]
+        self.layers = [index for index, name in enumerate(names) if name == "tag"]
         self.features = [(name, index) for index, name in enumerate(names) if name not in _ROLES]
         tags = table.columns[self.tag] if table.columns and self.tag is not None else ()
         self._plain_tags = {tag for tag in set(tags) if tag and not looks_like_tag(tag)}

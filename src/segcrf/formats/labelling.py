@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 
 from segcrf.document import Document, checks
 from segcrf.document.document import trim_span
-from segcrf.document.nesting import first_crossing, outer_first
+from segcrf.document.nesting import apart, first_crossing, outer_first, uncrossed
 from segcrf.document.offsets import split_at, tokens_at
 from segcrf.document.schemes import OUTSIDE, spans_from_tags
 from segcrf.document.spans import LabelledRange
@@ -38,6 +38,10 @@ UTF16 = Repair(
     "Spans moved because Doccano counts UTF-16 units; if it did not, pass --offsets codepoints or --offsets graphemes",
 )
 _MAY_COUNT_GRAPHEMES = Repair("", "Records whose spans fit their words only with --offsets graphemes")
+_FAULTS = {
+    "error": "overlap. Pass --overlaps longest to keep the longer",
+    "nest": "cross. Pass --overlaps uncross to keep the longer, or --overlaps longest to drop all inner spans too",
+}
 
 
 class Labeller:
@@ -161,25 +165,18 @@ class Labeller:
         return trimmed
 
     def _separate(self, text: str, spans: list[LabelledRange], place: Place) -> list[LabelledRange]:
-        distinct = list(dict.fromkeys(spans))
+        distinct, overlaps = list(dict.fromkeys(spans)), self._options.overlaps
         self._report.note(DUPLICATE, place, len(spans) - len(distinct))
         clash = next((pair for pair in pairwise(sorted(distinct)) if pair[1][0] < pair[0][1]), None)
-        if clash and self._options.overlaps == "nest":
+        if clash and overlaps == "nest":
             clash = first_crossing(sorted(distinct, key=outer_first))
         if clash is None:
             return distinct
-        if self._options.overlaps != "longest":
+        if overlaps in _FAULTS:
             first, second = (f"{label} {start}-{end} {brief(text[start:end])}" for start, end, label in clash)
-            fault = "overlap" if self._options.overlaps == "error" else "cross: neither lies inside the other"
-            raise SegcrfError(
-                f"The spans {first} and {second} {fault}. Pass --overlaps longest to keep the longer, "
-                "or choose labels with --labels."
-            )
-        kept, taken = [], bytearray(len(text))
-        for start, end, label in sorted(distinct, key=lambda span: (span[0] - span[1], span[0])):
-            if not (taken[start] or taken[end - 1]):  # No span that was kept is short enough to lie between the two.
-                taken[start:end] = b"\1" * (end - start)
-                kept.append((start, end, label))
+            raise SegcrfError(f"The spans {first} and {second} {_FAULTS[overlaps]}, or choose labels with --labels.")
+        longest_first = sorted(distinct, key=lambda span: (span[0] - span[1], span[0]))
+        kept = apart(longest_first) if overlaps == "longest" else uncrossed(longest_first)
         self._report.note(OVERLAPPING, place, len(distinct) - len(kept))
         return kept
 

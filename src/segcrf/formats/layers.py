@@ -13,7 +13,7 @@ NO_TAG = ("", "-", "_")
 """What an inner layer may have in place of `O`."""
 
 _OUTSIDE = frozenset({OUTSIDE, "o", "0", *NO_TAG})
-_DECLARATION = re.compile(r"\ufeff?# columns = (token(?: _)*(?: tag){2,})\s*")
+_DECLARATION = re.compile(r"\W*# columns = (token(?: _)*(?: tag){2,})\W*")  # A spreadsheet may quote and pad it.
 # Annotators repeat a few outer spans in the inner layer.
 _LEAST_NESTED_SHARE = 0.8
 
@@ -28,29 +28,44 @@ def declared_names(lines: Sequence[str]) -> list[str]:
     return match[1].split() if match else []
 
 
-def choose_layers(columns: Sequence[Sequence[str]], tags: Collection[int], preferred: Sequence[int]) -> list[int]:
-    """Take the last `preferred` column that does not merely follow the one before, and its layers among `tags`."""
-    chosen = [preferred[0]]
-    for index in sorted(at for at in {*tags, *preferred} if at > preferred[0]):
-        if _is_layer(columns[index], [columns[at] for at in chosen]):
+def choose_layers(columns: Sequence[Sequence[str]], tags: Sequence[int]) -> list[int]:
+    """Take the last of the `tags` that is no lesser copy of the one before, and its layers."""
+    chosen = [tags[0], *(index for index in range(tags[0]) if are_layers(columns[tags[0]], columns[index]))]
+    for index in range(tags[0] + 1, len(columns)):
+        first, column = columns[chosen[0]], columns[index]
+        # The spans of an empty one may come after these rows.
+        if are_layers(first, column) or ({*column} == {OUTSIDE} and _is_lesser(column, first)):
             chosen.append(index)
-        elif index in preferred and not _is_lesser(columns[index], columns[chosen[0]]):
+        elif index in tags and not _is_lesser(column, first):
             chosen = [index]
     return chosen
 
 
-def _is_layer(column: Sequence[str], earlier: Sequence[Sequence[str]]) -> bool:
-    """Whether it has their labels and fewer spans, which nest with theirs. A prediction copies a span, or strays."""
-    if not _shares_labels(_label_counts(column), {label for each in earlier for label in _label_counts(each)}):
+def are_layers(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether one column has the other's labels, on spans that nest with the other's. A prediction copies or strays."""
+    if not (_has_tags(first) and _has_tags(second)):  # Among words, any label may occur.
         return False
-    own, first, last = _spans(column), _spans(earlier[0]), _spans(earlier[-1])
-    covering = {row: span for span in last for row in range(span[0], span[1])}
+    nest = any(
+        _shares_labels(_label_counts(inner), _label_counts(outer)) and _nest(_spans(inner), _spans(outer))
+        for outer, inner in ((first, second), (second, first))
+    )
+    # A column that has every range of the one before is a second opinion on their labels.
+    return nest and not {span[:2] for span in _spans(first)} <= {span[:2] for span in _spans(second)}
+
+
+def _has_tags(column: Sequence[str]) -> bool:
+    tags = (count for cell, count in Counter(column).items() if cell in _OUTSIDE or looks_like_tag(cell))
+    return 4 * sum(tags) >= len(column)
+
+
+def _nest(spans: Sequence[LabelledRange], others: Sequence[LabelledRange]) -> bool:
+    covering = {row: span for span in others for row in range(span[0], span[1])}
 
     def nests(span: LabelledRange) -> bool:
         met = {covering[row] for row in range(span[0], span[1]) if row in covering}
         return bool(met) and span not in met and all(holds(span, each) or holds(each, span) for each in met)
 
-    return len(own) < len(first) and sum(map(nests, own)) >= _LEAST_NESTED_SHARE * len(own)
+    return sum(map(nests, spans)) >= _LEAST_NESTED_SHARE * len(spans)
 
 
 def _is_lesser(column: Sequence[str], earlier: Sequence[str]) -> bool:
@@ -66,11 +81,16 @@ def _shares_labels(counts: Counter[str], labels: Collection[str]) -> bool:
 
 
 def _label_counts(column: Sequence[str]) -> Counter[str]:
-    return Counter((tag[2:] if looks_like_tag(tag) else tag).upper() for tag in column if tag not in _OUTSIDE)
+    counts = Counter[str]()
+    for tag, count in Counter(column).items():
+        if tag not in _OUTSIDE:
+            counts[_clean(tag)[2:]] += count
+    return counts
 
 
 def _spans(column: Sequence[str]) -> list[LabelledRange]:
-    def clean(tag: str) -> str:
-        return OUTSIDE if tag in _OUTSIDE else f"{tag[0]}-{tag[2:]}" if looks_like_tag(tag) else f"I-{tag}"
+    return spans_from_tags([OUTSIDE if tag in _OUTSIDE else _clean(tag) for tag in column])
 
-    return spans_from_tags([clean(tag).upper() for tag in column])
+
+def _clean(tag: str) -> str:
+    return (f"{tag[0]}-{tag[2:]}" if looks_like_tag(tag) else f"I-{tag}").upper()

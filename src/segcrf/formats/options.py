@@ -8,7 +8,7 @@ from segcrf.errors import SegcrfError, suggest
 
 _CHOICES = {
     "unit": ("line", "paragraph", "file"),
-    "overlaps": ("nest", "longest", "error"),
+    "overlaps": ("nest", "uncross", "longest", "error"),
     "offsets": ("codepoints", "utf16", "graphemes"),
     "empty": ("keep", "skip"),
 }

@@ -129,15 +129,16 @@ class Record:
 
     @property
     def nested_spans(self) -> list[Span]:
-        """Its `spans`, with only the likelier of two that exclude each other, as at a threshold of 0.5 or at several."""
+        """Its `spans`, with only the likelier of two that exclude each other, as they may with a threshold."""
         return uncrossed(sorted(self.spans, key=lambda span: -span.probability)) if self.is_nested else self.flat_spans
 
     @property
     def flat_spans(self) -> list[Span]:
         """The same, for an output in which no span can lie in another."""
         if self.is_nested:
-            whose = f"those of {self.place}" if self.predicted is None else "the model gives"
-            raise SegcrfError(f"This output cannot hold nested spans, such as {whose}. Use --to jsonl.")
+            whose = f"those of {self.place}" if self.predicted is None else "this model gives"
+            remedy = "or --overlaps longest" if self.predicted is None else "which `segcrf convert` can make columns of"
+            raise SegcrfError(f"This output cannot hold nested spans, such as {whose}. Use --to jsonl, {remedy}.")
         kept: list[Span] = []
         for span in self.spans:
             if not kept or kept[-1].end <= span.start:

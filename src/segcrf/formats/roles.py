@@ -85,11 +85,11 @@ def _guess_names(table: Table, wants_tags: bool) -> list[str]:
     if headed is None and tags == words and (len(tags) > 1 or tags == filled):
         tags.remove(min(tags, key=lambda index: _tag_share(columns[index])))  # One has to be the tokens.
     named = [index for index in filled if roles[index] == "tag"]
-    tag_like, tags = tags, [index for index in tags if index in named] or tags or named
+    tags = [index for index in tags if index in named] or tags or named
     words = [index for index in words if index not in tags] if headed is None else [headed]
     names = ["_"] * len(columns)
     if tags:
-        for index in choose_layers(columns, tag_like, tags):
+        for index in choose_layers(columns, tags):
             names[index] = "tag"
     elif wants_tags and words and filled[-1:] > words[:1] and not roles[filled[-1]]:
         last = filled[-1]

@@ -2,7 +2,6 @@
 
 import unicodedata
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -45,8 +44,8 @@ def highlight(text: str, spans: Iterable[Span], *, labels: Iterable[str] = (), n
 
     Args:
         labels: Those whose colours must be kept apart, such as `tagger.labels`. Otherwise a name alone decides.
-        nested: Whether a span inside another is nested, and not its alternative. By default, so it is if any two such
-            are too probable to exclude each other.
+        nested: Whether a span inside another is nested, and not its alternative. By default it is, if the
+            probabilities of any such pair add up to more than 1.
     """
     spans = list(spans)
     marked = marked_text(text, spans, Palette(labels), nested=_show_nesting(spans) if nested is None else nested)
@@ -62,7 +61,13 @@ def _show_nesting(spans: Iterable[Span]) -> bool:
 
 
 def marked_text(
-    text: str, spans: Iterable[Span], palette: Palette, *, probabilities: bool = True, excerpt: slice = slice(None), nested: bool = False
+    text: str,
+    spans: Iterable[Span],
+    palette: Palette,
+    *,
+    probabilities: bool = True,
+    excerpt: slice = slice(None),
+    nested: bool = False,
 ) -> Markup:
     """Mark the spans in a text, or in an excerpt that holds them all."""
 
@@ -146,6 +151,7 @@ def _choose(text: str, spans: Iterable[Span], nested: bool) -> list[_Group]:
             groups[-1].inner.append(span)
         else:
             groups.append(_Group(span, [], []))
-    for rival in (Counter(likeliest) - Counter(chosen)).elements():
+    drawn = set(map(id, chosen))
+    for rival in (span for span in likeliest if id(span) not in drawn):
         groups[bisect_right(groups, rival.start, key=lambda group: group.span.end)].rivals.append(rival)
     return groups

@@ -97,18 +97,16 @@ class SpanTagger:
         spans = cast(list[Span], widened)  # None is only for a range that touches no token.
         scores = [span.probability for span in found]
         doc.spans[self._spans_key] = SpanGroup(doc, name=self._spans_key, attrs={"scores": scores}, spans=spans)
-        own = list(map(dict(zip(found, spans, strict=True)).__getitem__, self._by_precedence(found)))
+        own = [spans[index] for index in sorted(range(len(spans)), key=lambda index: self._rank(found[index]))]
         doc.set_ents(_apart([*own, *doc.ents] if self._overwrite_ents else [*doc.ents, *own]))
         return doc
 
-    def _by_precedence(self, found: list[segcrf.Span]) -> list[segcrf.Span]:
-        from segcrf.document.nesting import gives_nested, uncrossed
+    def _rank(self, span: segcrf.Span) -> tuple[int, float]:
+        """The likeliest first. But a nested model's span comes before those in it, unless it is only a possibility."""
         from segcrf.tagging import runtime_of
 
-        likeliest = sorted(found, key=lambda span: -span.probability)
-        if not gives_nested(runtime_of(self.tagger)):
-            return likeliest
-        return sorted(uncrossed(likeliest), key=lambda span: (span.start - span.end, -span.probability))
+        is_nested = runtime_of(self.tagger).lattice.nested and (self._threshold is None or span.probability >= 0.5)
+        return span.start - span.end if is_nested else 0, -span.probability
 
 
 def _split_off_dress(doc: Doc, found: list[segcrf.Span]) -> None:

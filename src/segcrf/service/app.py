@@ -46,7 +46,7 @@ def create_app(
 
     app = FastAPIOffline(title="segcrf", version=version("segcrf"), redoc_url=None)
     app.add_middleware(admission.Lingering)
-    page.add_routes(app, gives_nested(runtime_of(tagger)))
+    page.add_routes(app, runtime_of(tagger).lattice.nested)
     guards = [Depends(admission.token_guard(token))] if token else []
     if local_only:
         guards.append(Depends(admission.check_local))

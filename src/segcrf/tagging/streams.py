@@ -9,7 +9,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from segcrf.document.nesting import gives_nested
 from segcrf.document.spans import Threshold
 from segcrf.errors import SegcrfError
 from segcrf.formats import Reader, Reading, ReadOptions, Record, Source, WriteOptions, Writer
@@ -75,9 +74,9 @@ def tag_stream(tagger: Tagger, paths: Sequence[Path], write: Callable[[bytes], o
 def tag_records(tagger: Tagger, records: Sequence[Record], threshold: Threshold, n_best: int | None) -> None:
     """Give each record its results. They share one time limit, or a request could hold thousands of slow texts."""
     runtime = runtime_of(tagger)
-    documents, is_nested = runtime.cut([record.document for record in records]), gives_nested(runtime)
+    documents = runtime.cut([record.document for record in records])
     for record, document, spans in zip(records, documents, tagger.tag_many(documents, threshold), strict=True):
-        record.document, record.predicted, record.by_nested_model = document, spans, is_nested
+        record.document, record.predicted, record.by_nested_model = document, spans, runtime.lattice.nested
         if n_best:
             record.alternatives = tagger.alternatives(document, k=n_best)
 

@@ -101,18 +101,19 @@ def _errors(evaluation: Evaluation, palette: Palette) -> Markup:
         class_="filters",
         role="search",
     )
-    items = element("ol", (_error(finding, numbers, palette) for finding in findings), id="errors")
+    items = element("ol", (_error(each, numbers, palette, bool(evaluation.layers)) for each in findings), id="errors")
     return _section("Errors", note, filters, items)
 
 
-def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette) -> Markup:
+def _error(finding: Finding, numbers: Mapping[str, str], palette: Palette, nested: bool) -> Markup:
     mistake = finding.mistake
     start, context = mistake.context()
     excerpt = slice(start, start + len(context))
     agreed = [span for span in mistake.agreed if excerpt.start <= span.start and span.end <= excerpt.stop]
 
     def reading(name: str, spans: Sequence[Span], *, probabilities: bool) -> tuple[Markup, Markup]:
-        marked = marked_text(mistake.text, [*spans, *agreed], palette, probabilities=probabilities, excerpt=excerpt, nested=bool(agreed))
+        shown = [*spans, *agreed]
+        marked = marked_text(mistake.text, shown, palette, probabilities=probabilities, excerpt=excerpt, nested=nested)
         return element("dt", name), element("dd", marked)
 
     return element(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import TypeAlias
 
 from markupsafe import Markup
@@ -67,7 +68,7 @@ def _confusions(scores: Scores, mistakes: Iterable[Mistake]) -> Counter[tuple[_S
     for mistake in mistakes:
         gold, predicted = ([(span.label, True) for span in spans] for spans in (mistake.gold, mistake.predicted))
         if mistake.kind is Kind.WRONG_LABEL:
-            counts[gold[0], predicted[0]] += 1
+            counts.update(zip_longest(gold, predicted, fillvalue=_NO_SPAN))  # A range may have several labels.
         else:
             other = _OTHER_BOUNDS if mistake.kind is Kind.WRONG_BOUNDARY else _NO_SPAN
             counts.update([(side, other) for side in gold] + [(other, side) for side in predicted])

@@ -9,10 +9,9 @@ from itertools import chain, pairwise
 from operator import attrgetter
 
 from segcrf.document import MAX_TOKENS, Document
-from segcrf.document.nesting import layers
+from segcrf.document.nesting import layers, outermost
 from segcrf.document.offsets import split_at
 from segcrf.document.schemes import OUTSIDE, tags_from_spans
-from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError
 from segcrf.formats import Labels, Place, Reader, Reading, Record, Source, WriteOptions, Writer
 from segcrf.formats.catalog.conllu import treebank_rows
@@ -161,8 +160,7 @@ class ColumnReader(Reader):
             positions.append(positions[-1] + (row[columns.token] != ""))
         features = [{name: row[at] for name, at in columns.features} for row in rows] if columns.features else None
         document = record.document = Document([row[columns.token] for row in rows], (), starts - {len(rows)}, features)
-        # Beside a prediction there is a place for only one layer.
-        inner = [list(_inner_tags(block, at)) for at in columns.inner_tags if self.source.reading.is_corpus]
+        inner = [list(_inner_tags(block, at)) for at in columns.layers[1:]]
         record.labels = None if columns.tag is None else Labels(tags=tags, positions=positions, inner_tags=inner)
         if not self.source.reading.is_corpus:
             ids = (rows[0][at] for at in (columns.document, columns.sentence) if at is not None)
@@ -171,6 +169,7 @@ class ColumnReader(Reader):
                 "sentence_starts": document.sentence_starts if len(starts) > 1 else None,
                 "features": document.features,
                 "input_tags": None if columns.tag is None else [row[columns.tag] for row in rows],
+                "input_inner_tags": [[row[at] for row in rows] for at in columns.layers[1:]] or None,
             }
             record.fields = {name: value for name, value in fields.items() if value is not None}
 
@@ -191,7 +190,8 @@ def _has_a_sentence(lines: list[str]) -> bool:
 class ColumnWriter(Writer):
     """Adds predictions to a column file's own lines. Other records get new ones: token, features, gold, predicted.
 
-    A corpus gets a column for each layer of its spans. A stream's depth is not known ahead, so its predictions cannot.
+    A corpus gets a column for each layer of its spans. Beside a prediction, a scorer looks for one: the outermost.
+    A nested model's spans are refused, since a stream's rows must have their width before its depth is known.
     """
 
     name = "conll"
@@ -238,6 +238,8 @@ class ColumnWriter(Writer):
 
     def write(self, record: Record) -> bytes:
         lines = [f"# error = {self._cell(record.error)}"] if record.error else []
+        if record.predicted is not None and record.gold:
+            self._left_out += len(record.gold) - len(outermost(record.gold))
         if record.original is not None:
             lines += record.original.lines if record.error else _extended_lines(record, record.original)
         elif record.error:
@@ -250,14 +252,15 @@ class ColumnWriter(Writer):
         if self._changed:
             logger.warning("Changed %d cell(s) that a column file cannot hold, such as a line break.", self._changed)
         if self._left_out:
-            logger.warning("Left out %d inner span(s) of the input's own. Use --to jsonl to keep them.", self._left_out)
+            logger.warning(
+                "The gold column lacks %d inner span(s). `segcrf eval` scores them, and --to jsonl keeps them.",
+                self._left_out,
+            )
         return ()
 
     def _new_lines(self, record: Record) -> Iterator[str]:
         document = record.document
-        gold: list[Sequence[LabelledRange]] = [*layers(record.gold or ()), *[()] * self._depth]
-        written = gold[: self._depth] if self._has_gold else []
-        self._left_out += sum(map(len, gold[self._depth :]))
+        written = (layers(record.gold or ()) + [[]] * self._depth)[: self._depth] if self._has_gold else []
         if record.predicted is not None:
             written.append([span[:3] for span in record.flat_spans])
         # A gold span may start or end inside one of a model's tokens, which then takes two rows.
@@ -304,7 +307,7 @@ def _extended_lines(record: Record, block: Block) -> Iterator[str]:
     if repeats_gold and columns.tag is not None:
         gold = [block.rows[number][columns.tag] for number in record.lines]
         if record.gold is not None:
-            gold = Document.from_text(document.text, record.gold, tokens=document.tokens).tags()
+            gold = Document.from_text(document.text, outermost(record.gold), tokens=document.tokens).tags()
         added = list(map(separator.join, zip(gold, added, strict=True)))
     by_line = dict(zip(record.lines, added, strict=True))
     for number, line in enumerate(block.lines, block.first):

@@ -6,6 +6,8 @@ from segcrf.formats import Labels, Place, Record
 from segcrf.formats.json_records import Fields, JsonReader, holds_spans, list_in
 
 _TAG_FIELDS = ("ner_tags", "tags", "labels", "ner")
+INNER_TAGS = "nested_ner_tags"
+"""A second layer, as GermEval has."""
 
 
 class HuggingFaceReader(JsonReader):
@@ -26,9 +28,14 @@ class HuggingFaceReader(JsonReader):
         name = next((name for name in _TAG_FIELDS if name in fields), None)
         if name is None or not record.document.has_tokens:
             raise SegcrfError(f"the record needs 'tokens' and 'ner_tags', and has {brief(list(fields))}.")
+        names = [name, INNER_TAGS] if fields.get(INNER_TAGS) else [name]
+        tags, *inner = (self._tags(fields, each, len(record.document)) for each in names)
+        return Labels(tags=tags, inner_tags=inner)
+
+    def _tags(self, fields: Fields, name: str, length: int) -> list[str]:
         tags = list_in(fields, name)
-        if len(tags) != len(record.document):
-            raise SegcrfError(f"there are {len(tags)} {name} for {len(record.document)} tokens. Give one tag a token.")
+        if len(tags) != length:
+            raise SegcrfError(f"there are {len(tags)} {name} for {length} tokens. Give one tag a token.")
         for tag in tags:
             if type(tag) is int and not self.options.label_names:
                 raise SegcrfError(
@@ -36,4 +43,4 @@ class HuggingFaceReader(JsonReader):
                 )
             if type(tag) not in (int, str) or tag == "":
                 raise SegcrfError(f"a tag must be a name or an integer, and not {brief(tag)}.")
-        return Labels(tags=list(map(str, tags)))
+        return list(map(str, tags))

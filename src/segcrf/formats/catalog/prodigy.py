@@ -1,4 +1,4 @@
-"""Prodigy's JSON Lines: its export, where only accepted answers are gold, and tasks for `ner.manual` or `spans.manual`."""
+"""Prodigy's JSON Lines: its export, in which only accepted answers are gold, and tasks for its manual recipes."""
 
 from typing import Any
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from segcrf.document.nesting import uncrossed, with_parents
 from segcrf.errors import SegcrfError, brief
 from segcrf.formats import Annotation, Labels, Record, Source
 from segcrf.formats.json_records import Fields, JsonReader, by_rows, in_any_case
@@ -110,7 +111,19 @@ class QuoteReader(JsonReader):
                 else:
                     placed.append(Annotation(start, end, found[start, end][0]))
         self.report.note(AMBIGUOUS, record.place, len(ambiguous))
-        return Labels(placed, None, looked_for=() if ambiguous else None)
+        return Labels(placed + _only_inside(found, placed, record.text), None, looked_for=() if ambiguous else None)
+
+
+def _only_inside(found: dict[tuple[int, int], list[str]], placed: list[Annotation], text: str) -> list[Annotation]:
+    """A quote that is found only inside other spans was meant there. With the same label, it merely repeats one."""
+    marked = {text[span.start : span.end].casefold() for span in placed}
+    unmarked = {
+        Annotation(start, end, labels[0])
+        for (start, end), labels in found.items()
+        if len({*labels}) == 1 and text[start:end].casefold() not in marked
+    }
+    nested = with_parents(uncrossed(placed + sorted(unmarked)))
+    return [span for span, around in nested if span in unmarked and around and around[-1].label != span.label]
 
 
 def _quotes_in(fields: Fields) -> list[_Quote] | None:

@@ -86,9 +86,7 @@ class SpacyReader(JsonReader):
             self.parse_spans([each[:3] if isinstance(each, list) else each for each in part], fields, record.document)
             for part in (items, *groups.values())
         )
-        whole = dict(zip(groups, others, strict=True)).get(DEFAULT_GROUP)
-        if whole and _are_outermost(labels.annotations, whole.annotations):
-            labels = whole
+        labels = next((group for group in others if _are_outermost(labels.annotations, group.annotations)), labels)
         if not {*labels.annotations}.issuperset(span for other in others for span in other.annotations):
             self.report.note(GROUPS, record.place)
         return labels

@@ -16,6 +16,7 @@ from segcrf.document.edits import MASK, may_be_a_name
 from segcrf.document.offsets import align
 from segcrf.errors import SegcrfError
 from segcrf.formats.catalog.doccano import DoccanoReader
+from segcrf.formats.catalog.huggingface import INNER_TAGS
 from segcrf.formats.cells import looks_like_tag
 from segcrf.formats.json_records import LABELLING_FIELDS, JsonReader, by_rows, in_any_case, whole_number
 from segcrf.formats.json_values import parse_container
@@ -37,7 +38,7 @@ _GRAMMAR = frozenset({"pos", "upos", "xpos", "tag", "dep", "deprel", "morph", "c
 # Anywhere: lists of labels, and Prodigy's verdict.
 _OF_LABELS = frozenset(
     {"annotated_labels", "ner_labels", "ner_tags", "input_tags", "classes", OFFERED_LABELS, "_view_id"}
-)
+) | {INNER_TAGS, "input_inner_tags"}
 _VERDICTS = ("accept", "reject", "ignore")
 _EDGES = (("start", "end"), ("start_offset", "end_offset"), ("start_char", "end_char"))
 _KNOWN = _LABELS | _TOOLS_FIELDS | {"id", "text", "tokens", "data", "value", "result", "start", "end"}

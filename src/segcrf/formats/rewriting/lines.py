@@ -9,6 +9,7 @@ from segcrf.formats.catalog.text import TextReader
 from segcrf.formats.cells import DOCUMENT_START, looks_like_tag, split_cells
 from segcrf.formats.columns import Columns
 from segcrf.formats.detection import read_records
+from segcrf.formats.layers import declared_names
 from segcrf.formats.record import Record
 from segcrf.formats.rewriting.fields import rewrite_fields
 from segcrf.formats.rewriting.pages import Censor, Page
@@ -62,8 +63,7 @@ def _block(record: Record, has_tags: bool, page: Page) -> list[tuple[int, str, s
             return _other_line(line, columns, page)
         token = page.part(record.text, *ranges[number]) if number in ranges else ""
         own = {columns.token: token}
-        if has_tags and columns.tag is not None:
-            own[columns.tag] = page.label(row[columns.tag], row[columns.token], token)
+        own |= {at: page.label(row[at], row[columns.token], token) for at in columns.layers if has_tags}
         own |= {at: page.id(row[at]) for at in (columns.sentence, columns.document) if at is not None}
         cells = [
             own[at] if at in own else page.beside(names[at], cell, row[columns.token], token)
@@ -82,7 +82,7 @@ def _other_line(line: str, columns: Columns, page: Page) -> str:
         return before + mark + page.id(after)
     if line in columns.preamble and len(split_cells(line, columns.separator, columns.quoted)) >= len(columns.names):
         return page.id(line)  # A header, or a row that was taken for one.
-    return page.comment(line)
+    return line if declared_names([line]) else page.comment(line)
 
 
 def replace_cells(line: str, old: Sequence[str], new: Sequence[str], quoted_between: str | None = None) -> str:
