@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from segcrf import Document
 from segcrf.features.featurizer import Featurizer
 from segcrf.training.config import resolve_config
-from segcrf.training.data import fit_length
 from segcrf.training.examples import Examples, cut_down
+from segcrf.training.shaping import fit_head
 from tests.corpora import people_and_places
 
 
@@ -33,7 +33,7 @@ def test_cutting_loses_no_token_span_feature_or_sentence_start(document, limit):
 def test_an_epoch_has_each_example_once_in_batches_of_the_given_size():
     corpus = people_and_places(95)
     config = resolve_config("grsemi-crf", None)
-    examples = Examples(corpus, ["LOC", "PER"], Featurizer(fit_length(config, corpus).signature), config)
+    examples = Examples(corpus, ["LOC", "PER"], Featurizer(fit_head(config, corpus).signature), config)
     batches = examples.shuffled(np.random.default_rng(0))
     assert list(map(len, batches)) == [10] * 9 + [5]
     assert sorted(id(each.document) for batch in batches for each in batch) == sorted(map(id, corpus))

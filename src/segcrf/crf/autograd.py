@@ -28,9 +28,17 @@ def eager(function: Function) -> Function:
     return cast(Function, torch.compiler.disable(function))
 
 
-def to_potentials(tensors: Sequence[Tensor], max_length: int, sequences: IntArray) -> Potentials:
+def to_potentials(tensors: Sequence[Tensor], max_length: int, sequences: IntArray, nested: bool = False) -> Potentials:
     """Give the kernels the four tensors, levelled: every probability is the same, though a path's score may not be."""
-    return level(_as_arrays(tensors, max_length), sequences)[0]
+    return _levelled(tensors, max_length, sequences, nested)[0]
+
+
+def _levelled(
+    tensors: Sequence[Tensor], max_length: int, sequences: IntArray, nested: bool
+) -> tuple[Potentials, FloatArray | None]:
+    """A `nested` lattice stays as it is: an inner span is no step of a path, so lifting it would change the odds."""
+    potentials = _as_arrays(tensors, max_length)
+    return (potentials, None) if nested else level(potentials, sequences)
 
 
 def _as_arrays(tensors: Sequence[Tensor], max_length: int) -> Potentials:
@@ -69,12 +77,13 @@ def differentiate(
     divisor: int | None = None,
     *,
     is_normalised: bool = True,
+    nested: bool = False,
 ) -> Tensor:
     """Evaluate an objective on the four tensors, differentiably: [B] or, given a divisor, their sum over it.
 
     A normalised one, such as a log probability, stays the same when all of a sequence's paths gain one score.
     """
-    potentials, depths = level(_as_arrays(tensors, max_length), sequences)
+    potentials, depths = _levelled(tensors, max_length, sequences, nested)
     wanted = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
     counts = zero_counts(potentials, sequences) if wanted else None
     values = objective(potentials, sequences, counts=counts, threads=torch.get_num_threads())

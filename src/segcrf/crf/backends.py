@@ -38,7 +38,13 @@ class Backend:
     def span_loss(self, codec: LabelCodec, spans: IntArray, unknown: BoolArray | None = None) -> Tensor:
         """`LabelCodec.loss`: [B], differentiable."""
         objective = partial(codec.loss, spans=spans, unknown=unknown)
-        return differentiate(objective, self.tensors, self.max_length, self.sequences)
+        return differentiate(objective, self.tensors, self.max_length, self.sequences, nested=codec.nested)
+
+    def span_partition(self, codec: LabelCodec) -> Tensor:
+        """`LabelCodec.log_partition`: [B], differentiable."""
+        if not codec.nested:
+            return self.log_partition()
+        return differentiate(codec.log_partition, self.tensors, self.max_length, self.sequences, nested=True)
 
     def best_path(self) -> IntArray:
         """[rows, 2]. It is an error if a sequence has no legal path."""

@@ -13,11 +13,15 @@ from segcrf.crf.autograd import eager, padded_sequences, to_potentials
 from segcrf.crf.backends import backend_for
 from segcrf.crf.checks import require_shape
 from segcrf.crf.lattice import Lattice
+from segcrf.document.nesting import first_crossing, outer_first
 from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, brief, suggest
-from segcrf.lattice import LabelCodec
+from segcrf.lattice import LabelCodec, NestedCodec
 from segcrf.lattice.potentials import BoolArray, IntArray
 from segcrf.network.heads import HeadConfig, HeadOutput
+from segcrf.network.heads.two_ends import UNLIKELY, TwoEndsConfig
+
+_NESTED_LENGTH = 8
 
 _AnnotatedLabels: TypeAlias = Collection[str] | Sequence[Collection[str] | None] | None
 
@@ -34,6 +38,9 @@ class SpanCRF(nn.Module):
         head: `low-rank`, a chain with a constant transition matrix; `full-rank`, a chain with transitions computed at
             each word; or `pyramid`, a semi-Markov CRF over a gated pyramid of segment states.
         max_length: The pyramid's L, by default 4. A longer span is scored in pieces, so this is no limit on spans.
+            With `nested` it is 8 by default, for any head, and an inner span lies within one piece of the outermost.
+        nested: Whether spans may lie inside others. `low-rank` then scores a span by its two ends and each token
+            between. `full-rank` has no nested form.
     """
 
     _gap = 1  # The masked rows after each item. A layer pickled by 0.1 has no value of its own.
@@ -44,28 +51,35 @@ class SpanCRF(nn.Module):
         labels: Sequence[str],
         head: str = "low-rank",
         max_length: int | None = None,
+        nested: bool = False,
     ) -> None:
         super().__init__()
         _check_labels(labels)
-        if head not in HeadConfig.kinds:
-            raise SegcrfError(f"There is no head {head!r}. {suggest(head, HeadConfig.kinds)}")
-        config: HeadConfig = HeadConfig.kinds[head]()
+        config = _choose_head(head, nested)
         if config.is_chain() and max_length not in (None, 1):
             raise SegcrfError(
                 f"max_length={max_length} needs head='pyramid'; a chain already finds spans of any length."
             )
-        self._codec = LabelCodec(labels, config.segment_length if max_length is None else max_length)
+        if nested or config.nested:
+            self._codec: LabelCodec = NestedCodec(labels, _NESTED_LENGTH if max_length is None else max_length)
+        else:
+            self._codec = LabelCodec(labels, config.segment_length if max_length is None else max_length)
         self._gap = max(1, config.reach.gap)
         self._label_indices = {label: number for number, label in enumerate(labels)}
         self.hidden_size = hidden_size
         self.labels = self._codec.labels
         self.head = config.build(hidden_size, self._codec, 0)
+        if self._codec.nested and not config.nested:
+            self.head.shift(torch.tensor(UNLIKELY * self._codec.is_inner, dtype=torch.float32))
 
     def extra_repr(self) -> str:
-        return f"hidden_size={self.hidden_size}, labels={list(self.labels)}, max_length={self._codec.max_length}"
+        sizes = f"hidden_size={self.hidden_size}, labels={list(self.labels)}, max_length={self._codec.max_length}"
+        return sizes + ", nested=True" * self._codec.nested
 
     def forward(self, words: Tensor, mask: Tensor | None = None) -> Lattice:
         """Build the lattice. Its label 0 is O, and 1 + 4k to 4 + 4k are `labels[k]`'s Single, End, Begin, Inside."""
+        if self._codec.nested:
+            raise SegcrfError("A Lattice holds spans that do not overlap. With nested=True, use loss and decode.")
         lengths = self._lengths(words, mask)
         scores, transitions, start, end = self._score(words, mask)
         batch, tokens, _ = words.shape
@@ -89,7 +103,7 @@ class SpanCRF(nn.Module):
         Args:
             words: [B, T, hidden_size].
             mask: [B, T].
-            spans: For each item, its `(start, end, label)` in any order. They must not overlap.
+            spans: For each item, its `(start, end, label)` in any order. Only with `nested` may one lie in another.
             annotated_labels: The labels that were looked for; any other is unknown, not absent, wherever there is no
                 gold span. Give one collection for the batch, or one for each item, where None means all labels.
             reduction: The `mean` or `sum` over the items, or `none` for [B].
@@ -163,7 +177,7 @@ class SpanCRF(nn.Module):
         self, output: HeadOutput, lengths: list[int], stride: int, threshold: float | None
     ) -> list[list[tuple[int, int, str, float]]]:
         sequences = padded_sequences(np.array(lengths), stride)
-        potentials = to_potentials(output, self._codec.max_length, sequences)
+        potentials = to_potentials(output, self._codec.max_length, sequences, self._codec.nested)
         found = self._codec.decode(potentials, sequences, threshold, torch.get_num_threads())
         results: list[list[tuple[int, int, str, float]]] = [[] for _ in lengths]
         for start, end, label, probability in zip(*(column.tolist() for column in found), strict=True):
@@ -185,9 +199,11 @@ class SpanCRF(nn.Module):
                     f"The span {span} of item {item} is not a range within its {length} words. "
                     "Ranges are half-open and count words; if the text was truncated, drop the spans that were cut."
                 )
-        for left, right in pairwise(ordered):
+        if crossing := first_crossing(sorted(ordered, key=outer_first)):
+            raise SegcrfError("The spans {} and {} of item {} overlap, and cross. Keep one.".format(*crossing, item))
+        for left, right in pairwise(() if self._codec.nested else ordered):
             if left[1] > right[0]:
-                raise SegcrfError(f"The spans {left} and {right} of item {item} overlap. Keep one of them.")
+                raise SegcrfError(f"The spans {left} and {right} of item {item} overlap. Keep one, or use nested=True.")
         return [(start, end, self._label_index(label)) for start, end, label in ordered]
 
     def _unknown(self, annotated_labels: Collection[str | Collection[str] | None], batch: int) -> BoolArray:
@@ -211,6 +227,15 @@ class SpanCRF(nn.Module):
         if label not in self._label_indices:
             raise SegcrfError(f"The layer has no label {label!r}. {suggest(str(label), self.labels)}")
         return self._label_indices[label]
+
+
+def _choose_head(name: str, nested: bool) -> HeadConfig:
+    if name not in HeadConfig.kinds:
+        raise SegcrfError(f"There is no head {name!r}. {suggest(name, HeadConfig.kinds)}")
+    config: HeadConfig = TwoEndsConfig() if nested and name == "low-rank" else HeadConfig.kinds[name]()
+    if nested and (config.is_chain() or config.varying_transitions):
+        raise SegcrfError(f"The {name} head has no nested form. With nested=True, use low-rank or pyramid.")
+    return config
 
 
 def _check_labels(labels: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from segcrf.engines.engine import Engine
 from segcrf.engines.packing import PackedTower, pack_network
+from segcrf.engines.two_ends import span_scores
 from segcrf.features.batch import Batch
 from segcrf.features.characters import Characters
 from segcrf.features.encoder_inputs import MentionGroups, group_mentions
@@ -45,21 +46,21 @@ class _Lookups(NamedTuple):
 
 
 class CompiledEngine(Engine):
-    """Towers of summed embeddings, residual convolutions, document context and a low-rank chain."""
+    """Towers of summed embeddings, residual convolutions, document context, and a low-rank or a two-ends head."""
 
     def __init__(self, member: Member, loops: Loops, codec: LabelCodec) -> None:
         super().__init__(member)
-        featurizer, self._state_count = self.featurizer, codec.state_count
-        towers, self._constants = pack_network(member.weights, loops, featurizer, codec)
+        featurizer = self.featurizer
+        towers, self._outputs, self._bias, self._constants = pack_network(member.weights, loops, featurizer, codec)
         knowledge = featurizer.clusters, featurizer.vectors, featurizer.subword_vectors
         self._model: Any = towers, _lookups_of(featurizer), *(each and each.table for each in knowledge)
         self._has_row_inputs = featurizer.feature_names is not None or featurizer.gazetteers is not None
 
     def score(self, batch: Batch) -> Potentials:
-        scores = np.zeros((len(batch.ranges), 1, self._state_count), np.float32)
+        scores = np.zeros((len(batch.ranges), 1, self._outputs), np.float32)
         text = batch.characters, batch.ranges, batch.sentence_bounds, batch.document_bounds
         _score_batch(scores, *text, *(self._row_inputs(batch) if self._has_row_inputs else _NO_ROWS), *self._model)
-        return Potentials(scores, *self._constants)
+        return Potentials(scores if self._bias is None else span_scores(scores, self._bias), *self._constants)
 
     def _row_inputs(self, batch: Batch) -> tuple[Any, ...]:
         """`Featurizer.row_inputs`, for the rows of all the passes, end to end."""
@@ -249,7 +250,7 @@ def _add_context(states: Floats, tokens: Indices, groups: MentionGroups, panels:
 
 @compiled
 def _add_scores(scores: Floats, states: Floats, kept: Indices, panels: Floats) -> None:
-    """`LowRankHead`, added to the first rows of `scores` [rows, 1, states]."""
+    """The head's linear layers, added to the first rows of `scores` [rows, 1, states]."""
     product = multiply(states, kept, panels, NO_DILATION)
     for token in range(len(kept)):
         for state in range(scores.shape[2]):

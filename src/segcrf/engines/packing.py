@@ -8,6 +8,8 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.features.keys import Indices
 from segcrf.lattice import LabelCodec
 from segcrf.lattice.matrices import Floats, pack
+from segcrf.lattice.nested.chart import ROLES
+from segcrf.lattice.potentials import BoolArray
 from segcrf.model.contents import Arrays, Loops
 
 
@@ -33,6 +35,21 @@ class PackedTower(NamedTuple):
     head: Floats
 
 
+class PackedNetwork(NamedTuple):
+    """The towers' mean and the temperature are folded in.
+
+    Attributes:
+        outputs: The number of scores that the heads give a token.
+        bias: [L, C] for a two-ends head, whose scores for tokens are yet to be added up. Otherwise None.
+        constants: The lattice's transitions, start and end.
+    """
+
+    towers: tuple[PackedTower, ...]
+    outputs: int
+    bias: Floats | None
+    constants: tuple[Floats, Floats, Floats]
+
+
 class _Weights(NamedTuple):
     """Reads the weights under one prefix, and checks their shapes, since the loops do not check their indices."""
 
@@ -45,13 +62,22 @@ class _Weights(NamedTuple):
             raise ValueError(f"{self.prefix}{name} is not float32 of shape {shape}")
         return weight
 
-    def linears(self, names: list[str], inputs: int, outputs: int, scale: float = 1) -> Floats:
+    def linear(self, name: str, inputs: int, outputs: int) -> tuple[Floats, Floats]:
+        has_bias = f"{self.prefix}{name}.bias" in self.arrays
+        bias = self.get(f"{name}.bias", outputs) if has_bias else np.zeros(outputs, np.float32)
+        return self.get(f"{name}.weight", outputs, inputs), bias
+
+    def linears(self, names: list[str], inputs: int, outputs: int) -> Floats:
         stack, biases = np.empty((len(names), outputs, inputs)), np.zeros((len(names), outputs))
         for layer, name in enumerate(names):
-            stack[layer] = self.get(f"{name}.weight", outputs, inputs)
-            if f"{self.prefix}{name}.bias" in self.arrays:
-                biases[layer] = self.get(f"{name}.bias", outputs)
-        return pack(stack * scale, biases * scale)
+            stack[layer], biases[layer] = self.linear(name, inputs, outputs)
+        return pack(stack, biases)
+
+    def side_by_side(self, outputs: dict[str, int], inputs: int, scale: float) -> Floats:
+        """Make one layer of several that read the same inputs."""
+        weights, biases = zip(*(self.linear(name, inputs, count) for name, count in outputs.items()), strict=True)
+        panels: Floats = pack(*(np.concatenate(parts, dtype=float)[None] * scale for parts in (weights, biases)))[0]
+        return panels
 
     def taps(self, name: str, count: int, width: int) -> Floats:
         """Set a convolution's `count` places side by side. The middle one, which is never a gap, has the bias."""
@@ -62,24 +88,35 @@ class _Weights(NamedTuple):
         return panels.reshape(-1, *panels.shape[2:])
 
 
-def pack_network(
-    weights: Arrays, loops: Loops, featurizer: Featurizer, codec: LabelCodec
-) -> tuple[tuple[PackedTower, ...], list[Floats]]:
-    """Return the towers, and the lattice's transitions, start and end. Their mean and the temperature are folded in."""
-    if featurizer.gap < loops.radius * max(loops.dilations) or codec.max_length != 1:
+def pack_network(weights: Arrays, loops: Loops, featurizer: Featurizer, codec: LabelCodec) -> PackedNetwork:
+    if featurizer.gap < loops.radius * max(loops.dilations) or (codec.max_length != 1 and not codec.nested):
         raise ValueError("the network does not have the reach or the lattice that its signature states")
     towers = [_Weights(weights, f"towers.{number}.") for number in range(loops.towers)]
     scale = 1 / (_Weights(weights, "").get("temperature", 1).item() * len(towers))
-    masks = {"transitions": codec.allowed_transitions, "start": codec.allowed_start, "end": codec.allowed_end}
-    constants = [
-        np.where(allowed, sum(each.get(f"head.{name}", 1, *allowed.shape) for each in towers) * scale, -np.inf)
-        for name, allowed in masks.items()
-    ]
-    return tuple(_pack_tower(each, loops, featurizer, codec, scale) for each in towers), constants
+
+    def mean(name: str, *shape: int) -> Floats:
+        return np.sum([each.get(f"head.{name}", *shape) for each in towers], axis=0) * np.float32(scale)
+
+    def masked(scores: Floats, allowed: BoolArray) -> Floats:
+        return np.where(allowed, scores, np.float32(-np.inf))
+
+    count, inner = codec.state_count, int(codec.is_inner.sum())
+    outer, transitions, bias = count - inner, np.zeros((1, count, count), np.float32), None
+    transitions[:, :outer, :outer] = mean("transitions", 1, outer, outer)
+    if codec.nested:
+        transitions[:, outer:, outer:] = mean("pairs", 1, inner, inner)
+        biases = mean("bias", codec.max_length, outer), mean("inner_bias", codec.max_length, inner)
+        bias = masked(np.concatenate(biases, axis=1), codec.allowed_segments)
+    start, end = masked(mean("start", 1, count), codec.allowed_start), masked(mean("end", 1, count), codec.allowed_end)
+    layers = {"states": outer} | ({"inner": ROLES * inner} if codec.nested else {})
+    packed = tuple(_pack_tower(each, loops, featurizer, layers, scale) for each in towers)
+    return PackedNetwork(
+        packed, sum(layers.values()), bias, (masked(transitions, codec.allowed_transitions), start, end)
+    )
 
 
 def _pack_tower(
-    weights: _Weights, loops: Loops, featurizer: Featurizer, codec: LabelCodec, scale: float
+    weights: _Weights, loops: Loops, featurizer: Featurizer, head: dict[str, int], scale: float
 ) -> PackedTower:
     width, sizes, has_context = loops.width, featurizer.sizes, "context" in featurizer.signature.inputs
     depth, window = len(loops.dilations), 2 * loops.radius + 1
@@ -95,5 +132,5 @@ def _pack_tower(
         convolutions=weights.linears(convolutions, window * width, width),
         dilations=np.array(loops.dilations, np.int64),
         context=weights.linears(context, width, width),
-        head=weights.linears(["head.states"], width, codec.state_count, scale)[0],
+        head=weights.side_by_side({f"head.{name}": outputs for name, outputs in head.items()}, width, scale),
     )

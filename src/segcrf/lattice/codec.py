@@ -108,6 +108,15 @@ class LabelCodec:
         self.allowed_segments: BoolArray = self.allowed_end | (length[:, None] == max_length)
         self.allowed_segments[:, OUTSIDE] = length == 1
 
+    @property
+    def is_inner(self) -> BoolArray:
+        """[C]; the states of spans that lie in others."""
+        return np.arange(self.state_count) > self._roles * len(self.labels)
+
+    def order(self, found: FoundSpans) -> IntArray:
+        """The order in which spans are given: by start, then by end."""
+        return np.lexsort((found.label, found.end, found.start))
+
     def states_of(self, labels: Iterable[str]) -> IntArray:
         firsts = np.array([1 + self._roles * self.labels.index(label) for label in labels], np.int64)
         return (firsts[:, None] + np.arange(self._roles)).ravel()

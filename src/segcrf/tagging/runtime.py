@@ -85,7 +85,7 @@ class Runtime:
         if threshold is None or not isinstance(threshold, Mapping):
             return self._spans(batch, self.codec.decode(lattice, batch.sentences, threshold))
         decode = partial(self.codec.decode, lattice, batch.sentences)
-        return self._spans(batch, decode_by_label(decode, self.codec.labels, threshold))
+        return self._spans(batch, decode_by_label(decode, self.codec, threshold))
 
     def check_threshold(self, threshold: Threshold) -> None:
         if threshold is not None and figures_of(threshold) and isinstance(threshold, Mapping):
@@ -134,6 +134,7 @@ class Runtime:
             "encoder": ", ".join(sorted({recipe.get("encoder", "") for recipe in recipes})),
             "base": ", ".join(sorted({recipe.get("base", "none") for recipe in recipes})),
             "head": self.lattice.head,
+            **({"nested": True} if self.lattice.nested else {}),
             "tokenizer": self.tokenizer.name,
             "columns": self.columns,
             "features": list(self.feature_names),

@@ -1,6 +1,6 @@
 """How probable a span must be: one figure for all labels, or one for each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import TypeAlias
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from segcrf.document.spans import LOWEST_THRESHOLD, Threshold
 from segcrf.errors import SegcrfError
-from segcrf.lattice import FoundSpans
+from segcrf.lattice import FoundSpans, LabelCodec
 
 _Decode: TypeAlias = Callable[[float | None], FoundSpans]
 
@@ -22,11 +22,11 @@ def figures_of(threshold: Threshold) -> list[float]:
     return figures
 
 
-def decode_by_label(decode: _Decode, labels: Sequence[str], thresholds: Mapping[str, float]) -> FoundSpans:
+def decode_by_label(decode: _Decode, codec: LabelCodec, thresholds: Mapping[str, float]) -> FoundSpans:
     """A label with no threshold keeps its spans of the best reading."""
-    own = np.array([thresholds.get(label, np.inf) for label in labels])
+    own = np.array([thresholds.get(label, np.inf) for label in codec.labels])
     best, likely = decode(None), decode(min(thresholds.values(), default=None))
     is_kept = np.concatenate([np.isinf(own[best.label]), likely.probability >= own[likely.label]])
-    start, end, label, probability = (np.concatenate(both)[is_kept] for both in zip(best, likely, strict=True))
-    order = np.lexsort((label, end, start))
-    return FoundSpans._make(part[order] for part in (start, end, label, probability))
+    kept = FoundSpans._make(np.concatenate(both)[is_kept] for both in zip(best, likely, strict=True))
+    order = codec.order(kept)
+    return FoundSpans._make(part[order] for part in kept)

@@ -21,7 +21,7 @@ from segcrf.tagging.rules import read_rules, with_term_files
 from segcrf.training.bases import Offer, check_replaced
 from segcrf.training.checkpoint import Checkpoint, Journal, check_earlier_run
 from segcrf.training.config import Changes, Settings
-from segcrf.training.data import fit_length, gather
+from segcrf.training.data import gather
 from segcrf.training.distillation import distil
 from segcrf.training.environment import Environment
 from segcrf.training.fitting import fit, was_interrupted
@@ -30,6 +30,7 @@ from segcrf.training.lessons import Lessons
 from segcrf.training.preparation import Start, prepare
 from segcrf.training.request import Request
 from segcrf.training.resources import add_knowledge
+from segcrf.training.shaping import fit_head
 from segcrf.training.teachers import Classroom
 
 logger = logging.getLogger(__name__)
@@ -107,7 +108,7 @@ def train(
     texts = Texts([]) if unlabelled is None else _read_unlabelled(unlabelled, reading, is_alone=train is None)
     sample = data.train or texts.sample(data.tokenizer)
     chosen, settings = offer.choose(sample)
-    start = Start.of(fit_length(settings, data.train) if data.train else settings, data, initial, chosen)
+    start = Start.of(fit_head(settings, data.train) if data.train else settings, data, initial, chosen)
     featurizer = add_knowledge(start.featurizer, settings.features, sample, vectors, clusters, gazetteers or {})
     start = start._replace(featurizer=featurizer)
     fingerprint = chain(start.fingerprint(), data.fingerprint())

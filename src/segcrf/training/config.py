@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from segcrf.errors import SegcrfError, suggest
 from segcrf.model.contents import Member
 from segcrf.network.config import FAMILIES, NetworkConfig
+from segcrf.network.heads.low_rank import LowRankConfig
 from segcrf.network.parts import Rate, Section, Share
 from segcrf.support.files import PathLike
 
@@ -90,7 +91,9 @@ class Config(NetworkConfig):
         return self.model_dump(include={"towers", *parts}, exclude=parts)
 
     def difference(self, earlier: "Config") -> str | None:
-        """Name a way in which its `architecture` has changed from an earlier one's."""
+        """Name a way in which its `architecture` has changed from an earlier one's. A chain may come to nest."""
+        if self.head.nested and isinstance(earlier.head, LowRankConfig):
+            earlier = earlier.model_copy(update={"head": self.head})
         before, after = (dict(_flatten(each.architecture)) for each in (earlier, self))
         return next((f"{name} from {old} to {after[name]}" for name, old in before.items() if after[name] != old), None)
 

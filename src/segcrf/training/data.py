@@ -1,7 +1,6 @@
 """Gathering the training and dev data, and what follows from them: the tokeniser, the labels and L."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
@@ -96,20 +95,6 @@ def set_aside(data: Data, config: Config, has_base: bool) -> Data:
         return data._replace(train=_settled(split.train, tokenizer), dev=split.dev, held_out=held_out)
     splits = trial_splits(given, tokenizer, has_base) if config.training.calibrate else ()
     return data._replace(trials=[Split(_settled(train, tokenizer), dev) for train, dev in splits])
-
-
-def fit_length(config: Config, documents: Sequence[Document]) -> Config:
-    """Settle L where it is to be the longest span, and warn of spans that a hard limit rules out."""
-    lengths = Counter(end - start for document in documents for start, end, _ in document.ranges)
-    config = config.model_copy(update={"head": config.head.fitted(max(lengths, default=1))})
-    too_long = sum(count for length, count in lengths.items() if length > config.head.segment_length)
-    if too_long and not config.head.long_spans:
-        logger.warning(
-            "%d of %d training spans are longer than %d tokens, and this model can neither learn nor find them. "
-            "Set head.long_spans = true to lift the limit.",
-            *(too_long, lengths.total(), config.head.segment_length),
-        )
-    return config
 
 
 def _documents(source: Corpus, options: ReadOptions, model_columns: str | None) -> list[Document]:

@@ -5,16 +5,19 @@ import math
 from dataclasses import replace
 
 from segcrf.document import Document
+from segcrf.document.nesting import outermost
 from segcrf.errors import SegcrfError
 from segcrf.features.vocabulary import Vocabulary
 from segcrf.model.contents import Model
 from segcrf.tagging.runtime import Runtime
 from segcrf.training.checkpoint import Journal
-from segcrf.training.data import Data, check_dev, fit_length
+from segcrf.training.data import Data, check_dev
 from segcrf.training.environment import Environment
 from segcrf.training.fitting import fit, was_interrupted
 from segcrf.training.holding import count_labels
+from segcrf.training.initial import check_shape
 from segcrf.training.preparation import Start, prepare
+from segcrf.training.shaping import fit_head
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +34,8 @@ def distil(
     if not count_labels(taught):
         logger.warning("The teacher has found nothing, so it is left out. Check that the text is like its own.")
         return fit(prepare(data, start), environment, max_time, journal.entry("stages"))
+    if not start.settings.head.nested:
+        taught = [document.with_spans(outermost(document.marks)) for document in taught]
     # A batch grows with the root of the data, and so does the time for a preset's steps.
     theirs, own = (math.sqrt(sum(len(each.text) for each in documents)) for documents in (taught, data.train))
     share = theirs / (theirs + own)
@@ -57,7 +62,9 @@ def _learn_alone(
         check_dev(taught_data)
     elif taught_data.calibrates:
         logger.info("With no --dev, scores and probabilities say only how well the model agrees with its teacher.")
-    settings = fit_length(start.settings, taught_data.train)
+    settings = fit_head(start.settings, taught_data.train)
+    if start.initial:
+        check_shape(settings, start.initial)
     start = start._replace(settings=settings, featurizer=replace(start.featurizer, signature=settings.signature))
     student = fit(prepare(taught_data, start), environment, max_time, journal.entry("stages"))
     return _as_taught(student, start, keeps_score=bool(taught_data.dev))

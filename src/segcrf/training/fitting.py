@@ -60,7 +60,7 @@ class _Run:
         self._time_for_work = max_time / sum(each.work for each in (plan, *plan.trials, plan.closing) if each)
         self._saved: list[State] = list(entry.earlier or ())
         self._ended: list[State] = []
-        self._initial = restore(plan.initial, environment.device) if plan.initial else None
+        self._initial = restore(plan.initial, environment.device, plan.config.head) if plan.initial else None
         if self._initial:  # It must read the new data, which may lack a feature of the old.
             self._initial.featurizer = replace(self._initial.featurizer, feature_names=plan.featurizer.feature_names)
 

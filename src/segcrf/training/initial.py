@@ -1,11 +1,11 @@
 """Going on from a trained model."""
 
 import logging
-from bisect import bisect_left
 from collections import Counter
 from dataclasses import replace
 
 from segcrf.document import Document
+from segcrf.document.nesting import apart, outermost, uncrossed
 from segcrf.document.spans import Span
 from segcrf.errors import SegcrfError
 from segcrf.features.featurizer import Featurizer
@@ -46,14 +46,22 @@ def open_initial(
     return Runtime(replace(initial.model, rules=()), initial.threads) if rules else initial, rules
 
 
+def check_shape(config: Config, initial: Runtime) -> None:
+    if not (difference := config.difference(config_of(initial.model.members[0]))):
+        return
+    if config.head.nested and not initial.lattice.nested and difference.startswith("head"):
+        raise SegcrfError(
+            f"The initial model's {initial.lattice.head} head cannot learn nested spans. Add --overlaps longest."
+        )
+    raise SegcrfError(
+        f"--init cannot change {difference}. Leave out --preset, and any setting that shapes the network."
+    )
+
+
 def inherit_featurizer(plain: Featurizer, config: Config, initial: Runtime) -> Featurizer:
     """Give a new featuriser the initial model's tables, once it is clear that the two networks have one shape."""
+    check_shape(config, initial)
     member = initial.model.members[0]
-    earlier_config = config_of(member)
-    if difference := config.difference(earlier_config):
-        raise SegcrfError(
-            f"--init cannot change {difference}. Leave out --preset, and any setting that shapes the network."
-        )
     if (member.feature_names is None) != (plain.feature_names is None):
         earlier = f", which was {initial.columns}" if initial.columns else ""
         raise SegcrfError(
@@ -62,7 +70,7 @@ def inherit_featurizer(plain: Featurizer, config: Config, initial: Runtime) -> F
         )
     if lost := sorted(set(member.feature_names or ()).difference(plain.feature_names or ())):
         logger.warning("The initial model relies on %s, which the new data lacks. Check --columns.", ", ".join(lost))
-    old, new = earlier_config.tokenizer, config.tokenizer
+    old, new = config_of(member).tokenizer, config.tokenizer
     if (old == "chars") != (new == "chars"):
         logger.warning("The tokeniser changes from %s to %s, so little that the model learnt may carry over.", old, new)
     return Featurizer.from_tables(plain.signature, plain.feature_names, member.tables)
@@ -92,15 +100,13 @@ def _mark(initial: Runtime, documents: list[Document], labels: set[str]) -> list
     found = [[span for span in spans if span.probability >= _SURE or sure[span.label] >= _SEVERAL] for spans in found]
     if sure:
         logger.info("The new data never has %s, so the initial model marks those in it.", ", ".join(sorted(sure)))
-    return [_with_spans(document, spans, labels) for document, spans in zip(documents, found, strict=True)]
+    nests = initial.lattice.nested
+    return [_with_spans(document, spans, labels, nests) for document, spans in zip(documents, found, strict=True)]
 
 
-def _with_spans(document: Document, found: list[Span], labels: set[str]) -> Document:
-    """Add the spans that overlap none of the document's own."""
-    own = document.spans
-    befores = (bisect_left(own, span.end, key=lambda each: each.start) for span in found)
-    apart = [
-        span for span, before in zip(found, befores, strict=True) if not before or own[before - 1].end <= span.start
-    ]
+def _with_spans(document: Document, found: list[Span], labels: set[str], nests: bool) -> Document:
+    """Add the spans that overlap none of the document's own or, if the model `nests`, that cross none."""
+    own, marks = document.marks, [span[:3] for span in found]
+    kept = uncrossed([*own, *marks]) if nests else {*own, *apart([*outermost(own), *marks])}
     looked_for = document.annotated_labels
-    return document.with_spans([*own, *apart], None if looked_for is None else looked_for | labels)
+    return document.with_spans(kept, None if looked_for is None else looked_for | labels)

@@ -13,7 +13,7 @@ from segcrf.features.featurizer import Featurizer
 from segcrf.lattice import Potentials
 from segcrf.lattice.potentials import FloatArray
 from segcrf.model.contents import Arrays, Model
-from segcrf.network.heads import HeadOutput
+from segcrf.network.heads import HeadConfig, HeadOutput
 from segcrf.network.network import Network, Tower
 from segcrf.training.config import Config, config_of
 from segcrf.training.examples import TrainingBatch
@@ -97,10 +97,14 @@ class Learner:
         return join_passes(lattices, self.featurizer.signature.lattice, torch.cat)
 
 
-def restore(model: Model, device: torch.device) -> Learner:
-    """Bring a saved model's first member back into PyTorch."""
+def restore(model: Model, device: torch.device, head: HeadConfig | None = None) -> Learner:
+    """Bring a saved model's first member back into PyTorch. A chain may be given a `head` for nested spans."""
     member = model.members[0]
-    featurizer = Featurizer.from_tables(member.signature, member.feature_names, member.tables)
-    learner = Learner(featurizer, model.labels, config_of(member), device)
+    config, signature = config_of(member), member.signature
+    if head and head.nested and not config.head.nested:
+        config = config.model_copy(update={"head": head})
+        signature = config.signature
+    featurizer = Featurizer.from_tables(signature, member.feature_names, member.tables)
+    learner = Learner(featurizer, model.labels, config, device)
     learner.network.adopt({name: torch.tensor(weight) for name, weight in member.weights.items()})
     return learner

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from segcrf.crf.backends import backend_for
 from segcrf.document import Document
-from segcrf.document.schemes import OUTSIDE
 from segcrf.features.batch import Batch
+from segcrf.lattice.potentials import BoolArray
 from segcrf.training.learner import Learner
 
 _SHAPE = 20, 12  # Sentences in a step, and their tokens.
@@ -32,25 +32,27 @@ class Rehearsal:
         self._earlier = earlier
         self._words = [token for document in documents for token in document.tokens]
         self._features = [each for document in documents for each in document.features or ()]
-        self._in_span = np.array([tag != OUTSIDE for document in documents for tag in document.tags()])
+        self._in_span = np.concatenate(list(map(_in_spans, documents)))
         self._letters = "".join(filter(str.isalpha, "".join(self._words))) or "x"
 
     def loss(self, learner: Learner, random: np.random.Generator) -> Tensor:
         """Return, for a token, the cross-entropy from each earlier tower's lattice to the learner's."""
 
-        def log_partition(lattice: Sequence[Tensor]) -> Tensor:
-            return backend_for(lattice, learner.codec.max_length, batch.sentences).log_partition().sum()
+        def log_partition(lattice: Sequence[Tensor], owner: Learner) -> Tensor:
+            return backend_for(lattice, owner.codec.max_length, batch.sentences).span_partition(owner.codec).sum()
 
         batch = Batch.of([self._nonsense(places, random) for places in random.integers(len(self._words), size=_SHAPE)])
         towers = learner.config.towers  # A trial has fewer than the earlier network.
         with torch.no_grad():
             targets = self._earlier.tower_lattices(batch, towers)
-        losses = []
+        # A new label's states have no chance.
+        known, losses = [0, *learner.codec.states_of(self._earlier.codec.labels).tolist()], []
         for lattice, target in zip(learner.tower_lattices(batch, towers), targets, strict=True):
-            marginals = torch.autograd.grad(log_partition([part.requires_grad_() for part in target]), target)
-            losses.append(log_partition(lattice))
-            for chances, part in zip(marginals, lattice, strict=True):  # A new label's states have no chance.
-                losses.append(-(chances * part[tuple(map(slice, chances.shape))].nan_to_num(neginf=0)).sum())
+            total = log_partition([part.requires_grad_() for part in target], self._earlier)
+            losses.append(log_partition(lattice, learner))
+            parts = lattice._replace(transitions=lattice.transitions[:, known])
+            for chances, part in zip(torch.autograd.grad(total, target), parts, strict=True):
+                losses.append(-(chances * part[..., known].nan_to_num(neginf=0)).sum())
         return torch.stack(losses).sum() * _WEIGHT * (1 - learner.share_new(self._earlier)) / len(batch.ranges)
 
     def _nonsense(self, places: Sequence[int], random: np.random.Generator) -> Document:
@@ -66,3 +68,10 @@ class Rehearsal:
     def _made_up(self, length: int, random: np.random.Generator) -> str:
         letters = random.integers(len(self._letters), size=min(length, _LONGEST_WORD))
         return _CASES[random.integers(len(_CASES))]("".join(self._letters[letter] for letter in letters))
+
+
+def _in_spans(document: Document) -> BoolArray:
+    covered = np.zeros(len(document), bool)
+    for start, end, _ in document.ranges:
+        covered[start:end] = True
+    return covered

@@ -1,7 +1,7 @@
 """The weight of all that may lie inside each range of up to L tokens, and the way back down from it.
 
-Directly under a parent of label c, a range is a row of items: bare tokens and child spans. With w for a span's own weight
-and A for that of a parent's label with a child's, on the range of each entry:
+Directly under a parent of label c, a range is a row of items: bare tokens and child spans. With w for a span's own
+weight and A for that of a parent's label with a child's, on the range of each entry:
 
     split[c]  = Σ over cuts of prefix[c] before the cut * item[c] after it;  1 for one token
     span[k]   = w[k] * body[k]
@@ -132,24 +132,15 @@ def _log_from_one(weight: float) -> float:
 def descend(
     logs: Logs, best: Logs, nested: Nested, site: Site, segments: FloatArray, opaque: BoolArray, counts: FloatArray
 ) -> None:
-    """Share out the probabilities of the outer `segments` [T, L, C or more], so that the flows of `SPAN` are the inner spans'.
+    """Share out the probabilities of the outer `segments` [T, L, C or more]. The flows of `SPAN` are inner spans'.
 
     Nothing is counted inside a span of an `opaque` label [K]. The expected pairs are added to `counts` [K, K].
     """
     flows, labels, max_length = nested.flows, nested.pairs.shape[1], nested.scores.shape[1]
-    for t in range(site.length):
-        for d in range(max_length):
-            for table in range(flows.shape[2]):
-                for c in range(labels):
-                    flows[t, d, table, c] = 0.0
+    _start_flows(nested, site, segments, opaque)
     for t in range(site.length):
         for d in range(min(max_length, site.length - t) - 1, -1, -1):
             for c in range(labels):
-                first = state_of(0, c, ROLES)
-                if not opaque[c]:
-                    flows[t, d, BODY, c] = segments[t, d, first + SINGLE]
-                    for role in END, BEGIN, INSIDE:
-                        flows[t, d, PREFIX, c] += segments[t, d, first + role]
                 for table in PREFIX, ITEM:
                     if flows[t, d, table, c] > _NEGLIGIBLE:
                         _to_spans(logs, best, nested, site.first, (t, d, table, c), counts)
@@ -159,6 +150,21 @@ def descend(
                     _to_spans(logs, best, nested, site.first, (t, d, BODY, c), counts)
                 if flows[t, d, SPLIT, c] > _NEGLIGIBLE:
                     _to_cuts(logs, best, nested, t, d, c)
+
+
+@subroutine
+def _start_flows(nested: Nested, site: Site, segments: FloatArray, opaque: BoolArray) -> None:
+    flows, max_length = nested.flows, nested.scores.shape[1]
+    for t in range(site.length):
+        for d in range(max_length):
+            for c in range(len(opaque)):
+                for table in range(flows.shape[2]):
+                    flows[t, d, table, c] = 0.0
+                if d < site.length - t and not opaque[c]:
+                    first = state_of(0, c, ROLES)
+                    flows[t, d, BODY, c] = segments[t, d, first + SINGLE]
+                    for role in END, BEGIN, INSIDE:
+                        flows[t, d, PREFIX, c] += segments[t, d, first + role]
 
 
 @subroutine

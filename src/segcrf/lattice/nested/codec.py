@@ -56,6 +56,9 @@ class NestedCodec(LabelCodec):
     def _inner(self) -> slice:
         return slice(self.outer.state_count, self.state_count)
 
+    def order(self, found: FoundSpans) -> IntArray:
+        return super().order(found._replace(end=-found.end))
+
     def states_of(self, labels: Iterable[str]) -> IntArray:
         names = list(labels)
         inner = np.array([self._inner.start + self.labels.index(name) for name in names], np.int64)

@@ -1,17 +1,34 @@
 """Holding a nested lattice to the sets that have some spans."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from segcrf.document.nesting import outer_first, with_parents
+from segcrf.document.spans import LabelledRange
 from segcrf.lattice.nested.chart import ROLES
 from segcrf.lattice.potentials import FloatArray, IntArray
 from segcrf.lattice.spans import BEGIN, END, INSIDE, OUTSIDE, SINGLE, state_of
 from segcrf.support.jit import kernel
 
+# The lattice's cost grows with the square of L, so it may lose this share of the spans to stay short.
+_LENGTHS, _LOST_SHARE = (4, 6, 8, 12, 16), 0.0025
+
 
 def can_hold(outer_start: int, start: int, end: int, max_length: int) -> bool:
     """Whether an inner span lies within one piece of the outermost span, which is cut every L tokens."""
     return (start - outer_start) // max_length == (end - 1 - outer_start) // max_length
+
+
+def count_lost(documents: Sequence[Sequence[LabelledRange]], max_length: int) -> int:
+    """Count the inner spans that no set has. Each document's are in order."""
+    inner = ((around[0][0], *span[:2]) for spans in documents for span, around in with_parents(spans) if around)
+    return sum(not can_hold(*each, max_length) for each in inner)
+
+
+def shortest_length(documents: Sequence[Sequence[LabelledRange]]) -> int:
+    spared = _LOST_SHARE * sum(map(len, documents))
+    return next((length for length in _LENGTHS if count_lost(documents, length) <= spared), _LENGTHS[-1])
 
 
 def spelt(spans: IntArray, max_length: int) -> IntArray:

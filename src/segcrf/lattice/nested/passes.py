@@ -1,4 +1,4 @@
-"""The passes over a batch. Each folds one sequence's inner spans into its outer lattice, and runs the flat pass on that."""
+"""The passes over a batch. Each folds a sequence's inner spans into its outer lattice, and runs a flat pass."""
 
 import math
 
@@ -52,7 +52,7 @@ def weigh_spans(
     owned: IntArray,
     probabilities: FloatArray,
 ) -> None:
-    """Write the probability that each span is there, outer or inner. `owned` [B, 2] is each sequence's range of them."""
+    """Write the probability of each span, outer or inner. `owned` [B, 2] is each sequence's range of them."""
     for item in items:
         site, low, high = locate(outer, sequences, item), owned[item, 0], owned[item, 1]
         totals[item] = _infer(logs, outer, site, tables, nested, opaque, pairs) if low < high else 0.0

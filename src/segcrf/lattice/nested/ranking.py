@@ -1,7 +1,7 @@
 """The k best sets.
 
 Each has one of the k best outer paths, where a segment counts with the best that it can hold. The chart gives the exact
-cost of every other choice inside a segment. So the search follows the best choices down, and notes the others for later.
+cost of every other choice inside a segment. So the search follows the best choices down, and saves the others.
 """
 
 import heapq

@@ -1,7 +1,7 @@
 """What every head declares, and what heads share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 from torch import Tensor, nn
 
+from segcrf.document.spans import LabelledRange
 from segcrf.lattice import LabelCodec
 from segcrf.model.signature import LatticeShape, Reach
 from segcrf.network.parts import PartConfig
@@ -51,8 +52,8 @@ class HeadConfig(PartConfig):
         traits = self.long_spans, self.varying_transitions, self.nodes, self.nested
         return LatticeShape(self.kind, self.segment_length, *traits)
 
-    def fitted(self, longest_span: int) -> Self:
-        """Settle any setting that depends on the training data."""
+    def fitted(self, documents: Sequence[Sequence[LabelledRange]]) -> Self:
+        """Settle any setting that depends on the training data, given each document's spans in tokens."""
         return self
 
     @classmethod

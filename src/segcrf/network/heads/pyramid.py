@@ -1,6 +1,6 @@
 """A semi-Markov head over the gated recursive pyramid of Zhuo et al. (2016)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import accumulate
 from typing import Literal, Self
@@ -8,6 +8,7 @@ from typing import Literal, Self
 import torch
 from torch import Tensor, nn
 
+from segcrf.document.spans import LabelledRange
 from segcrf.lattice import LabelCodec
 from segcrf.model.signature import Radius, Reach, Small
 from segcrf.network.heads.base import ConstantTransitionHead, Head, HeadConfig, HeadOutput, penalty
@@ -37,8 +38,9 @@ class PyramidConfig(HeadConfig):
     def build(self, width: int, codec: LabelCodec, segment_width: int) -> Head:
         return PyramidHead(width, codec, self, segment_width)
 
-    def fitted(self, longest_span: int) -> Self:
-        length = min(longest_span, _LONGEST_SEGMENT) if self.max_length == "auto" else self.max_length
+    def fitted(self, documents: Sequence[Sequence[LabelledRange]]) -> Self:
+        longest = max((end - start for spans in documents for start, end, _ in spans), default=1)
+        length = min(longest, _LONGEST_SEGMENT) if self.max_length == "auto" else self.max_length
         return self.model_copy(update={"max_length": length})
 
 

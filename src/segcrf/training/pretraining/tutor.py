@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from segcrf.document.nesting import outermost
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.lattice import LabelCodec
@@ -89,7 +90,7 @@ class Tutor(nn.Module):
             looked_for = labels if document.annotated_labels is None else document.annotated_labels
             outside = [True, *(label not in looked_for for label in labels for _ in _ROLES)]
             own[:, : len(outside)] = outside
-            for start, end, label in document.ranges:
+            for start, end, label in outermost(document.ranges):  # A base is a chain.
                 own[start:end] = False
                 roles = "S" if end - start == 1 else "B" + "I" * (end - start - 2) + "E"
                 own[
