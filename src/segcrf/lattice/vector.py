@@ -129,6 +129,16 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
+def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    return builder.fadd(builder.fmul(left, right, flags=_FUSE), addend, flags=_FUSE)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    """The constant term comes first."""
+    terms = map(_constant, reversed(coefficients))
+    return functools.reduce(lambda total, term: _multiply_add(builder, total, x, term), terms)
+
+
 def _address(builder: Any, cursor: _Cursor) -> Any:
     kind = ir.VectorType(cursor.first.type.pointee, _WIDTH)
     return builder.bitcast(builder.gep(cursor.first, [_INT32(cursor.offset)]), kind.as_pointer())
@@ -222,9 +232,21 @@ def sum_lanes(builder: Any, vector: Any) -> Any:
 
 
 @_instruction(_VECTOR)
-def log(builder: Any, vector: Any) -> Any:
-    """The natural logarithm of each lane."""
-    return _call(builder, f"llvm.log.v{_WIDTH}f64", _DOUBLES, vector)
+def log(builder: Any, x: Any) -> Any:
+    """The natural logarithm of each lane, which must not be negative or denormal. LLVM's own works a lane at a time.
+
+    With x = 2^k m, where √½ ≤ m < √2, the result is k ln 2 plus a series in s = (m - 1) / (m + 1), where |s| < 0.18.
+    """
+    bits, places = builder.bitcast(x, _INTEGERS), _constant(52, _INTEGERS)
+    k = builder.ashr(builder.sub(bits, builder.bitcast(_constant(math.sqrt(0.5)), _INTEGERS)), places)
+    m = builder.bitcast(builder.sub(bits, builder.shl(k, places)), _DOUBLES)
+    s = builder.fdiv(builder.fsub(m, _constant(1.0)), builder.fadd(m, _constant(1.0)))
+    series = _polynomial(builder, builder.fmul(s, s), [2 / odd for odd in range(1, 22, 2)])
+    whole = builder.fmul(builder.sitofp(builder.trunc(k, _INDICES), _DOUBLES), _constant(math.log(2)))
+    result = builder.select(
+        builder.fcmp_ordered("<", x, _constant(math.inf)), _multiply_add(builder, series, s, whole), x
+    )
+    return builder.select(builder.fcmp_ordered("==", x, _constant(0.0)), _constant(-math.inf), result)
 
 
 @_instruction(_VECTOR)
@@ -233,18 +255,13 @@ def exp(builder: Any, x: Any) -> Any:
 
     With x = k ln 2 + r, the result is 2^k times a Taylor series in r, where |r| < 0.35.
     """
-
-    def multiply_add(left: Any, right: Any, addend: Any) -> Any:
-        return builder.fadd(builder.fmul(left, right, flags=_FUSE), addend, flags=_FUSE)
-
+    multiply_add = functools.partial(_multiply_add, builder)
     rounder = _constant(1.5 * 2**52 + 1023)  # Adding this leaves k, biased as an exponent, in the lowest bits.
     rounded = multiply_add(x, _constant(1 / math.log(2)), rounder)
     k = builder.fsub(rounded, rounder, flags=_FUSE)
     r = multiply_add(k, _constant(-6.93147180369123816490e-01), x)  # ln 2 in two parts, the first short enough
     r = multiply_add(k, _constant(-1.90821492927058770002e-10), r)  # for its product with k to be exact.
-    series = _constant(1 / math.factorial(12))
-    for power in reversed(range(12)):
-        series = multiply_add(series, r, _constant(1 / math.factorial(power)))
+    series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(13)])
     two_to_k = builder.bitcast(builder.shl(builder.bitcast(rounded, _INTEGERS), _constant(52, _INTEGERS)), _DOUBLES)
     underflows = builder.fcmp_ordered("<", x, _constant(-708.0))
     return builder.select(underflows, _constant(0.0), builder.fmul(series, two_to_k, flags=_FUSE))

@@ -1,4 +1,4 @@
-"""The weight of all that may lie inside each range of up to L tokens, and the way back down from it.
+"""The weight of all that may lie inside each range of up to L tokens.
 
 Directly under a parent of label c, a range is a row of items: bare tokens and child spans. With w for a span's own
 weight and A for that of a parent's label with a child's, on the range of each entry:
@@ -9,28 +9,47 @@ weight and A for that of a parent's label with a child's, on the range of each e
     prefix[c] = split[c] + Σ over k of A[c, k] * span[k]          a part of what it holds
     item[c]   = Σ over k of A[c, k] * span[k];  prefix[c] for one token
 
-Spans on one range lie in the order of their labels, so every set has one derivation.
+Spans on one range lie in the order of their labels, so every set has one derivation. Ranges of one length do not
+depend on each other, so a vector's lanes hold neighbouring ones.
 
 Each function serves three arithmetics, which its first two arguments choose by their types: weights, which are fast;
 logarithms, which have any range; and logarithms with a maximum in place of the sum, for the best set.
 """
 
-import math
-from typing import NamedTuple
+import sys
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segcrf.lattice.inference import Logs
-from segcrf.lattice.potentials import BoolArray, FloatArray, Site
+from segcrf.lattice.potentials import FloatArray, Site
 from segcrf.lattice.spans import BEGIN, END, INSIDE, SINGLE, state_of
+from segcrf.lattice.vector import (
+    LANES,
+    Vector,
+    exp,
+    largest,
+    load,
+    log,
+    magnitude,
+    maximum,
+    repeat,
+    splat,
+    store,
+    sum_lanes,
+    where_positive,
+)
 from segcrf.support.jit import subroutine
 
 ROLES = 4
-SPLIT, SPAN, BODY, PREFIX, ITEM = range(5)
-# Unless a span is required, every body and prefix is at least 1. So under this, whatever underflows is of no account.
-_HEAVIEST = 1e100
-# Far under the rounding error of a probability near 1.
-_NEGLIGIBLE = 1e-20
+TABLES = 5
+SPLIT, SPAN, BODY, PREFIX, ITEM = range(TABLES)
+# Beside those: the logarithms of a body and a prefix; whether a label's span is not required; and, as a table's first
+# label, whether the range lies in the sequence, and whether it crosses no required span.
+_WHOLE, _PART, _FREE, _FITS, _UNCUT = range(TABLES, TABLES + 5)
+# The product of two weights within e to the power of ± this is still a float64.
+_RANGE = 340.0
+_LOWEST = -sys.float_info.max
 
 
 class Nested(NamedTuple):
@@ -40,14 +59,20 @@ class Nested(NamedTuple):
         scores: [rows, L, C + K]: the outer lattice's states, then each label as an inner span. Conditions add K + 1
             more, which are -inf where that label's span is required, and then where the range crosses such a span.
         pairs: [2, K, K]; A, as scores and as weights.
-        chart: [T, L, 5, K]; the tables above.
-        flows: The same shape; the probability that a set uses each entry.
+        chart: [L, tables, K, T and padding].
+        flows: [T, L, 5, K]; the probability that a set uses each entry.
+        negligible: A flow that is far under the scores' rounding error.
     """
 
     scores: FloatArray
     pairs: FloatArray
     chart: FloatArray
     flows: FloatArray
+    negligible: float
+
+
+def new_chart(length: int, max_length: int, labels: int) -> FloatArray:
+    return np.empty((max_length, _UNCUT + 1, labels, length + max_length + LANES))
 
 
 @subroutine
@@ -57,198 +82,161 @@ def fold(best: Logs, nested: Nested, site: Site, outer: FloatArray) -> bool:
     Returns:
         Whether the chart now has logarithms.
     """
-    if best is None:
-        if not _has_conditions(nested, site) and fill(None, None, nested, site):
-            _add_contents(None, nested, site, outer)
-            return False
-        fill(True, None, nested, site)
-    else:
+    has_logs = True
+    if best is not None:
         fill(True, True, nested, site)
-    _add_contents(True, nested, site, outer)
-    return True
-
-
-@subroutine
-def fill(logs: Logs, best: Logs, nested: Nested, site: Site) -> bool:
-    """Fill the chart, and tell whether its weights stayed in range."""
-    scores, pairs, chart, _ = nested
-    labels, max_length = pairs.shape[1], scores.shape[1]
-    zero, one, form = (0.0, 1.0, 1) if logs is None else (-np.inf, 0.0, 0)
-    heaviest = 0.0
-    for t in range(site.length - 1, -1, -1):
-        row = site.first + t
-        for d in range(min(max_length, site.length - t)):
-            for c in range(labels):
-                total = zero if d else one
-                for e in range(d):
-                    total = _plus(
-                        logs, best, total, _times(logs, chart[t, e, PREFIX, c], chart[t + e + 1, d - e - 1, ITEM, c])
-                    )
-                chart[t, d, SPLIT, c] = total
-            for c in range(labels - 1, -1, -1):
-                required = first_required(nested, row, d, c + 1)
-                total = chart[t, d, SPLIT, c] if required == labels else zero
-                for k in range(c + 1, min(required + 1, labels)):
-                    total = _plus(logs, best, total, _times(logs, pairs[form, c, k], chart[t, d, SPAN, k]))
-                own = np.float64(scores[row, d, 1 + ROLES * labels + c])
-                chart[t, d, BODY, c] = total
-                chart[t, d, SPAN, c] = _times(logs, math.exp(own) if logs is None else own, total)
-                heaviest += total + chart[t, d, SPAN, c]
-            required, is_cut = first_required(nested, row, d, 0), _crosses(nested, row, d)
-            for c in range(labels):
-                total = zero
-                for k in range(min(required + 1, labels)):
-                    total = _plus(logs, best, total, _times(logs, pairs[form, c, k], chart[t, d, SPAN, k]))
-                prefix = total if required < labels or is_cut else _plus(logs, best, total, chart[t, d, SPLIT, c])
-                chart[t, d, PREFIX, c], chart[t, d, ITEM, c] = prefix, total if d else prefix
-                heaviest += prefix
-    return heaviest < _HEAVIEST
-
-
-@subroutine
-def _add_contents(logs: Logs, nested: Nested, site: Site, outer: FloatArray) -> None:
-    scores, pairs, chart, _ = nested
+    elif fill(None, None, nested, site):
+        has_logs = False
+    else:
+        fill(True, None, nested, site)
+    scores, chart = nested.scores, nested.chart
     for t in range(site.length):
         row = site.first + t
         for d in range(min(scores.shape[1], site.length - t)):
             outer[row, d, 0] = scores[row, d, 0]
-            for c in range(pairs.shape[1]):
-                first, whole, part = state_of(0, c, ROLES), chart[t, d, BODY, c], chart[t, d, PREFIX, c]
-                if logs is None:
-                    whole, part = _log_from_one(whole), _log_from_one(part)
-                outer[row, d, first + SINGLE] = scores[row, d, first + SINGLE] + whole
+            for c in range(chart.shape[2]):
+                first = state_of(0, c, ROLES)
+                outer[row, d, first + SINGLE] = scores[row, d, first + SINGLE] + chart[d, _WHOLE, c, t]
                 for role in END, BEGIN, INSIDE:
-                    outer[row, d, first + role] = scores[row, d, first + role] + part
+                    outer[row, d, first + role] = scores[row, d, first + role] + chart[d, _PART, c, t]
+    return has_logs
 
 
 @subroutine
-def _log_from_one(weight: float) -> float:
-    """Most ranges hold next to nothing, and four terms of the series are then as exact as the logarithm."""
-    x = weight - 1
-    return x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4))) if x < 5e-4 else math.log(weight)
+def fill(logs: Logs, best: Logs, nested: Nested, site: Site) -> bool:
+    """Fill the chart, and tell whether weights would have stayed in range.
 
-
-@subroutine
-def descend(
-    logs: Logs, best: Logs, nested: Nested, site: Site, segments: FloatArray, opaque: BoolArray, counts: FloatArray
-) -> None:
-    """Share out the probabilities of the outer `segments` [T, L, C or more]. The flows of `SPAN` are inner spans'.
-
-    Nothing is counted inside a span of an `opaque` label [K]. The expected pairs are added to `counts` [K, K].
+    Unless a span is required, every body and prefix is at least 1, so whatever underflows is of no account.
     """
-    flows, labels, max_length = nested.flows, nested.pairs.shape[1], nested.scores.shape[1]
-    _start_flows(nested, site, segments, opaque)
-    for t in range(site.length):
-        for d in range(min(max_length, site.length - t) - 1, -1, -1):
+    heaviest, reach = splat(0.0), 0.0
+    for t in range((site.length - 1) // LANES * LANES, -1, -LANES):
+        for d in range(min(nested.scores.shape[1], site.length - t)):
+            _stage(nested, site, t, d)
+            if logs is None and _has_conditions(nested):
+                reach = max(reach, _own_reach(nested, t, d))
+            _fill_spans(logs, best, nested, t, d)
+            heaviest = heaviest + _fill_rows(logs, best, nested, t, d)
+            if logs is None and _has_conditions(nested):
+                reach = max(reach, _depth(nested, t, d))
+    return bool(sum_lanes(heaviest) < np.exp(_RANGE) and reach < _RANGE)
+
+
+@subroutine
+def _stage(nested: Nested, site: Site, t: int, d: int) -> None:
+    """Turn the scores of a vector of ranges, so that they lie along the chart's last axis. Their own go in `SPAN`."""
+    scores, chart, labels = nested.scores, nested.chart, nested.chart.shape[2]
+    own, free, count = 1 + ROLES * labels, 1 + (ROLES + 1) * labels, min(LANES, site.length - d - t)
+    store(chart, (d, _FITS, 0, t), splat(0.0))
+    store(chart, (d, _UNCUT, 0, t), splat(1.0))
+    for c in range(labels):
+        store(chart, (d, SPAN, c, t), splat(-np.inf))
+        store(chart, (d, _FREE, c, t), splat(1.0))
+    for lane in range(t, t + count):
+        row = site.first + lane
+        chart[d, _FITS, 0, lane] = 1.0
+        for c in range(labels):
+            chart[d, SPAN, c, lane] = scores[row, d, own + c]
+        if _has_conditions(nested):
+            chart[d, _UNCUT, 0, lane] = scores[row, d, free + labels] != -np.inf
             for c in range(labels):
-                for table in PREFIX, ITEM:
-                    if flows[t, d, table, c] > _NEGLIGIBLE:
-                        _to_spans(logs, best, nested, site.first, (t, d, table, c), counts)
-            for c in range(labels):
-                flows[t, d, BODY, c] += 0.0 if opaque[c] else flows[t, d, SPAN, c]
-                if flows[t, d, BODY, c] > _NEGLIGIBLE:
-                    _to_spans(logs, best, nested, site.first, (t, d, BODY, c), counts)
-                if flows[t, d, SPLIT, c] > _NEGLIGIBLE:
-                    _to_cuts(logs, best, nested, t, d, c)
+                chart[d, _FREE, c, lane] = scores[row, d, free + c] != -np.inf
 
 
 @subroutine
-def _start_flows(nested: Nested, site: Site, segments: FloatArray, opaque: BoolArray) -> None:
-    flows, max_length = nested.flows, nested.scores.shape[1]
-    for t in range(site.length):
-        for d in range(max_length):
-            for c in range(len(opaque)):
-                for table in range(flows.shape[2]):
-                    flows[t, d, table, c] = 0.0
-                if d < site.length - t and not opaque[c]:
-                    first = state_of(0, c, ROLES)
-                    flows[t, d, BODY, c] = segments[t, d, first + SINGLE]
-                    for role in END, BEGIN, INSIDE:
-                        flows[t, d, PREFIX, c] += segments[t, d, first + role]
+def _fill_spans(logs: Logs, best: Logs, nested: Nested, t: int, d: int) -> None:
+    """Fill `SPLIT`, `BODY` and `SPAN`."""
+    chart, zero = nested.chart, 0.0 if logs is None else -np.inf
+    for c in range(chart.shape[2] - 1, -1, -1):
+        split = splat(zero if d else 1.0 if logs is None else 0.0)
+        for e in range(d):
+            left, right = load(chart, (e, PREFIX, c, t)), load(chart, (d - e - 1, ITEM, c, t + e + 1))
+            split = _plus(logs, best, split, times(logs, left, right))
+        split = where_positive(load(chart, (d, _FITS, 0, t)), split, zero)
+        body, own = _with_children(logs, best, nested, t, d, c, c + 1, split), load(chart, (d, SPAN, c, t))
+        if logs is None:
+            own = exp(where_positive(own - 2 * _RANGE, 2 * _RANGE, own))
+        store(chart, (d, SPLIT, c, t), split)
+        store(chart, (d, BODY, c, t), body)
+        store(chart, (d, SPAN, c, t), times(logs, own, body))
+        store(chart, (d, _WHOLE, c, t), log(body) if logs is None else body)
 
 
 @subroutine
-def _to_spans(
-    logs: Logs, best: Logs, nested: Nested, first: int, entry: tuple[int, int, int, int], counts: FloatArray
-) -> None:
-    """Share the flow of a body, a prefix or an item among its terms."""
-    _, pairs, chart, flows = nested
-    t, d, table, c = entry
-    labels, low, flow, total = pairs.shape[1], c + 1 if table == BODY else 0, flows[entry], chart[entry]
-    required = first_required(nested, first + t, d, low)
-    if required == labels and (table != ITEM or d == 0):
-        share = _share(logs, best, chart[t, d, SPLIT, c], total)
-        flows[t, d, SPLIT, c] += flow * share
-        if best is not None and share:
-            return
-    for k in range(low, min(required + 1, labels)):
-        share = _share(logs, best, _times(logs, pairs[1 if logs is None else 0, c, k], chart[t, d, SPAN, k]), total)
-        flows[t, d, SPAN, k] += flow * share
-        counts[c, k] += flow * share
-        if best is not None and share:
-            return
+def _fill_rows(logs: Logs, best: Logs, nested: Nested, t: int, d: int) -> Vector:
+    """Fill `PREFIX` and `ITEM`. Return a sum that no weight of these ranges exceeds."""
+    chart, zero, heaviest = nested.chart, 0.0 if logs is None else -np.inf, splat(0.0)
+    may_split = load(chart, (d, _UNCUT, 0, t))
+    for k in range(chart.shape[2] if _has_conditions(nested) else 0):
+        may_split = may_split * load(chart, (d, _FREE, k, t))
+    for c in range(chart.shape[2]):
+        item = _with_children(logs, best, nested, t, d, c, 0, splat(zero))
+        prefix = _plus(logs, best, item, where_positive(may_split, load(chart, (d, SPLIT, c, t)), zero))
+        store(chart, (d, PREFIX, c, t), prefix)
+        store(chart, (d, ITEM, c, t), item if d else prefix)
+        store(chart, (d, _PART, c, t), log(prefix) if logs is None else prefix)
+        heaviest = heaviest + prefix + load(chart, (d, BODY, c, t)) + load(chart, (d, SPAN, c, t))
+    return heaviest
 
 
 @subroutine
-def _to_cuts(logs: Logs, best: Logs, nested: Nested, t: int, d: int, c: int) -> None:
-    _, _, chart, flows = nested
-    flow, total = flows[t, d, SPLIT, c], chart[t, d, SPLIT, c]
-    for e in range(d):
-        share = _share(logs, best, _times(logs, chart[t, e, PREFIX, c], chart[t + e + 1, d - e - 1, ITEM, c]), total)
-        flows[t, e, PREFIX, c] += flow * share
-        flows[t + e + 1, d - e - 1, ITEM, c] += flow * share
-        if best is not None and share:
-            return
+def _with_children(logs: Logs, best: Logs, nested: Nested, t: int, d: int, c: int, low: int, total: Vector) -> Vector:
+    """Add each span of a label from `low` on, as a child of c. One that is required holds all the later terms."""
+    chart = nested.chart
+    for k in range(chart.shape[2] - 1, low - 1, -1):
+        if _has_conditions(nested):
+            total = where_positive(load(chart, (d, _FREE, k, t)), total, 0.0 if logs is None else -np.inf)
+        pair = repeat(nested.pairs, (1 if logs is None else 0, c, k))
+        total = _plus(logs, best, total, times(logs, pair, load(chart, (d, SPAN, k, t))))
+    return total
+
+
+@subroutine
+def _own_reach(nested: Nested, t: int, d: int) -> float:
+    """How far from 0 any staged score is, or any of A."""
+    reach = splat(0.0)
+    for c in range(nested.chart.shape[2]):
+        reach = maximum(reach, magnitude(load(nested.chart, (d, SPAN, c, t))))
+        for k in range(nested.chart.shape[2]):
+            reach = maximum(reach, magnitude(repeat(nested.pairs, (0, c, k))))
+    return float(largest(reach))
+
+
+@subroutine
+def _depth(nested: Nested, t: int, d: int) -> float:
+    """How far under 0 the logarithm of any weight of these ranges is."""
+    faintest = splat(-1.0)  # Negated, so that it is a maximum.
+    for table in range(TABLES):
+        for c in range(nested.chart.shape[2]):
+            weight = load(nested.chart, (d, table, c, t))
+            faintest = maximum(faintest, where_positive(weight, weight * -1.0, -1.0))
+    return float(-np.log(-largest(faintest)))
 
 
 @subroutine
 def first_required(nested: Nested, row: int, d: int, low: int) -> int:
     """The first label from `low` whose span on this range is required, or K if there is none."""
-    scores, labels = nested.scores, nested.pairs.shape[1]
-    start = 1 + (ROLES + 1) * labels
-    if scores.shape[2] > start:
-        for label in range(low, labels):
-            if scores[row, d, start + label] == -np.inf:
-                return label
+    labels = nested.pairs.shape[1]
+    for label in range(low, labels if _has_conditions(nested) else low):
+        if nested.scores[row, d, 1 + (ROLES + 1) * labels + label] == -np.inf:
+            return label
     return labels
 
 
 @subroutine
-def _crosses(nested: Nested, row: int, d: int) -> bool:
-    width = nested.scores.shape[2]
-    return width > 1 + (ROLES + 1) * nested.pairs.shape[1] and nested.scores[row, d, width - 1] == -np.inf
+def _has_conditions(nested: Nested) -> bool:
+    return nested.scores.shape[2] > 1 + (ROLES + 1) * nested.pairs.shape[1]
 
 
 @subroutine
-def _has_conditions(nested: Nested, site: Site) -> bool:
-    scores = nested.scores
-    for column in range(1 + (ROLES + 1) * nested.pairs.shape[1], scores.shape[2]):
-        for row in range(site.first, site.first + site.length):
-            for d in range(scores.shape[1]):
-                if scores[row, d, column] == -np.inf:
-                    return True
-    return False
-
-
-@subroutine
-def _times(logs: Logs, left: float, right: float) -> float:
+def times(logs: Logs, left: Any, right: Any) -> Any:
     return left * right if logs is None else left + right
 
 
 @subroutine
-def _plus(logs: Logs, best: Logs, left: float, right: float) -> float:
+def _plus(logs: Logs, best: Logs, left: Vector, right: Vector) -> Vector:
     if logs is None:
         return left + right
-    high, low = (left, right) if left > right else (right, left)
-    if best is None and low != -np.inf:
-        return high + math.log1p(math.exp(low - high))
-    return high
-
-
-@subroutine
-def _share(logs: Logs, best: Logs, term: float, total: float) -> float:
-    if logs is None:
-        return term * (1 / total)
-    if best is None:
-        return math.exp(min(term - total, 0.0))
-    return 1.0 if term >= total else 0.0
+    if best is not None:
+        return maximum(left, right)
+    peak = maximum(maximum(left, right), _LOWEST)
+    return peak + log(exp(left - peak) + exp(right - peak))

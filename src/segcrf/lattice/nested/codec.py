@@ -10,10 +10,12 @@ from segcrf.lattice.codec import FoundSpans, LabelCodec, check_threshold, check_
 from segcrf.lattice.counts import log_ratio, weighted_surprise, zero_counts
 from segcrf.lattice.inference import run_exactly
 from segcrf.lattice.nested import conditions, passes
-from segcrf.lattice.nested.chart import ITEM, ROLES, Nested
+from segcrf.lattice.nested.chart import ROLES, TABLES, Nested, new_chart
 from segcrf.lattice.nested.ranking import best_fillings
 from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials, Tables, allocate, require_paths
 from segcrf.lattice.ranking import best_paths
+
+_UNDER_ROUNDING = 0.001
 
 
 class _Expected(NamedTuple):
@@ -206,9 +208,11 @@ class NestedCodec(LabelCodec):
         constants = map(np.ascontiguousarray, (transitions[:, :states, :states], start[:, :states], end[:, :states]))
         outer = Potentials(np.zeros((*scores.shape[:2], states), scores.dtype), *constants)
         tables, pairs = allocate(outer, sequences), transitions[0, self._inner, self._inner].astype(np.float64)
-        chart, flows = np.empty((2, len(tables.scales), self.max_length, ITEM + 1, len(self.labels)))
+        length, count = len(tables.scales), len(self.labels)
+        room = new_chart(length, self.max_length, count), np.empty((length, self.max_length, TABLES, count))
+        negligible = float(np.finfo(scores.dtype).eps) * _UNDER_ROUNDING
         with np.errstate(over="ignore"):  # The passes turn to logarithms.
-            return outer, Nested(scores, np.stack([pairs, np.exp(pairs)]), chart, flows), tables
+            return outer, Nested(scores, np.stack([pairs, np.exp(pairs)]), *room, negligible), tables
 
     def _unused(self) -> tuple[BoolArray, FloatArray]:
         """No opaque label, and room for counts of pairs that nobody reads."""

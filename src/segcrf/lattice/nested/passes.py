@@ -4,9 +4,10 @@ import math
 
 from segcrf.lattice.counts import count_paths
 from segcrf.lattice.inference import Logs, infer
-from segcrf.lattice.nested.chart import ROLES, SPAN, Nested, descend, fill, fold
+from segcrf.lattice.nested.chart import BODY, PREFIX, ROLES, SPAN, Nested, fill, fold
+from segcrf.lattice.nested.flows import clear, descend, pour
 from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials, Site, Tables, locate
-from segcrf.lattice.spans import read_path, span_probability
+from segcrf.lattice.spans import SINGLE, read_path, span_probability
 from segcrf.lattice.viterbi import decode_one
 from segcrf.support.jit import kernel, subroutine
 
@@ -68,10 +69,12 @@ def _infer(
 ) -> float:
     has_logs = fold(None, nested, site, outer.scores)
     total: float = infer(logs, outer, site, tables, True)
-    if math.isfinite(total) and has_logs:
-        descend(True, None, nested, site, tables.marginals, opaque, pairs)
-    elif math.isfinite(total):
-        descend(None, None, nested, site, tables.marginals, opaque, pairs)
+    if math.isfinite(total):
+        pour(nested, site.length, tables.marginals, opaque)
+        if has_logs:
+            descend(True, None, nested, site.first, 0, site.length, opaque, pairs)
+        else:
+            descend(None, None, nested, site.first, 0, site.length, opaque, pairs)
     return total
 
 
@@ -100,7 +103,7 @@ def find_best_sets(
         count = read_path(path, site.first, site.first + site.length, ROLES, spans, count)
         for row in range(site.first, site.first + site.length):
             if path[row, 1]:
-                count = _read_inside(nested, row, path, site, tables.marginals, opaque, pairs, spans, count)
+                count = _read_inside(nested, row, path, site, opaque, pairs, spans, count)
     return count
 
 
@@ -110,29 +113,27 @@ def _read_inside(
     row: int,
     path: IntArray,
     site: Site,
-    segments: FloatArray,
     opaque: BoolArray,
     pairs: FloatArray,
     spans: IntArray,
     count: int,
 ) -> int:
-    """Add the spans within the best path's segment at this row. `segments` is only room."""
-    length, state = path[row, 0], path[row, 1]
-    # The chart is read from the segment's first token on, so the work is in proportion to the spans and not the text.
-    own, start = Site(row, length, 0, 0), row - site.first
-    part = Nested(nested.scores, nested.pairs, nested.chart[start:], nested.flows)
-    for t in range(length):
-        for d in range(length - t):
-            for column in range(segments.shape[2]):
-                segments[t, d, column] = 0.0
-    segments[0, length - 1, state] = 1.0
-    descend(True, True, part, own, segments, opaque, pairs)
-    for t in range(length):
-        for d in range(length - t):
+    """Add the spans within the best path's segment at this row."""
+    low, high = row - site.first, row - site.first + path[row, 0]
+    outer, role = divmod(path[row, 1] - 1, ROLES)
+    clear(nested, low, high)
+    nested.flows[low, high - low - 1, BODY if role == SINGLE else PREFIX, outer] = 1.0
+    descend(True, True, nested, site.first, low, high, opaque, pairs)
+    for t in range(low, high):
+        for d in range(high - t):
             for label in range(len(opaque)):
-                if part.flows[t, d, SPAN, label]:
+                if nested.flows[t, d, SPAN, label]:
                     if count < len(spans):
-                        spans[count, 0], spans[count, 1], spans[count, 2] = row + t, row + t + d + 1, label
+                        spans[count, 0], spans[count, 1], spans[count, 2] = (
+                            site.first + t,
+                            site.first + t + d + 1,
+                            label,
+                        )
                     count += 1
     return count
 

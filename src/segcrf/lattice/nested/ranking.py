@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, Nested, first_required
+from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, Nested, first_required, new_chart
 from segcrf.lattice.nested.passes import fill_best
 from segcrf.lattice.potentials import FloatArray, IntArray
 from segcrf.lattice.spans import SINGLE
@@ -86,9 +86,9 @@ def _choices_in(nested: Nested) -> Callable[[_Entry], list[_Choice]]:
 
     @cache
     def chart_of(first: int, length: int) -> FloatArray:
-        chart = np.empty((length, *nested.chart.shape[1:]))
+        chart = new_chart(length, nested.scores.shape[1], labels)
         fill_best(nested._replace(chart=chart), first, length)
-        return chart
+        return chart.transpose(3, 0, 1, 2)
 
     def terms(entry: _Entry) -> Iterator[tuple[float, _Span | None, tuple[_Entry, ...]]]:
         first, length, t, d, table, c = entry
