@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -50,7 +50,7 @@ def uses(spans, first, length, labels, max_length):
     segments += [(each, 0, 0) for each in range(row, length)]
     states = [state for _, _, state in segments]
     used += [(0, (first + start, d, state)) for start, d, state in segments]
-    used += [(1, (0, before, after)) for before, after in zip(states, states[1:], strict=False)]
+    used += [(1, (0, before, after)) for before, after in pairwise(states)]
     return used + ([(2, (0, states[0])), (3, (0, states[-1]))] if states else [])
 
 
@@ -195,6 +195,22 @@ def test_a_fixed_span_may_hold_others_and_lie_inside_them(case):
         if not np.isfinite(cells).all():
             return
     assert_queries(case, case.codec.fix(case.potentials, case.sequences, spans))
+
+
+@settings(max_examples=30)
+@given(cases(), st.integers(19, 24))
+def test_results_hold_where_a_sequence_passes_from_one_vector_to_the_next(case, padding):
+    """Tokens that can only be O, put before a sequence, move its spans and change nothing else."""
+    codec, ((first, last), *_), (scores, transitions, start, end) = case.codec, case.sequences[::-1], case.potentials
+    blank = np.full((padding, *scores.shape[1:]), -np.inf)
+    blank[:, 0, 0] = 0
+    results = []
+    for count in 1, padding:
+        potentials = Potentials(np.concatenate([blank[:count], scores[first:last]]), transitions, start, end)
+        sequences = np.array([[0, len(potentials.scores)]])
+        found = codec.decode(potentials, sequences), codec.decode(potentials, sequences, 0.0123)
+        results.append([number for each in found for number in (*each.start - count, *each.end - count, *each[3])])
+    assert results[1] == pytest.approx(results[0], abs=1e-9)
 
 
 def test_a_fixed_span_that_no_state_spells_is_outside_every_other_and_is_added_after():

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from segcrf.lattice.vector import LANES, exp, largest, magnitude, read, sum_lanes, write
+from segcrf.lattice.vector import LANES, exp, largest, log, magnitude, read, sum_lanes, write
 
 
 @numba.njit
@@ -37,3 +37,17 @@ def test_special_values():
     powers, _, reaches = run(np.array([[0.0], [-np.inf], [-1e300], [np.nan], [np.inf]]))
     np.testing.assert_array_equal(powers[:4, 0], [1, 0, 0, np.nan])
     np.testing.assert_array_equal(reaches, [0, 0, 1e300, np.inf, np.inf])
+
+
+@numba.njit
+def take_logarithms(values):
+    for column in range(0, len(values), LANES):
+        write(values, (column,), log(read(values, (column,))))
+    return values
+
+
+def test_logarithms_agree_with_numpy():
+    random = np.random.default_rng(0)
+    values = np.concatenate([np.exp(random.uniform(-700, 700, 999)), 1 + random.normal(size=999) * 1e-9, [1, 2**0.5]])
+    np.testing.assert_allclose(take_logarithms(values.copy()), np.log(values), rtol=1e-15)
+    np.testing.assert_array_equal(take_logarithms(np.array([0, np.inf, np.nan])), [-np.inf, np.inf, np.nan])

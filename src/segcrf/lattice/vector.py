@@ -3,7 +3,7 @@
 A lattice has 5 to 50 states. LLVM's own vectoriser spends loops that short on alias checks and scalar remainders, so
 the kernels write their vector instructions by hand. LLVM maps them to the processor's own: AVX-512, AVX2 or NEON.
 
-Vectors add, subtract and multiply with the usual operators, and a number stands for a vector of copies of itself.
+Vectors take the four operators of arithmetic, and a number stands for a vector of copies of itself.
 """
 
 import functools
@@ -112,6 +112,7 @@ def _register_operator(symbol: Callable[..., Any], name: str) -> None:
 _register_operator(operator.add, "fadd")
 _register_operator(operator.sub, "fsub")
 _register_operator(operator.mul, "fmul")
+_register_operator(operator.truediv, "fdiv")
 
 
 def _constant(value: float, kind: Any = _DOUBLES) -> Any:

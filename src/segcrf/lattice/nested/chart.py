@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segcrf.lattice.inference import Logs
-from segcrf.lattice.potentials import FloatArray, Site
+from segcrf.lattice.potentials import FloatArray, Site, aligned
 from segcrf.lattice.spans import BEGIN, END, INSIDE, SINGLE, state_of
 from segcrf.lattice.vector import (
     LANES,
@@ -60,19 +60,23 @@ class Nested(NamedTuple):
             more, which are -inf where that label's span is required, and then where the range crosses such a span.
         pairs: [2, K, K]; A, as scores and as weights.
         chart: [L, tables, K, T and padding].
-        flows: [T, L, 5, K]; the probability that a set uses each entry.
-        negligible: A flow that is far under the scores' rounding error.
+        flows: [L, 5, K, T and padding]; the probability that a set uses each entry.
+        tallies: [K, K, lanes]; the expected number of each pair, once its lanes are added up.
     """
 
     scores: FloatArray
     pairs: FloatArray
     chart: FloatArray
     flows: FloatArray
-    negligible: float
+    tallies: FloatArray
 
 
-def new_chart(length: int, max_length: int, labels: int) -> FloatArray:
-    return np.empty((max_length, _UNCUT + 1, labels, length + max_length + LANES))
+def make_room(length: int, max_length: int, labels: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Give a `chart`, `flows` and `tallies` for sequences of up to this `length`."""
+    columns = (length + max_length) // LANES * LANES + 2 * LANES
+    shapes = ((max_length, tables, labels, columns) for tables in (_UNCUT + 1, TABLES))
+    chart, flows = map(aligned, shapes)
+    return chart, flows, aligned((labels, labels, LANES))
 
 
 @subroutine
@@ -166,8 +170,8 @@ def _fill_rows(logs: Logs, best: Logs, nested: Nested, t: int, d: int) -> Vector
     """Fill `PREFIX` and `ITEM`. Return a sum that no weight of these ranges exceeds."""
     chart, zero, heaviest = nested.chart, 0.0 if logs is None else -np.inf, splat(0.0)
     may_split = load(chart, (d, _UNCUT, 0, t))
-    for k in range(chart.shape[2] if _has_conditions(nested) else 0):
-        may_split = may_split * load(chart, (d, _FREE, k, t))
+    for k in range(chart.shape[2]):
+        may_split = if_free(nested, t, d, k, may_split, 0.0)
     for c in range(chart.shape[2]):
         item = _with_children(logs, best, nested, t, d, c, 0, splat(zero))
         prefix = _plus(logs, best, item, where_positive(may_split, load(chart, (d, SPLIT, c, t)), zero))
@@ -183,8 +187,7 @@ def _with_children(logs: Logs, best: Logs, nested: Nested, t: int, d: int, c: in
     """Add each span of a label from `low` on, as a child of c. One that is required holds all the later terms."""
     chart = nested.chart
     for k in range(chart.shape[2] - 1, low - 1, -1):
-        if _has_conditions(nested):
-            total = where_positive(load(chart, (d, _FREE, k, t)), total, 0.0 if logs is None else -np.inf)
+        total = if_free(nested, t, d, k, total, 0.0 if logs is None else -np.inf)
         pair = repeat(nested.pairs, (1 if logs is None else 0, c, k))
         total = _plus(logs, best, total, times(logs, pair, load(chart, (d, SPAN, k, t))))
     return total
@@ -213,13 +216,11 @@ def _depth(nested: Nested, t: int, d: int) -> float:
 
 
 @subroutine
-def first_required(nested: Nested, row: int, d: int, low: int) -> int:
-    """The first label from `low` whose span on this range is required, or K if there is none."""
-    labels = nested.pairs.shape[1]
-    for label in range(low, labels if _has_conditions(nested) else low):
-        if nested.scores[row, d, 1 + (ROLES + 1) * labels + label] == -np.inf:
-            return label
-    return labels
+def if_free(nested: Nested, t: int, d: int, label: int, value: Vector, otherwise: float) -> Vector:
+    """Keep the lanes on whose range this label's span is not required."""
+    if _has_conditions(nested):
+        return where_positive(load(nested.chart, (d, _FREE, label, t)), value, otherwise)
+    return value
 
 
 @subroutine

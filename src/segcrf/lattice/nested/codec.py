@@ -10,12 +10,10 @@ from segcrf.lattice.codec import FoundSpans, LabelCodec, check_threshold, check_
 from segcrf.lattice.counts import log_ratio, weighted_surprise, zero_counts
 from segcrf.lattice.inference import run_exactly
 from segcrf.lattice.nested import conditions, passes
-from segcrf.lattice.nested.chart import ROLES, TABLES, Nested, new_chart
+from segcrf.lattice.nested.chart import ROLES, Nested, make_room
 from segcrf.lattice.nested.ranking import best_fillings
 from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials, Tables, allocate, require_paths
 from segcrf.lattice.ranking import best_paths
-
-_UNDER_ROUNDING = 0.001
 
 
 class _Expected(NamedTuple):
@@ -93,7 +91,7 @@ class NestedCodec(LabelCodec):
         totals, room = np.zeros(len(sequences)), 2 * len(outer.scores)
         while True:
             spans, path = np.empty((room, 3), np.int64), np.zeros((len(outer.scores), 2), np.int64)
-            count = passes.find_best_sets(outer, sequences, tables, totals, nested, *self._unused(), path, spans)
+            count = passes.find_best_sets(outer, sequences, tables, totals, nested, self._none_opaque, path, spans)
             if count <= room:
                 require_paths(totals)
                 return _in_order(spans[:count], self._weigh(outer, sequences, nested, tables, spans[:count]))
@@ -208,15 +206,13 @@ class NestedCodec(LabelCodec):
         constants = map(np.ascontiguousarray, (transitions[:, :states, :states], start[:, :states], end[:, :states]))
         outer = Potentials(np.zeros((*scores.shape[:2], states), scores.dtype), *constants)
         tables, pairs = allocate(outer, sequences), transitions[0, self._inner, self._inner].astype(np.float64)
-        length, count = len(tables.scales), len(self.labels)
-        room = new_chart(length, self.max_length, count), np.empty((length, self.max_length, TABLES, count))
-        negligible = float(np.finfo(scores.dtype).eps) * _UNDER_ROUNDING
+        room = make_room(len(tables.scales), self.max_length, len(self.labels))
         with np.errstate(over="ignore"):  # The passes turn to logarithms.
-            return outer, Nested(scores, np.stack([pairs, np.exp(pairs)]), *room, negligible), tables
+            return outer, Nested(scores, np.stack([pairs, np.exp(pairs)]), *room), tables
 
-    def _unused(self) -> tuple[BoolArray, FloatArray]:
-        """No opaque label, and room for counts of pairs that nobody reads."""
-        return np.zeros(len(self.labels), bool), np.zeros((len(self.labels), len(self.labels)))
+    @property
+    def _none_opaque(self) -> BoolArray:
+        return np.zeros(len(self.labels), bool)
 
     def _expect(self, potentials: Potentials, sequences: IntArray, opaque: Sequence[int] = ()) -> _Expected:
         (outer, nested, tables), count = self._open(potentials, sequences), len(self.labels)
@@ -234,7 +230,7 @@ class NestedCodec(LabelCodec):
         order, totals, items = np.argsort(spans[:, 0]), np.zeros(len(sequences)), np.arange(len(sequences))
         probabilities, weighed, ordered = np.empty(len(spans)), np.empty(len(spans)), spans[order]
         asked = ordered, np.searchsorted(ordered[:, 0], sequences), weighed
-        run_exactly(passes.weigh_spans, outer, sequences, items, tables, totals, nested, *self._unused(), *asked)
+        run_exactly(passes.weigh_spans, outer, sequences, items, tables, totals, nested, self._none_opaque, *asked)
         require_paths(totals)
         probabilities[order] = weighed
         return probabilities

@@ -1,108 +1,120 @@
 """The way back down the chart: from the probabilities of outer segments to those of the spans inside them.
 
 An entry's flow is the probability that a set uses it. It is shared among the entry's terms by their weights or, for the
-best set, all given to the best. Few ranges have any to speak of, so this goes entry by entry.
+best set, all given to the first of the best.
 """
 
-import math
-
 from segcrf.lattice.inference import Logs
-from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, SPLIT, TABLES, Nested, first_required, times
-from segcrf.lattice.potentials import BoolArray, FloatArray
+from segcrf.lattice.logspace import probability
+from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, SPLIT, TABLES, Nested, if_free, times
+from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Site
 from segcrf.lattice.spans import BEGIN, END, INSIDE, SINGLE, state_of
+from segcrf.lattice.vector import LANES, Vector, load, repeat, splat, store, sum_lanes, where_positive
 from segcrf.support.jit import subroutine
 
+# Far under the rounding error of a probability near 1.
+_NEGLIGIBLE = 1e-20
+
 
 @subroutine
-def clear(nested: Nested, low: int, high: int) -> None:
-    """Empty the flows of the ranges that start at the sequence's tokens [low, high)."""
+def pour_segments(nested: Nested, site: Site, segments: FloatArray, opaque: BoolArray) -> None:
+    """Start from the probabilities of the outer `segments` [T, L, C or more], but for the `opaque` labels'."""
     flows = nested.flows
-    for t in range(low, high):
-        for d in range(flows.shape[1]):
+    _clear(nested, site)
+    for c in range(len(opaque)):
+        first = state_of(0, c, ROLES)
+        for d in range(0 if opaque[c] else len(flows)):
+            for t in range(site.length - d):
+                pieces = segments[t, d, first + END] + segments[t, d, first + BEGIN] + segments[t, d, first + INSIDE]
+                flows[d, BODY, c, t], flows[d, PREFIX, c, t] = segments[t, d, first + SINGLE], pieces
+
+
+@subroutine
+def pour_path(nested: Nested, site: Site, path: IntArray) -> None:
+    """Start from the segments of one outer path."""
+    _clear(nested, site)
+    for t in range(site.length):
+        length, state = path[site.first + t, 0], path[site.first + t, 1]
+        if state:
+            table = BODY if (state - 1) % ROLES == SINGLE else PREFIX
+            nested.flows[length - 1, table, (state - 1) // ROLES, t] = 1.0
+
+
+@subroutine
+def _clear(nested: Nested, site: Site) -> None:
+    max_length, _, labels, _ = nested.flows.shape
+    for c in range(labels):
+        for k in range(labels):
+            store(nested.tallies, (c, k, 0), splat(0.0))
+        for d in range(max_length):
             for table in range(TABLES):
-                for c in range(flows.shape[3]):
-                    flows[t, d, table, c] = 0.0
+                for t in range(0, site.length, LANES):
+                    store(nested.flows, (d, table, c, t), splat(0.0))
 
 
 @subroutine
-def pour(nested: Nested, length: int, segments: FloatArray, opaque: BoolArray) -> None:
-    """Start from the probabilities of a sequence's outer `segments` [T, L, C or more], but for the `opaque` labels'."""
+def descend(logs: Logs, best: Logs, nested: Nested, site: Site, opaque: BoolArray) -> None:
+    """Share out what was poured in, so that the flows of `SPAN` are the inner spans' probabilities.
+
+    Nothing is counted inside a span of an `opaque` label [K].
+    """
     flows = nested.flows
-    clear(nested, 0, length)
-    for t in range(length):
-        for d in range(min(flows.shape[1], length - t)):
+    for t in range(0, site.length, LANES):
+        for d in range(min(len(flows), site.length - t) - 1, -1, -1):
+            for c in range(len(opaque)):
+                _to_spans(logs, best, nested, (d, PREFIX, c, t))
+                _to_spans(logs, best, nested, (d, ITEM, c, t))
             for c in range(len(opaque)):
                 if not opaque[c]:
-                    first = state_of(0, c, ROLES)
-                    pieces = (
-                        segments[t, d, first + END] + segments[t, d, first + BEGIN] + segments[t, d, first + INSIDE]
-                    )
-                    flows[t, d, BODY, c], flows[t, d, PREFIX, c] = segments[t, d, first + SINGLE], pieces
+                    _add(flows, (d, BODY, c, t), load(flows, (d, SPAN, c, t)))
+                _to_spans(logs, best, nested, (d, BODY, c, t))
+                _to_cuts(logs, best, nested, (d, SPLIT, c, t))
 
 
 @subroutine
-def descend(
-    logs: Logs, best: Logs, nested: Nested, first: int, low: int, high: int, opaque: BoolArray, counts: FloatArray
-) -> None:
-    """Share out the flows within the tokens [low, high) of the sequence that starts at the row `first`.
-
-    Those of `SPAN` are then the inner spans' probabilities. Nothing is counted inside a span of an `opaque` label [K].
-    The expected pairs are added to `counts` [K, K].
-    """
-    flows, negligible = nested.flows, nested.negligible
-    for t in range(low, high):
-        for d in range(min(flows.shape[1], high - t) - 1, -1, -1):
-            for c in range(len(opaque)):
-                if flows[t, d, PREFIX, c] > negligible:
-                    _to_spans(logs, best, nested, first, (t, d, PREFIX, c), counts)
-                if flows[t, d, ITEM, c] > negligible:
-                    _to_spans(logs, best, nested, first, (t, d, ITEM, c), counts)
-            for c in range(len(opaque)):
-                flows[t, d, BODY, c] += 0.0 if opaque[c] else flows[t, d, SPAN, c]
-                if flows[t, d, BODY, c] > negligible:
-                    _to_spans(logs, best, nested, first, (t, d, BODY, c), counts)
-                if flows[t, d, SPLIT, c] > negligible:
-                    _to_cuts(logs, best, nested, t, d, c)
-
-
-@subroutine
-def _to_spans(
-    logs: Logs, best: Logs, nested: Nested, first: int, entry: tuple[int, int, int, int], counts: FloatArray
-) -> None:
+def _to_spans(logs: Logs, best: Logs, nested: Nested, entry: tuple[int, int, int, int]) -> None:
     """Share the flow of a body, a prefix or an item among its terms."""
-    _, pairs, chart, flows, _ = nested
-    t, d, table, c = entry
-    labels, low, flow, total = pairs.shape[1], c + 1 if table == BODY else 0, flows[entry], chart[d, table, c, t]
-    required = first_required(nested, first + t, d, low)
-    if required == labels and (table != ITEM or d == 0):
-        share = _share(logs, best, chart[d, SPLIT, c, t], total)
-        flows[t, d, SPLIT, c] += flow * share
-        if best is not None and share:
-            return
-    for k in range(low, min(required + 1, labels)):
-        share = _share(logs, best, times(logs, pairs[1 if logs is None else 0, c, k], chart[d, SPAN, k, t]), total)
-        flows[t, d, SPAN, k] += flow * share
-        counts[c, k] += flow * share
-        if best is not None and share:
-            return
+    _, pairs, chart, flows, tallies = nested
+    d, table, c, t = entry
+    flow, total = load(flows, entry), load(chart, entry)
+    if sum_lanes(flow) < _NEGLIGIBLE:
+        return
+    for k in range(c + 1 if table == BODY else 0, len(tallies)):
+        term = times(logs, repeat(pairs, (1 if logs is None else 0, c, k)), load(chart, (d, SPAN, k, t)))
+        given = _share(logs, best, flow, term, total)
+        _add(flows, (d, SPAN, k, t), given)
+        store(tallies, (c, k, 0), load(tallies, (c, k, 0)) + given)
+        flow = if_free(nested, t, d, k, flow if best is None else flow - given, 0.0)
+    if table != ITEM or d == 0:
+        _add(flows, (d, SPLIT, c, t), _share(logs, best, flow, load(chart, (d, SPLIT, c, t)), total))
 
 
 @subroutine
-def _to_cuts(logs: Logs, best: Logs, nested: Nested, t: int, d: int, c: int) -> None:
+def _to_cuts(logs: Logs, best: Logs, nested: Nested, entry: tuple[int, int, int, int]) -> None:
     chart, flows = nested.chart, nested.flows
-    flow, total = flows[t, d, SPLIT, c], chart[d, SPLIT, c, t]
-    for e in range(d):
-        share = _share(logs, best, times(logs, chart[e, PREFIX, c, t], chart[d - e - 1, ITEM, c, t + e + 1]), total)
-        flows[t, e, PREFIX, c] += flow * share
-        flows[t + e + 1, d - e - 1, ITEM, c] += flow * share
-        if best is not None and share:
-            return
+    d, _, c, t = entry
+    flow, total = load(flows, entry), load(chart, entry)
+    for e in range(0 if sum_lanes(flow) < _NEGLIGIBLE else d):
+        left, right = (e, PREFIX, c, t), (d - e - 1, ITEM, c, t + e + 1)
+        given = _share(logs, best, flow, times(logs, load(chart, left), load(chart, right)), total)
+        _add(flows, left, given)
+        _add(flows, right, given)
+        if best is not None:
+            flow = flow - given
 
 
 @subroutine
-def _share(logs: Logs, best: Logs, term: float, total: float) -> float:
+def _share(logs: Logs, best: Logs, flow: Vector, term: Vector, total: Vector) -> Vector:
+    """A lane with no flow may hold anything in the chart."""
     if logs is None:
-        return term * (1 / total)
-    if best is None:
-        return math.exp(min(term - total, 0.0))
-    return 1.0 if term >= total else 0.0
+        given = flow * (term * (1.0 / total))
+    elif best is None:
+        given = flow * probability(term - total)
+    else:
+        given = where_positive(total - term, 0.0, flow)
+    return where_positive(flow - _NEGLIGIBLE, given, 0.0)
+
+
+@subroutine
+def _add(flows: FloatArray, entry: tuple[int, int, int, int], flow: Vector) -> None:
+    store(flows, entry, load(flows, entry) + flow)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, Nested, first_required, new_chart
+from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, Nested, make_room
 from segcrf.lattice.nested.passes import fill_best
 from segcrf.lattice.potentials import FloatArray, IntArray
 from segcrf.lattice.spans import SINGLE
@@ -86,14 +86,15 @@ def _choices_in(nested: Nested) -> Callable[[_Entry], list[_Choice]]:
 
     @cache
     def chart_of(first: int, length: int) -> FloatArray:
-        chart = new_chart(length, nested.scores.shape[1], labels)
+        chart, _, _ = make_room(length, nested.scores.shape[1], labels)
         fill_best(nested._replace(chart=chart), first, length)
         return chart.transpose(3, 0, 1, 2)
 
     def terms(entry: _Entry) -> Iterator[tuple[float, _Span | None, tuple[_Entry, ...]]]:
         first, length, t, d, table, c = entry
         chart, low = chart_of(first, length), c + 1 if table == BODY else 0
-        required = first_required(nested, first + t, d, low)
+        conditions = nested.scores[first + t, d, 1 + (ROLES + 1) * labels : -1]
+        required = next((k for k in range(low, len(conditions)) if conditions[k] == -np.inf), labels)
         if required == labels and d == 0:
             yield 0.0, None, ()
         for e in range(d if required == labels and table != ITEM else 0):
