@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 import segcrf
 from segcrf.cli import main
 from segcrf.tagging import runtime_of
-from tests.corpora import people_and_places
+from tests.corpora import firms_and_places, people_and_places
 
 # Tests run in several processes, whose torch threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -38,6 +38,14 @@ def tiny_model(tmp_path_factory):
     """The path of a small model that finds PER and LOC in sentences such as "Mira Voss flew to Lisbon."."""
     path = tmp_path_factory.mktemp("model") / "tiny.segcrf"
     segcrf.train(people_and_places(), dev="none", preset="fast", epochs=8, threads=1, output=path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def nested_model(tmp_path_factory):
+    """The path of a model that finds `Lisbon` in `Bank of Lisbon`."""
+    path = tmp_path_factory.mktemp("nested") / "nested.segcrf"
+    segcrf.train(firms_and_places(), dev="none", preset="fast", epochs=20, threads=1, output=path)
     return path
 
 

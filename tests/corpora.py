@@ -41,6 +41,23 @@ def people_and_places(count=120, seed=0):
     return [marked(re.sub("PER|LOC", fill, _FRAMES[index % len(_FRAMES)])) for index in range(count)]
 
 
+def firms_and_places(count=120, seed=0):
+    """`people_and_places`, in which every other place is the end of a firm's name."""
+
+    def with_firms(number, document):
+        tokens, spans, done = [], [], 0
+        for start, end, label in document.ranges:
+            tokens += document.tokens[done:start]
+            if label == "LOC" and number % 2:
+                spans.append((len(tokens), len(tokens) + 2 + end - start, "ORG"))
+                tokens += ["Bank", "of"]
+            spans.append((len(tokens), len(tokens) + end - start, label))
+            tokens, done = [*tokens, *document.tokens[start:end]], end
+        return Document([*tokens, *document.tokens[done:]], spans)
+
+    return [with_firms(*each) for each in enumerate(people_and_places(count, seed))]
+
+
 def described(document):
     """Add token features. Saved models were trained with exactly these."""
     features = [

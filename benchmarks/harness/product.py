@@ -45,6 +45,10 @@ def describe(model: Path) -> dict[str, Any]:
     return json.loads(command("inspect", model, "--json"))
 
 
+def scores(model: Path, *arguments: object) -> dict[str, Any]:
+    return json.loads(command("eval", model, *arguments, "--json"))
+
+
 def train(*data: Any, threads: int = 1, **options: Any) -> "segcrf.Tagger":
     """As `segcrf.train`, but Ctrl-C stops the benchmark: the best model so far is no result."""
     tagger = segcrf.train(*data, threads=threads, **options)

@@ -167,3 +167,41 @@ def test_spans_of_another_form_are_told_the_right_one(spans):
         layer.loss(words, None, spans)
     with pytest.raises(SegcrfError, match=r"expected a list of \(start, end, label\)"):
         layer(words).log_prob(spans)
+
+
+@pytest.mark.parametrize("head", ["low-rank", "pyramid"])
+def test_it_learns_spans_that_nest_and_gives_the_outer_first(batch, head):
+    torch.manual_seed(0)
+    layer = SpanCRF(24, LABELS, head, max_length=4, nested=True)
+    spans = [[(0, 9, "LOC"), (4, 7, "LOC"), (5, 6, "PER")], [(1, 3, "PER"), (1, 3, "LOC"), (1, 2, "PER")], [], []]
+    optimiser = torch.optim.Adam(layer.parameters(), 0.1)
+    for _ in range(60):
+        optimiser.zero_grad()
+        layer.loss(*batch, [item[::-1] for item in spans]).backward()
+        optimiser.step()
+    assert ranges(layer.decode(*batch)) == ranges(layer.decode(*batch, threshold=0.5)) == spans
+    assert not batch[0].grad[~batch[1]].any()
+    assert pickle.loads(pickle.dumps(layer)).decode(*batch) == layer.decode(*batch)
+
+
+def test_the_gradient_of_a_nested_loss_is_that_of_its_value():
+    layer, words = SpanCRF(3, LABELS, max_length=2, nested=True).double(), torch.randn(1, 5, 3, dtype=torch.float64)
+    for weight in layer.parameters():
+        torch.nn.init.normal_(weight)
+    spans = [[(0, 4, "LOC"), (2, 3, "PER")]]
+    for labels in None, ["LOC"]:
+        assert torch.autograd.gradcheck(
+            lambda each, known=labels: layer.loss(each, None, spans, known), words.requires_grad_()
+        )
+
+
+def test_what_nesting_rules_out_is_refused(batch):
+    layer = SpanCRF(24, LABELS, nested=True)
+    with pytest.raises(SegcrfError, match="cross"):
+        layer.loss(*batch, [[(0, 2, "PER"), (1, 3, "LOC")], [], [], []])
+    with pytest.raises(SegcrfError, match="use loss and decode"):
+        layer(*batch)
+    with pytest.raises(SegcrfError, match="no nested form"):
+        SpanCRF(24, LABELS, "full-rank", nested=True)
+    with pytest.raises(SegcrfError, match="nested=True"):
+        SpanCRF(24, LABELS).loss(*batch, [[(0, 2, "PER"), (1, 2, "LOC")], [], [], []])

@@ -10,8 +10,9 @@ from segcrf.engines.engine import build_codec
 from segcrf.features.batch import Batch
 from segcrf.features.knowledge.clusters import Clusters
 from segcrf.tagging import runtime_of
+from segcrf.training.export import as_read
 from segcrf.training.learner import restore
-from tests.corpora import described, people_and_places
+from tests.corpora import described, firms_and_places, people_and_places
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,17 @@ def test_it_gives_the_scores_of_pytorch(preset, width, encoder):
     documents = people_and_places(20)
     config = {"embedder": {"width": width}, "encoder": encoder}
     tagger = segcrf.train(documents, dev="none", preset=preset, config=config, epochs=2, threads=1)
+    assert_same_scores(runtime_of(tagger).model, documents)
+
+
+@pytest.mark.parametrize("max_length", [1, 5])
+def test_it_does_for_nested_spans(max_length):
+    config = {
+        "towers": 2,
+        "encoder": {"document_context": False},
+        "head": {"kind": "two-ends", "max_length": max_length},
+    }
+    tagger = segcrf.train(documents := firms_and_places(20), dev="none", config=config, epochs=2, threads=1)
     assert_same_scores(runtime_of(tagger).model, documents)
 
 
@@ -66,5 +78,5 @@ def assert_same_scores(model, documents):
     edges = [Document(["Mira"]), Document([]), Document(documents[0].tokens * 2000)]
     edges = edges if member.feature_names is None else list(map(described, edges))
     batch = Batch.of([*edges[:2], *documents, edges[2]])
-    for ours, expected in zip(engine.score(batch), learner.score(batch), strict=True):
+    for ours, expected in zip(as_read(engine.score(batch), batch), as_read(learner.score(batch), batch), strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-4)

@@ -40,6 +40,12 @@ def test_spans_entities_and_scores_are_the_librarys(tiny_model):
             assert list(doc.ents) == list(group)
 
 
+def test_a_nested_model_fills_the_span_group_and_its_outer_spans_are_the_entities(nested_model):
+    doc = pipeline(nested_model)("Visit Bank of Lisbon")
+    assert named(doc.spans["segcrf"]) == [("Bank of Lisbon", "ORG"), ("Lisbon", "LOC")]
+    assert named(doc.ents) == [("Bank of Lisbon", "ORG")]
+
+
 def test_a_saved_pipeline_keeps_its_rules(tiny_model, tmp_path):
     (rules := tmp_path / "rules.toml").write_text("[TRAVEL]\nterms = ['flew']")
     pipeline(tiny_model, rules=str(rules)).to_disk(tmp_path / "pipeline")

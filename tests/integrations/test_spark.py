@@ -62,6 +62,11 @@ def test_every_row_is_kept_with_the_librarys_spans(spark, tiny_model, tagger, th
     assert_as_the_library(rows, texts, tagger, threshold)
 
 
+def test_nested_spans_share_the_array(spark, nested_model):
+    (row,) = tag_column(frame_of(spark, ["Visit Bank of Lisbon"], 1), nested_model, "text", "spans").collect()
+    assert [span.text for span in row.spans] == ["Bank of Lisbon", "Lisbon"]
+
+
 def test_the_manuals_example_runs(spark, tiny_model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copy(tiny_model, "ner.segcrf")

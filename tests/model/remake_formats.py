@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import segcrf
 from segcrf.model.archive import FORMAT_VERSION
-from tests.corpora import PLACES, described, people_and_places
+from tests.corpora import PLACES, described, firms_and_places, people_and_places
 from tests.model.test_formats import FOLDER, input_for
 from tests.pretrained import QUICK, build
 
@@ -26,6 +26,7 @@ def train_each():
     yield "graph", segcrf.train(corpus, config=NARROW | parts, **small)
     encoder, head = build(Path("encoder"), "bert", width=8), {"head": {"kind": "full-rank"}}
     yield "transformer", segcrf.train(corpus, encoder=encoder, config=NARROW | QUICK | head, **options)
+    yield "nested", segcrf.train(firms_and_places(), preset="fast", config=NARROW, **options)
     Path("rules.toml").write_text(RULES, encoding="utf-8")
     yield "rules", segcrf.load("rules.toml")
 

@@ -95,7 +95,7 @@ def pack_network(weights: Arrays, loops: Loops, featurizer: Featurizer, codec: L
     scale = 1 / (_Weights(weights, "").get("temperature", 1).item() * len(towers))
 
     def mean(name: str, *shape: int) -> Floats:
-        return np.sum([each.get(f"head.{name}", *shape) for each in towers], axis=0) * np.float32(scale)
+        return np.asarray(sum(each.get(f"head.{name}", *shape) for each in towers) * scale, np.float32)
 
     def masked(scores: Floats, allowed: BoolArray) -> Floats:
         return np.where(allowed, scores, np.float32(-np.inf))

@@ -37,7 +37,7 @@ def export(learner: Learner, engine: Loops | Graph, sample: Document, recipe: di
     # The shapes that a traced graph is most likely to get wrong.
     for lengths in (longest + 9, 2, 2 * longest + 1), (1,), (max(2, longest - 1),), (100,):
         batch = _probe(sample, lengths)
-        for exported, expected in zip(*(_as_read(each(batch), batch) for each in (score, learner.score)), strict=True):
+        for exported, expected in zip(*(as_read(each(batch), batch) for each in (score, learner.score)), strict=True):
             tolerance = 1e-4 * (1 + np.abs(expected[np.isfinite(expected)]).max())
             np.testing.assert_allclose(exported, expected, 0, tolerance, err_msg="The export differs from PyTorch")
     return member
@@ -92,7 +92,7 @@ def _trace(learner: Learner, sample: Document) -> Graph:
     return Graph(to_proto(model).SerializeToString(), tuple(used))
 
 
-def _as_read(lattice: Potentials, batch: Batch) -> Potentials:
+def as_read(lattice: Potentials, batch: Batch) -> Potentials:
     """Blank the segments that overrun their sentence, which nothing reads."""
     bounds, (rows, lengths, _) = batch.sentence_bounds, lattice.scores.shape
     room = bounds[1:].repeat(np.diff(bounds)) - np.arange(rows)

@@ -18,9 +18,7 @@ def fit_head(config: Config, documents: Sequence[Document]) -> Config:
     """Take a head for nested spans if there are any, settle its L, and tell of spans that it rules out."""
     spans, head = [document.ranges for document in documents], config.head
     if not head.nested and not all(map(is_flat, spans)):
-        logger.info(
-            "Some spans lie inside others, so the model is nested. For a flat one, add --overlaps longest."
-        )
+        logger.info("Some spans lie inside others, so the model is nested. For a flat one, add --overlaps longest.")
         head = TwoEndsConfig()
     head = head.fitted(spans)
     _tell_of_lost(head, spans)

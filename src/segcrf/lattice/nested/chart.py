@@ -225,7 +225,7 @@ def if_free(nested: Nested, t: int, d: int, label: int, value: Vector, otherwise
 
 @subroutine
 def _has_conditions(nested: Nested) -> bool:
-    return nested.scores.shape[2] > 1 + (ROLES + 1) * nested.pairs.shape[1]
+    return bool(nested.scores.shape[2] > 1 + (ROLES + 1) * nested.pairs.shape[1])
 
 
 @subroutine

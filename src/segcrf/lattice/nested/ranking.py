@@ -107,6 +107,6 @@ def _choices_in(nested: Nested) -> Callable[[_Entry], list[_Choice]]:
     @cache
     def choices(entry: _Entry) -> list[_Choice]:
         possible = sorted((term for term in terms(entry) if term[0] > -np.inf), key=lambda term: -term[0])
-        return [_Choice(float(possible[0][0] - score), *rest) for score, *rest in possible]
+        return [_Choice(float(possible[0][0] - score), span, parts) for score, span, parts in possible]
 
     return choices
