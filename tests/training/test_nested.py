@@ -89,7 +89,7 @@ def test_a_flat_model_goes_on_to_nest_and_a_nested_one_learns_a_label_and_forget
 
 def test_a_head_that_cannot_nest_is_not_thrown_away():
     initial = train(people_and_places(20), config={"head": {"kind": "full-rank"}}, epochs=1)
-    with pytest.raises(SegcrfError, match="full-rank head cannot learn nested spans. Add --overlaps longest"):
+    with pytest.raises(SegcrfError, match=r"full-rank head cannot learn nested spans.* --overlaps longest"):
         train(CORPUS, init=initial, preset=None)
 
 

@@ -105,8 +105,9 @@ def _mark(initial: Runtime, documents: list[Document], labels: set[str]) -> list
 
 
 def _with_spans(document: Document, found: list[Span], labels: set[str], nests: bool) -> Document:
-    """Add the spans that overlap none of the document's own or, if the model `nests`, that cross none."""
-    own, marks = document.marks, [span[:3] for span in found]
+    """Add the spans that overlap none of the document's own or, if the model `nests`, that neither cross nor relabel one."""
+    own, taken = document.marks, {mark[:2] for mark in document.marks}
+    marks = [span[:3] for span in found if span[:2] not in taken]
     kept = uncrossed([*own, *marks]) if nests else {*own, *apart([*outermost(own), *marks])}
     looked_for = document.annotated_labels
     return document.with_spans(kept, None if looked_for is None else looked_for | labels)
