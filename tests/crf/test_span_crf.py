@@ -199,6 +199,8 @@ def test_what_nesting_rules_out_is_refused(batch):
     layer = SpanCRF(24, LABELS, nested=True)
     with pytest.raises(SegcrfError, match="cross"):
         layer.loss(*batch, [[(0, 2, "PER"), (1, 3, "LOC")], [], [], []])
+    with pytest.warns(UserWarning, match="leaves out an inner span"):
+        layer.loss(*batch, [[(0, 12, "PER"), (7, 9, "LOC")], [], [], []])
     with pytest.raises(SegcrfError, match="use loss and decode"):
         layer(*batch)
     with pytest.raises(SegcrfError, match="no nested form"):

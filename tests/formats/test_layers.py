@@ -140,3 +140,17 @@ def labels_in(path, content, to):
         return [mark.findtext("small/bdi") for mark in outer.iter("mark")]
     path.write_bytes(content.replace(b'"predictions":[{', b'"annotations":[{'))
     return [span.label for document in segcrf.read(path) for span in document.spans]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ("Bank B-ORG O\nof I-ORG O\nOsk I-ORG B-LOC\nfell O O\n", "--columns token,tag,tag"),
+        ("The B-NP O\nold I-NP O\nOsk I-NP B-LOC\nfell B-VP O\n", None),
+        ("Mira B-PER B-PER\nVoss I-PER I-PER\nran O O\n", None),
+    ],
+)
+def test_an_ignored_column_that_may_be_a_layer_is_named(tmp_path, caplog, content, advice):
+    (path := tmp_path / "own.conll").write_text(content)
+    assert len(next(iter(segcrf.read(path))).spans) == 1
+    assert advice in caplog.text if advice else "is ignored" not in caplog.text

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from segcrf import SegcrfError
 from segcrf.lattice import NestedCodec, Potentials
 from segcrf.lattice.counts import zero_counts
+from segcrf.lattice.nested.chart import WINDOW
+from segcrf.lattice.vector import LANES
 
 SINGLE, END, BEGIN, INSIDE = range(4)
 
@@ -198,14 +200,14 @@ def test_a_fixed_span_may_hold_others_and_lie_inside_them(case):
 
 
 @settings(max_examples=30)
-@given(cases(), st.integers(19, 24))
-def test_results_hold_where_a_sequence_passes_from_one_vector_to_the_next(case, padding):
+@given(cases(), st.integers(1, 5), st.sampled_from([LANES, WINDOW, 2 * WINDOW]))
+def test_results_hold_where_a_sequence_passes_from_one_vector_or_window_to_the_next(case, back, edge):
     """Tokens that can only be O, put before a sequence, move its spans and change nothing else."""
     codec, ((first, last), *_), (scores, transitions, start, end) = case.codec, case.sequences[::-1], case.potentials
-    blank = np.full((padding, *scores.shape[1:]), -np.inf)
+    blank = np.full((edge, *scores.shape[1:]), -np.inf)
     blank[:, 0, 0] = 0
     results = []
-    for count in 1, padding:
+    for count in 1, edge - back:
         potentials = Potentials(np.concatenate([blank[:count], scores[first:last]]), transitions, start, end)
         sequences = np.array([[0, len(potentials.scores)]])
         found = codec.decode(potentials, sequences), codec.decode(potentials, sequences, 0.0123)
@@ -213,12 +215,18 @@ def test_results_hold_where_a_sequence_passes_from_one_vector_to_the_next(case, 
     assert results[1] == pytest.approx(results[0], abs=1e-9)
 
 
-def test_a_fixed_span_that_no_state_spells_is_outside_every_other_and_is_added_after():
-    case, fixed = Case(2, 2, [3], 1.0, 0), as_array([(2, 3, 5)])
-    case.keep(lambda spans, _: not any(a <= 2 < b for a, b, _ in spans))
+@pytest.mark.parametrize("max_length", [2, 3, 5])
+@pytest.mark.parametrize(("start", "end"), [(1, 2), (2, 4), (3, 5), (4, 6)])
+def test_a_fixed_span_that_no_state_spells_rules_out_only_its_rivals_and_is_added_after(max_length, start, end):
+    case, fixed = Case(1, max_length, [5], 1.0, 0), as_array([(start, end, 5)])
+    case.keep(
+        lambda spans, _: (
+            not any(a < start < b < end or start < a < end < b or (a, b) == (start, end) for a, b, _ in spans)
+        )
+    )
     assert_queries(case, potentials := case.codec.fix(case.potentials, case.sequences, fixed))
     found = case.codec.decode(potentials, case.sequences, 0.01)
-    assert listed(case.codec.including(found, fixed)) == sorted([*listed(found), (2, 3, 5)], key=outer_first)
+    assert listed(case.codec.including(found, fixed)) == sorted([*listed(found), (start, end, 5)], key=outer_first)
 
 
 def test_an_inner_span_across_two_pieces_is_left_out_of_the_loss_and_crossing_is_refused():

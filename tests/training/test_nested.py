@@ -63,7 +63,7 @@ def test_two_labels_on_one_range_and_a_span_in_a_long_one_are_learnt():
     assert [ranges(spans) for spans in tagger.tag_many(documents)] == [list(each.ranges) for each in documents]
 
 
-@pytest.mark.parametrize(("inner", "length"), [((0, 2), 4), ((3, 5), 6), ((0, 9), 12), ((0, 17), 16)])
+@pytest.mark.parametrize(("inner", "length"), [((0, 2), 8), ((7, 9), 12), ((0, 13), 16), ((0, 17), 16)])
 def test_the_lattice_is_as_short_as_the_data_allows(caplog, inner, length):
     caplog.set_level(logging.INFO)
     tagger = train([Document(["word"] * 20, [(0, 20, "A"), (*inner, "B")])], epochs=1)
@@ -87,10 +87,34 @@ def test_a_flat_model_goes_on_to_nest_and_a_nested_one_learns_a_label_and_forget
     assert named(wider.tag(TEXT)) == SPANS
 
 
+def test_going_on_may_lengthen_the_lattice(nested_model):
+    longer = train(CORPUS[:8], init=nested_model, preset=None, epochs=1, config={"head": {"max_length": 12}})
+    assert runtime_of(longer).lattice.segment_length == 12
+    assert named(longer.tag(TEXT)) == SPANS
+
+
+def test_the_shipped_tagger_learns_to_nest_from_little():
+    assert named(train(CORPUS[:40], init="english", epochs=None).tag(TEXT)) == SPANS
+
+
+def test_a_rule_of_another_label_leaves_the_spans_around_it_and_in_it(nested_model, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text("[PHRASE]\nterms = ['of', 'Mira Voss flew']")
+    spans = named(segcrf.load(nested_model, rules=rules).tag(TEXT))
+    assert spans == [("Mira Voss flew", "PHRASE"), *SPANS[:2], ("of", "PHRASE"), SPANS[2]]
+
+
+def test_a_document_too_long_for_its_lattice_is_refused(nested_model, monkeypatch):
+    monkeypatch.setattr("segcrf.tagging.runtime._NESTED_SCORES", 1000)
+    with pytest.raises(SegcrfError, match="has 8 tokens, and this nested model takes up to 7"):
+        segcrf.load(nested_model).tag(TEXT)
+
+
 def test_a_head_that_cannot_nest_is_not_thrown_away():
     initial = train(people_and_places(20), config={"head": {"kind": "full-rank"}}, epochs=1)
     with pytest.raises(SegcrfError, match=r"full-rank head cannot learn nested spans.* --overlaps longest"):
         train(CORPUS, init=initial, preset=None)
+    with pytest.raises(SegcrfError, match="pyramid head cannot learn nested spans"):
+        train(CORPUS, config={"head": {"kind": "pyramid"}})
 
 
 def test_a_student_nests_as_its_own_labels_do_or_else_as_its_teacher_does(nested_model):

@@ -1,5 +1,6 @@
 """A CRF layer that takes and gives labelled spans."""
 
+import warnings
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 from operator import index
@@ -17,6 +18,7 @@ from segcrf.document.nesting import first_crossing, outer_first
 from segcrf.document.spans import LabelledRange
 from segcrf.errors import SegcrfError, brief, suggest
 from segcrf.lattice import LabelCodec, NestedCodec
+from segcrf.lattice.nested.conditions import count_lost
 from segcrf.lattice.potentials import BoolArray, IntArray
 from segcrf.network.heads import HeadConfig, HeadOutput
 from segcrf.network.heads.two_ends import UNLIKELY, TwoEndsConfig
@@ -204,6 +206,8 @@ class SpanCRF(nn.Module):
         for left, right in pairwise(() if self._codec.nested else ordered):
             if left[1] > right[0]:
                 raise SegcrfError(f"The spans {left} and {right} of item {item} overlap. Keep one, or use nested=True.")
+        if self._codec.nested and count_lost([sorted(ordered, key=outer_first)], self._codec.max_length):
+            warnings.warn("The loss leaves out an inner span that does not fit. Raise max_length.", stacklevel=1)
         return [(start, end, self._label_index(label)) for start, end, label in ordered]
 
     def _unknown(self, annotated_labels: Collection[str | Collection[str] | None], batch: int) -> BoolArray:

@@ -79,7 +79,7 @@ def read_tags(tags: Iterable[str], scheme: str | None = None) -> TagReading:
         if len(tag) > MAX_LABEL_LENGTH:
             raise TagError(tag, f"it is over {MAX_LABEL_LENGTH} characters long")
         if _SEVERAL_TAGS.search(tag):
-            raise TagError(tag, "it is several tags. Give one tag a token")
+            raise TagError(tag, "it is several tags. Give one tag a token, and nested spans a column for each layer")
     if scheme == EACH_TOKEN:
         return TagReading({tag: tag if tag == OUTSIDE else f"B-{tag}" for tag in counts}, {}, is_plain=False)
     inside = [tag for tag in counts if tag.strip() not in _OUTSIDE_SPELLINGS]

@@ -16,6 +16,7 @@ _OUTSIDE = frozenset({OUTSIDE, "o", "0", *NO_TAG})
 _DECLARATION = re.compile(r"\W*# columns = (token(?: _)*(?: tag){2,})\W*")  # A spreadsheet may quote and pad it.
 # Annotators repeat a few outer spans in the inner layer.
 _LEAST_NESTED_SHARE = 0.8
+_POSSIBLE_SHARE = 0.4
 
 
 def declaration(features: int, layers: int) -> str:
@@ -41,6 +42,19 @@ def choose_layers(columns: Sequence[Sequence[str]], tags: Sequence[int]) -> list
     return chosen
 
 
+def possible_layers(columns: Sequence[Sequence[str]], chosen: Sequence[int]) -> list[int]:
+    """Find the other columns of tags, but for chunks, whose spans often lie in the chosen ones' or around them."""
+    own = [_spans(columns[index]) for index in chosen if _has_tags(columns[index])]
+
+    def is_possible(column: Sequence[str]) -> bool:
+        if not any(map(looks_like_tag, set(column) - _OUTSIDE)) or not _has_tags(column) or _are_chunks(column):
+            return False
+        pairs = (sorted((_spans(column), spans), key=len) for spans in own)
+        return any(fewer and _nest(fewer, more, _POSSIBLE_SHARE) for fewer, more in pairs)
+
+    return [index for index, column in enumerate(columns) if index not in chosen and is_possible(column)]
+
+
 def are_layers(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether one column has the other's labels, on spans that nest with the other's. A prediction copies or strays."""
     if not (_has_tags(first) and _has_tags(second)):  # Among words, any label may occur.
@@ -58,22 +72,26 @@ def _has_tags(column: Sequence[str]) -> bool:
     return 4 * sum(tags) >= len(column)
 
 
-def _nest(spans: Sequence[LabelledRange], others: Sequence[LabelledRange]) -> bool:
+def _nest(spans: Sequence[LabelledRange], others: Sequence[LabelledRange], share: float = _LEAST_NESTED_SHARE) -> bool:
     covering = {row: span for span in others for row in range(span[0], span[1])}
 
     def nests(span: LabelledRange) -> bool:
         met = {covering[row] for row in range(span[0], span[1]) if row in covering}
         return bool(met) and span not in met and all(holds(span, each) or holds(each, span) for each in met)
 
-    return sum(map(nests, spans)) >= _LEAST_NESTED_SHARE * len(spans)
+    return sum(map(nests, spans)) >= share * len(spans)
 
 
 def _is_lesser(column: Sequence[str], earlier: Sequence[str]) -> bool:
     """Whether it has much fewer tags than the earlier one, with the same labels."""
     before, after = _label_counts(earlier), _label_counts(column)
     if not after:  # With no label to compare, only chunks are known to come before the entities.
-        return bool(before) and not before.keys() & {"NP", "VP"}
+        return bool(before) and not _are_chunks(earlier)
     return _shares_labels(after, before) and after.total() <= 0.75 * before.total()
+
+
+def _are_chunks(column: Sequence[str]) -> bool:
+    return bool(_label_counts(column).keys() & {"NP", "VP"})
 
 
 def _shares_labels(counts: Counter[str], labels: Collection[str]) -> bool:

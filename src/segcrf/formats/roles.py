@@ -1,5 +1,6 @@
 """Whether a table has one token a row, and what each of its columns holds."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +8,10 @@ from itertools import groupby
 
 from segcrf.errors import SegcrfError
 from segcrf.formats.cells import CLEAN_TAG, looks_like_tag
-from segcrf.formats.layers import choose_layers
+from segcrf.formats.layers import choose_layers, possible_layers
 from segcrf.formats.table import Table
+
+logger = logging.getLogger(__name__)
 
 _ASK = "Name each column with --columns, such as token,_,tag."
 # Unlike a word of prose: `PER`, `StreetName`, a small number or a mark. But `B-52` is a word.
@@ -48,6 +51,8 @@ def name_columns(table: Table, given: Sequence[str], *, wants_tags: bool) -> tup
     if not given and 0 < len(table.declared) <= len(table.columns):  # `tag` adds columns after them.
         given = table.declared + ["_"] * (len(table.columns) - len(table.declared))
     names = _check_names(list(given), len(table.columns), wants_tags) if given else _guess_names(table, wants_tags)
+    if wants_tags and not given:
+        _warn_of_layers(table.columns, names)
     for index, role in enumerate(table.roles):
         if role in ("sentence", "document") and names[index] == "_" and role not in names:
             names[index] = role
@@ -110,6 +115,16 @@ def _guess_names(table: Table, wants_tags: bool) -> list[str]:
         )
     names[words[0]] = "token"
     return names
+
+
+def _warn_of_layers(columns: Sequence[Sequence[str]], names: Sequence[str]) -> None:
+    chosen = [index for index, name in enumerate(names) if name == "tag"]
+    if others := [index for index in possible_layers(columns, chosen) if names[index] == "_"]:
+        logger.warning(
+            "Column %s is ignored, though its spans nest with those that are read. To read it too, give --columns %s.",
+            " and ".join(str(index + 1) for index in others),
+            ",".join("tag" if index in others else name for index, name in enumerate(names)),
+        )
 
 
 def _are_texts(column: Sequence[str], spaces: int) -> bool:

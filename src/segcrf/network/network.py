@@ -72,10 +72,10 @@ class Network(nn.Module):
     def adopt(self, weights: Mapping[str, Tensor]) -> None:
         """Take the weights of a like network with no more words, features or labels.
 
-        Those that it lacks start at 0, but for the layers of another kind of head, which start as they were built.
+        Those that it lacks start at 0. But a head keeps as it was built any layer that is new, or that is a constant.
         """
         for name, own in self.state_dict().items():
-            if name in weights or ".head." not in name:
+            if ".head." not in name or (name in weights and own.min() != own.max()):
                 own.zero_()
             if name in weights:
                 own[tuple(map(slice, weights[name].shape))] = weights[name]

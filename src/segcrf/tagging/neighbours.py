@@ -33,7 +33,8 @@ def find_neighbours(
     if not runtime.lattice.nodes:
         raise SegcrfError(
             f"Only a pyramid gives segments vectors, and this model's head is {runtime.lattice.head}. "
-            'Train with --preset grsemi-crf, or set kind = "pyramid" under [head].'
+            'Train with --preset grsemi-crf, or set kind = "pyramid" under [head]. '
+            "If the data has nested spans, add --overlaps longest."
         )
     if metric not in METRICS:
         raise SegcrfError(f"Unknown metric {metric!r}. {suggest(metric, METRICS)}")

@@ -26,6 +26,8 @@ from segcrf.tagging.thresholds import decode_by_label, figures_of
 
 # Without a network, the lattice has the one state O.
 _NO_HEAD = LatticeShape("none", segment_length=1, long_spans=True, varying_transitions=False, nodes=False)
+# In one document. Each takes about 25 bytes.
+_NESTED_SCORES = 150_000_000
 
 
 class Runtime:
@@ -66,7 +68,17 @@ class Runtime:
 
     def batch(self, documents: Sequence[Document]) -> Batch:
         """Cut the documents, lay them end to end, and find the rules' matches."""
-        return self._matcher.batch(documents) if self._matcher else Batch.of(self.cut(documents))
+        batch = self._matcher.batch(documents) if self._matcher else Batch.of(self.cut(documents))
+        if self.lattice.nested:
+            longest, limit = (
+                np.diff(batch.document_bounds).max(initial=0),
+                _NESTED_SCORES // self.codec.allowed_segments.size,
+            )
+            if longest > limit:
+                raise SegcrfError(
+                    f"A document has {longest:,} tokens, and this nested model takes up to {limit:,}. Split it up."
+                )
+        return batch
 
     def score(self, batch: Batch) -> Potentials:
         """The lattice over the batch's `sentences`, given its matches. The batch must have tokens."""

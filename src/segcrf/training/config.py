@@ -91,8 +91,10 @@ class Config(NetworkConfig):
         return self.model_dump(include={"towers", *parts}, exclude=parts)
 
     def difference(self, earlier: "Config") -> str | None:
-        """Name a way in which its `architecture` has changed from an earlier one's. A chain may come to nest."""
-        if self.head.nested and isinstance(earlier.head, LowRankConfig):
+        """Name a way in which its `architecture` has changed from an earlier one's. Nesting may begin, or grow."""
+        old, new = earlier.head, self.head
+        grows = old.kind == new.kind and isinstance(length := getattr(new, "max_length", 0), int)
+        if new.nested and (isinstance(old, LowRankConfig) or (grows and length > old.segment_length)):
             earlier = earlier.model_copy(update={"head": self.head})
         before, after = (dict(_flatten(each.architecture)) for each in (earlier, self))
         return next((f"{name} from {old} to {after[name]}" for name, old in before.items() if after[name] != old), None)

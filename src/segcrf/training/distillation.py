@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from segcrf.document import Document
-from segcrf.document.nesting import outermost
+from segcrf.document.nesting import is_flat, outermost
 from segcrf.errors import SegcrfError
 from segcrf.features.vocabulary import Vocabulary
 from segcrf.model.contents import Model
@@ -34,7 +34,8 @@ def distil(
     if not count_labels(taught):
         logger.warning("The teacher has found nothing, so it is left out. Check that the text is like its own.")
         return fit(prepare(data, start), environment, max_time, journal.entry("stages"))
-    if not start.settings.head.nested:
+    if not start.settings.head.nested and not all(is_flat(document.marks) for document in taught):
+        logger.info("The labelled data has no inner span, so the teacher's are left out.")
         taught = [document.with_spans(outermost(document.marks)) for document in taught]
     # A batch grows with the root of the data, and so does the time for a preset's steps.
     theirs, own = (math.sqrt(sum(len(each.text) for each in documents)) for documents in (taught, data.train))

@@ -105,7 +105,7 @@ def _mark(initial: Runtime, documents: list[Document], labels: set[str]) -> list
 
 
 def _with_spans(document: Document, found: list[Span], labels: set[str], nests: bool) -> Document:
-    """Add the spans that overlap none of the document's own or, if the model `nests`, that neither cross nor relabel one."""
+    """Add the spans that overlap none of its own or, if the model `nests`, that neither cross nor relabel one."""
     own, taken = document.marks, {mark[:2] for mark in document.marks}
     marks = [span[:3] for span in found if span[:2] not in taken]
     kept = uncrossed([*own, *marks]) if nests else {*own, *apart([*outermost(own), *marks])}

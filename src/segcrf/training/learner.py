@@ -1,6 +1,6 @@
 """A network in training, with the featuriser and codec that it will be used with."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 import numpy as np
 import torch
@@ -26,6 +26,7 @@ class Learner:
     Attributes:
         config: The settings, adapted to the training documents.
         hiding: [labels]; the chance that a word in such a span is hidden.
+        untrained: In a restored network that has taken on a new head, the names of the weights that came with that.
     """
 
     def __init__(self, featurizer: Featurizer, labels: Sequence[str], config: Config, device: torch.device) -> None:
@@ -34,6 +35,7 @@ class Learner:
         self.codec = build_codec(labels, featurizer.signature.lattice)
         self.network = Network(self.config, featurizer.sizes, self.codec).to(device)
         self.hiding = np.full(len(labels), config.noise.span_word_dropout)
+        self.untrained: Set[str] = frozenset()
         self._noise = Noise(self.config.noise, featurizer)
 
     def favour_spans(self, bias: float) -> None:
@@ -98,13 +100,14 @@ class Learner:
 
 
 def restore(model: Model, device: torch.device, head: HeadConfig | None = None) -> Learner:
-    """Bring a saved model's first member back into PyTorch. A chain may be given a `head` for nested spans."""
+    """Bring a saved model's first member back into PyTorch. It may take on a `head` for nested spans."""
     member = model.members[0]
     config, signature = config_of(member), member.signature
-    if head and head.nested and not config.head.nested:
+    if head and head.nested and head != config.head:
         config = config.model_copy(update={"head": head})
         signature = config.signature
     featurizer = Featurizer.from_tables(signature, member.feature_names, member.tables)
     learner = Learner(featurizer, model.labels, config, device)
     learner.network.adopt({name: torch.tensor(weight) for name, weight in member.weights.items()})
+    learner.untrained = learner.network.state_dict().keys() - member.weights.keys()
     return learner

@@ -61,9 +61,10 @@ class Optimizer:
         self._restraint = learner.share_new(earlier) ** _RATE_POWER
         tables, before = set(map(id, self._tables)), earlier.network.state_dict()
         for name, weight in learner.network.named_parameters():
-            if weight.shape != before[name].shape and id(weight) not in tables:
+            if (weight.shape != before[name].shape or name in earlier.untrained) and id(weight) not in tables:
                 gains = torch.full_like(weight, 1 / self._restraint)
-                gains[tuple(map(slice, before[name].shape))] = 1
+                if name not in earlier.untrained:
+                    gains[tuple(map(slice, before[name].shape))] = 1
                 self._grown.append((weight.detach(), gains))
 
     def hasten_flags(self, network: Network) -> None:

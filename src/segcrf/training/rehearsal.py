@@ -10,6 +10,7 @@ from segcrf.crf.backends import backend_for
 from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.lattice.potentials import BoolArray
+from segcrf.network.heads.base import penalty
 from segcrf.training.learner import Learner
 
 _SHAPE = 20, 12  # Sentences in a step, and their tokens.
@@ -39,6 +40,9 @@ class Rehearsal:
         """Return, for a token, the cross-entropy from each earlier tower's lattice to the learner's."""
 
         def log_partition(lattice: Sequence[Tensor], owner: Learner) -> Tensor:
+            if self._earlier.untrained:  # It knew nothing of inner spans.
+                scores, *others = lattice
+                lattice = scores + penalty(~owner.codec.is_inner).to(scores), *others
             return backend_for(lattice, owner.codec.max_length, batch.sentences).span_partition(owner.codec).sum()
 
         batch = Batch.of([self._nonsense(places, random) for places in random.integers(len(self._words), size=_SHAPE)])

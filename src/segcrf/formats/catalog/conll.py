@@ -345,7 +345,9 @@ def _warn_of_losses(records: Sequence[Record], features: list[str], depth: int) 
         "features that are numbers, booleans or missing, which become text": any(
             not isinstance(row.get(name), str) for row in rows for name in features
         ),
-        "documents with no token, which are left out": not all(map(len, documents)),
+        "documents with no token, which are left out": any(
+            not len(record.document) and not isinstance(record.original, Block) for record in records
+        ),
         "texts with no labels beside labelled ones, so they will read as having no span": (
             len({record.gold is None for record in records}) > 1
         ),

@@ -47,13 +47,15 @@ SPLIT, SPAN, BODY, PREFIX, ITEM = range(TABLES)
 # Beside those: the logarithms of a body and a prefix; whether a label's span is not required; and, as a table's first
 # label, whether the range lies in the sequence, and whether it crosses no required span.
 _WHOLE, _PART, _FREE, _FITS, _UNCUT = range(TABLES, TABLES + 5)
+WINDOW = 10 * LANES
+"""The chart holds the ranges that start at so many tokens of a sequence, so it stays small however long that is."""
 # The product of two weights within e to the power of ± this is still a float64.
 _RANGE = 340.0
 _LOWEST = -sys.float_info.max
 
 
 class Nested(NamedTuple):
-    """The scores of a batch, and room for one sequence at a time.
+    """The scores of a batch, and room for one window at a time.
 
     Attributes:
         scores: [rows, L, C + K]: the outer lattice's states, then each label as an inner span. Conditions add K + 1
@@ -73,10 +75,16 @@ class Nested(NamedTuple):
 
 def make_room(length: int, max_length: int, labels: int) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Give a `chart`, `flows` and `tallies` for sequences of up to this `length`."""
-    columns = (length + max_length) // LANES * LANES + 2 * LANES
+    columns = (min(length, WINDOW + max_length) + max_length) // LANES * LANES + 2 * LANES
     shapes = ((max_length, tables, labels, columns) for tables in (_UNCUT + 1, TABLES))
     chart, flows = map(aligned, shapes)
     return chart, flows, aligned((labels, labels, LANES))
+
+
+@subroutine
+def window(nested: Nested, site: Site, start: int) -> Site:
+    """The tokens of all the ranges that start in one window. Its `start` counts from the sequence's."""
+    return Site(site.first + start, min(site.length - start, WINDOW + nested.scores.shape[1] - 1), 0, 0)
 
 
 @subroutine
@@ -84,26 +92,34 @@ def fold(best: Logs, nested: Nested, site: Site, outer: FloatArray) -> bool:
     """Write the `outer` scores [rows, L, C], each with all that its segment may hold.
 
     Returns:
-        Whether the chart now has logarithms.
+        Whether the chart, which is left with the first window, has logarithms.
     """
-    has_logs = True
+    scores, chart, has_logs = nested.scores, nested.chart, True
+    for start in range((site.length - 1) // WINDOW * WINDOW, -1, -WINDOW):
+        part = window(nested, site, start)
+        has_logs = fill_exactly(best, nested, part)
+        for t in range(min(part.length, WINDOW)):
+            row = part.first + t
+            for d in range(min(scores.shape[1], part.length - t)):
+                outer[row, d, 0] = scores[row, d, 0]
+                for c in range(chart.shape[2]):
+                    first = state_of(0, c, ROLES)
+                    outer[row, d, first + SINGLE] = scores[row, d, first + SINGLE] + chart[d, _WHOLE, c, t]
+                    for role in END, BEGIN, INSIDE:
+                        outer[row, d, first + role] = scores[row, d, first + role] + chart[d, _PART, c, t]
+    return has_logs
+
+
+@subroutine
+def fill_exactly(best: Logs, nested: Nested, site: Site) -> bool:
+    """Fill the chart, with weights if they will do. Tell whether it has logarithms."""
     if best is not None:
         fill(True, True, nested, site)
     elif fill(None, None, nested, site):
-        has_logs = False
+        return False
     else:
         fill(True, None, nested, site)
-    scores, chart = nested.scores, nested.chart
-    for t in range(site.length):
-        row = site.first + t
-        for d in range(min(scores.shape[1], site.length - t)):
-            outer[row, d, 0] = scores[row, d, 0]
-            for c in range(chart.shape[2]):
-                first = state_of(0, c, ROLES)
-                outer[row, d, first + SINGLE] = scores[row, d, first + SINGLE] + chart[d, _WHOLE, c, t]
-                for role in END, BEGIN, INSIDE:
-                    outer[row, d, first + role] = scores[row, d, first + role] + chart[d, _PART, c, t]
-    return has_logs
+    return True
 
 
 @subroutine

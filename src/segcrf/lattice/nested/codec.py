@@ -65,14 +65,14 @@ class NestedCodec(LabelCodec):
         return np.append(self.outer.states_of(names), inner)
 
     def fix(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> Potentials:
-        """A span that the states can spell may still hold others, and lie inside them."""
+        """A span may still hold others, and lie inside them. One that no state spells only rules out its rivals."""
         self._check(potentials)
         ends = sequences[np.searchsorted(sequences[:, 1], spans[:, 0], side="right").clip(max=len(sequences) - 1), 1]
         is_spelt = (spans[:, 2] < len(self.labels)) & (spans[:, 1] <= ends)
-        scores, outside = self._with_room(potentials.scores), conditions.outside_cells(spans[~is_spelt])
-        cells = tuple(np.concatenate([*conditions.cells_of(spans[is_spelt], *self._sizes), outside]).T)
+        scores = self._with_room(potentials.scores)
+        conditions.forbid_rivals(spans[~is_spelt], len(self.labels), scores)
+        cells = tuple(np.concatenate(conditions.cells_of(spans[is_spelt], *self._sizes)).T)
         scores[cells] = np.nan_to_num(scores[cells], neginf=0)  # They outrank any bar on crossing a break.
-        conditions.require_segments(outside, len(self.labels), scores)
         return potentials._replace(scores=self._require(scores, spans[is_spelt]))
 
     def including(self, found: FoundSpans, fixed: IntArray) -> FoundSpans:
@@ -232,7 +232,7 @@ class NestedCodec(LabelCodec):
         asked = ordered, np.searchsorted(ordered[:, 0], sequences), weighed
         run_exactly(passes.weigh_spans, outer, sequences, items, tables, totals, nested, self._none_opaque, *asked)
         require_paths(totals)
-        probabilities[order] = weighed
+        probabilities[order] = weighed.clip(max=1)
         return probabilities
 
     def _likely(self, potentials: Potentials, sequences: IntArray, threshold: float) -> FoundSpans:

@@ -8,11 +8,8 @@ from segcrf.document.nesting import outer_first, with_parents
 from segcrf.document.spans import LabelledRange
 from segcrf.lattice.nested.chart import ROLES
 from segcrf.lattice.potentials import FloatArray, IntArray
-from segcrf.lattice.spans import BEGIN, END, INSIDE, OUTSIDE, SINGLE, state_of
+from segcrf.lattice.spans import BEGIN, END, INSIDE, SINGLE, state_of
 from segcrf.support.jit import kernel
-
-# The lattice's cost grows with the square of L, so it may lose this share of the spans to stay short.
-_LENGTHS, _LOST_SHARE = (4, 6, 8, 12, 16), 0.0025
 
 
 def can_hold(outer_start: int, start: int, end: int, max_length: int) -> bool:
@@ -24,11 +21,6 @@ def count_lost(documents: Sequence[Sequence[LabelledRange]], max_length: int) ->
     """Count the inner spans that no set has. Each document's are in order."""
     inner = ((around[0][0], *span[:2]) for spans in documents for span, around in with_parents(spans) if around)
     return sum(not can_hold(*each, max_length) for each in inner)
-
-
-def shortest_length(documents: Sequence[Sequence[LabelledRange]]) -> int:
-    spared = _LOST_SHARE * sum(map(len, documents))
-    return next((length for length in _LENGTHS if count_lost(documents, length) <= spared), _LENGTHS[-1])
 
 
 def spelt(spans: IntArray, max_length: int) -> IntArray:
@@ -94,6 +86,20 @@ def require_segments(segments: IntArray, labels: int, scores: FloatArray) -> Non
         scores[start, extent, own] = kept
 
 
-def outside_cells(spans: IntArray) -> IntArray:
-    rows = [row for start, end, _ in spans.tolist() for row in range(start, end)]
-    return np.array([(row, 0, OUTSIDE) for row in rows], np.int64).reshape(-1, 3)
+@kernel
+def forbid_rivals(spans: IntArray, labels: int, scores: FloatArray) -> None:
+    """Forbid the spans that would cross one of these, or have its very range. A long span may not end inside one."""
+    for index in range(len(spans)):
+        start, end = spans[index, 0], spans[index, 1]
+        for row in range(max(0, start - scores.shape[1] + 1), end):
+            for d in range(max(0, start - row), scores.shape[1]):
+                stop = row + d + 1
+                is_rival = row < start < stop < end or start < row < end < stop or (row == start and stop == end)
+                for label in range(labels):
+                    if is_rival:
+                        scores[row, d, state_of(SINGLE, label, ROLES)] = -np.inf
+                        scores[row, d, 1 + ROLES * labels + label] = -np.inf
+                    if row > start:
+                        scores[row, d, state_of(BEGIN, label, ROLES)] = -np.inf
+                    if stop < end:
+                        scores[row, d, state_of(END, label, ROLES)] = -np.inf

@@ -1,12 +1,12 @@
 """The way back down the chart: from the probabilities of outer segments to those of the spans inside them.
 
 An entry's flow is the probability that a set uses it. It is shared among the entry's terms by their weights or, for the
-best set, all given to the first of the best.
+best set, all given to the first of the best. Each `site` here is a window.
 """
 
 from segcrf.lattice.inference import Logs
 from segcrf.lattice.logspace import probability
-from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, SPLIT, TABLES, Nested, if_free, times
+from segcrf.lattice.nested.chart import BODY, ITEM, PREFIX, ROLES, SPAN, SPLIT, TABLES, WINDOW, Nested, if_free, times
 from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Site
 from segcrf.lattice.spans import BEGIN, END, INSIDE, SINGLE, state_of
 from segcrf.lattice.vector import LANES, Vector, load, repeat, splat, store, sum_lanes, where_positive
@@ -24,7 +24,7 @@ def pour_segments(nested: Nested, site: Site, segments: FloatArray, opaque: Bool
     for c in range(len(opaque)):
         first = state_of(0, c, ROLES)
         for d in range(0 if opaque[c] else len(flows)):
-            for t in range(site.length - d):
+            for t in range(min(site.length - d, WINDOW)):
                 pieces = segments[t, d, first + END] + segments[t, d, first + BEGIN] + segments[t, d, first + INSIDE]
                 flows[d, BODY, c, t], flows[d, PREFIX, c, t] = segments[t, d, first + SINGLE], pieces
 
@@ -33,7 +33,7 @@ def pour_segments(nested: Nested, site: Site, segments: FloatArray, opaque: Bool
 def pour_path(nested: Nested, site: Site, path: IntArray) -> None:
     """Start from the segments of one outer path."""
     _clear(nested, site)
-    for t in range(site.length):
+    for t in range(min(site.length, WINDOW)):
         length, state = path[site.first + t, 0], path[site.first + t, 1]
         if state:
             table = BODY if (state - 1) % ROLES == SINGLE else PREFIX

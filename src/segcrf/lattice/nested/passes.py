@@ -4,7 +4,7 @@ import math
 
 from segcrf.lattice.counts import count_paths
 from segcrf.lattice.inference import Logs, infer
-from segcrf.lattice.nested.chart import ROLES, SPAN, Nested, fill, fold
+from segcrf.lattice.nested.chart import ROLES, SPAN, WINDOW, Nested, fill, fill_exactly, fold, window
 from segcrf.lattice.nested.flows import descend, pour_path, pour_segments
 from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials, Site, Tables, locate
 from segcrf.lattice.spans import read_path, span_probability
@@ -27,18 +27,22 @@ def count_sets(
     inner: FloatArray,
     pairs: FloatArray,
 ) -> None:
-    """Write the expected `counts` of the outer lattice, of `inner` spans [rows, L, K] and of `pairs` [B, K, K]."""
+    """Add the expected `counts` of the outer lattice, of `inner` spans [rows, L, K] and of `pairs` [B, K, K]."""
     for item in items:
         site = locate(outer, sequences, item)
-        totals[item] = _infer(logs, outer, site, tables, nested, opaque)
-        if site.length > 0 and math.isfinite(totals[item]):
-            count_paths(logs, outer.transitions, site, item, tables, counts, 1.0)
+        has_logs = fold(None, nested, site, outer.scores)
+        totals[item] = infer(logs, outer, site, tables, True)
+        if site.length == 0 or not math.isfinite(totals[item]):
+            continue
+        count_paths(logs, outer.transitions, site, item, tables, counts, 1.0)
+        for start in range(0, site.length, WINDOW):
+            part = _share_out(nested, site, start, has_logs, tables.marginals, opaque)
             for label in range(len(opaque)):
                 for child in range(len(opaque)):
-                    pairs[item, label, child] = sum_lanes(load(nested.tallies, (label, child, 0)))
+                    pairs[item, label, child] += sum_lanes(load(nested.tallies, (label, child, 0)))
                 for d in range(inner.shape[1]):
-                    for t in range(site.length):
-                        inner[site.first + t, d, label] = nested.flows[d, SPAN, label, t]
+                    for t in range(part.length):
+                        inner[part.first + t, d, label] += nested.flows[d, SPAN, label, t]
 
 
 @kernel
@@ -58,24 +62,44 @@ def weigh_spans(
     """Write the probability of each span, outer or inner. `owned` [B, 2] is each sequence's range of them."""
     for item in items:
         site, low, high = locate(outer, sequences, item), owned[item, 0], owned[item, 1]
-        totals[item] = _infer(logs, outer, site, tables, nested, opaque) if low < high else 0.0
-        for index in range(low, high if math.isfinite(totals[item]) else low):
-            t, d, label = spans[index, 0] - site.first, spans[index, 1] - spans[index, 0] - 1, spans[index, 2]
-            inner = nested.flows[d, SPAN, label, t] if d < nested.scores.shape[1] else 0.0
-            probabilities[index] = min(span_probability(logs, outer, site, tables, ROLES, spans, index) + inner, 1.0)
+        if low == high:
+            continue
+        has_logs = fold(None, nested, site, outer.scores)
+        totals[item] = infer(logs, outer, site, tables, True)
+        if not math.isfinite(totals[item]):
+            continue
+        for index in range(low, high):
+            probabilities[index] = span_probability(logs, outer, site, tables, ROLES, spans, index)
+        for start in range(0, site.length, WINDOW):
+            part = _share_out(nested, site, start, has_logs, tables.marginals, opaque)
+            low = _add_inner(nested, part, spans, low, high, probabilities)
 
 
 @subroutine
-def _infer(logs: Logs, outer: Potentials, site: Site, tables: Tables, nested: Nested, opaque: BoolArray) -> float:
-    has_logs = fold(None, nested, site, outer.scores)
-    total: float = infer(logs, outer, site, tables, True)
-    if math.isfinite(total):
-        pour_segments(nested, site, tables.marginals, opaque)
-        if has_logs:
-            descend(True, None, nested, site, opaque)
-        else:
-            descend(None, None, nested, site, opaque)
-    return total
+def _share_out(nested: Nested, site: Site, start: int, has_logs: bool, segments: FloatArray, opaque: BoolArray) -> Site:
+    """Find the flows in the window at `start`, and return that. `has_logs` is what `fold` said."""
+    part = window(nested, site, start)
+    has_logs = fill_exactly(None, nested, part) if start else has_logs
+    pour_segments(nested, part, segments[start:], opaque)
+    if has_logs:
+        descend(True, None, nested, part, opaque)
+    else:
+        descend(None, None, nested, part, opaque)
+    return part
+
+
+@subroutine
+def _add_inner(nested: Nested, part: Site, spans: IntArray, low: int, high: int, probabilities: FloatArray) -> int:
+    """Add a window's flows to the spans from `low` on. Return the first of them that the next window may hold."""
+    following = low
+    for index in range(low, high):
+        t, d = spans[index, 0] - part.first, spans[index, 1] - spans[index, 0] - 1
+        if t >= part.length:
+            break
+        following += t < WINDOW
+        if d < len(nested.flows):
+            probabilities[index] += nested.flows[d, SPAN, spans[index, 2], t]
+    return following
 
 
 @kernel
@@ -100,9 +124,13 @@ def find_best_sets(
         if count + site.length > len(spans):
             return count + site.length
         count = read_path(path, site.first, site.first + site.length, ROLES, spans, count)
-        pour_path(nested, site, path)
-        descend(True, True, nested, site, opaque)
-        count = _read_inner(nested, site, spans, count)
+        for start in range(0, site.length, WINDOW):
+            part = window(nested, site, start)
+            if start:
+                fill(True, True, nested, part)
+            pour_path(nested, part, path)
+            descend(True, True, nested, part, opaque)
+            count = _read_inner(nested, part, spans, count)
     return count
 
 

@@ -88,7 +88,7 @@ def _choices_in(nested: Nested) -> Callable[[_Entry], list[_Choice]]:
     def chart_of(first: int, length: int) -> FloatArray:
         chart, _, _ = make_room(length, nested.scores.shape[1], labels)
         fill_best(nested._replace(chart=chart), first, length)
-        return chart.transpose(3, 0, 1, 2)
+        return chart[:length, : ITEM + 1, :, :length].transpose(3, 0, 1, 2).copy()
 
     def terms(entry: _Entry) -> Iterator[tuple[float, _Span | None, tuple[_Entry, ...]]]:
         first, length, t, d, table, c = entry

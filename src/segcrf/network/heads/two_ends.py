@@ -10,13 +10,18 @@ from torch.nn import functional
 from segcrf.document.spans import LabelledRange
 from segcrf.lattice import LabelCodec
 from segcrf.lattice.nested.chart import ROLES
-from segcrf.lattice.nested.conditions import shortest_length
+from segcrf.lattice.nested.conditions import count_lost
 from segcrf.model.signature import Reach, Small
 from segcrf.network.heads.base import Head, HeadConfig, HeadOutput, penalty
 from segcrf.network.rows import shifted
 
 UNLIKELY = -5.0
 """An untrained score for an inner span. With next to nothing inside its spans, a head starts much like a flat one."""
+SPARED_SHARE = 0.0025
+"""The lattice's cost grows with the square of L, so it may lose this share of the spans to stay short."""
+
+# Few spans say little of how long new ones will be, and are no ground for a very short L.
+_LENGTHS, _CAUTIOUS_LENGTHS, _AMPLE_SPANS = (4, 6, 8, 12, 16), (8, 12, 16), 4000
 
 
 class TwoEndsConfig(HeadConfig):
@@ -36,7 +41,12 @@ class TwoEndsConfig(HeadConfig):
         return TwoEndsHead(width, codec)
 
     def fitted(self, documents: Sequence[Sequence[LabelledRange]]) -> Self:
-        return self.model_copy(update={"max_length": shortest_length(documents)}) if self.max_length == "auto" else self
+        if self.max_length != "auto":
+            return self
+        total = sum(map(len, documents))
+        *lengths, longest = _LENGTHS if total >= _AMPLE_SPANS else _CAUTIOUS_LENGTHS
+        length = next((each for each in lengths if count_lost(documents, each) <= SPARED_SHARE * total), longest)
+        return self.model_copy(update={"max_length": length})
 
 
 class TwoEndsHead(Head):
