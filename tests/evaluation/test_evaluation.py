@@ -37,13 +37,16 @@ def test_that_is_done_if_either_the_gold_spans_or_the_model_s_nest():
     assert ["inner" in each.to_json() for each in evaluations] == [False, True, True]
 
 
-def test_an_audit_suspects_a_missing_inner_span_that_is_marked_elsewhere():
-    def case(name, is_marked):
-        spans = [(f"Bank of {name}", "ORG", 0.9), (name, "LOC", 0.9)]
-        return f"Bank of {name}", [each[:2] for each in spans[: 1 + is_marked]], spans
+def test_an_audit_suspects_most_a_label_that_the_models_which_learnt_it_still_resist():
+    def case(name, chance):
+        return f"Bank of {name}", [(f"Bank of {name}", "ORG")], [(f"Bank of {name}", "ORG", 0.9), (name, "LOC", chance)]
 
-    scored = evaluation_of([case("Tarn", False), case("Osk", False), *[case("Osk", True)] * 3], nested=True)
-    first, second = CrossValidation(scored._models, scored.records, (), (4, 12, 6), []).findings
+    scored, other = (
+        evaluation_of([case("Tarn", tarn), case("Osk", osk), case("Vik", 0.1)], nested=True)
+        for tarn, osk in ((0.95, 0.9), (0.1, 0.8))
+    )
+    models = [*scored._models[:2], other._models[0]]
+    first, second = CrossValidation(models, scored.records, (), (2, 6, 2), []).findings
     assert first.describe() == 'the labels have no span; the model has LOC "Osk"'
     assert first.suspicion > second.suspicion
 

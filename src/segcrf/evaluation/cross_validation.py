@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from segcrf.document.spans import LOWEST_THRESHOLD
 from segcrf.evaluation.counts import Counts, Scores
 from segcrf.evaluation.evaluation import Evaluation, Finding, Predictor
-from segcrf.evaluation.suspicion import suspicions
+from segcrf.evaluation.mistakes import Mistake, reweigh
+from segcrf.evaluation.suspicion import suspicion
 
 if TYPE_CHECKING:
     from segcrf.formats import Record
+
+_MOST_ASKED = 5
 
 
 class Point(NamedTuple):
@@ -52,10 +59,12 @@ class CrossValidation(Evaluation):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        found, corpus = self._find(), [record.document for record in self.records]
-        scores = suspicions([(each.mistake, corpus[each.document - 1]) for each in found], corpus)
-        ranked = sorted(zip(scores, found, strict=True), key=lambda pair: -pair[0])
-        return [finding._replace(suspicion=score) for score, finding in ranked]
+        found = self._find()
+        ranked = (
+            each._replace(suspicion=suspicion(each.mistake, self.records[each.document - 1].document, odds))
+            for each, odds in zip(found, self._odds_once_learnt(found), strict=True)
+        )
+        return sorted(ranked, key=lambda finding: -(finding.suspicion or 0))
 
     def gain(self, label: str | None = None) -> float:
         """What each doubling of the data has added to F1, from the curve's first point to its last."""
@@ -74,6 +83,19 @@ class CrossValidation(Evaluation):
             own |= {"interval": resampled and resampled.labels[label].f1, "gain": self.gain(label)}
         curve = [point.to_json() for point in self.curve]
         return figures | {"interval": resampled and resampled.overall.f1, "gain": self.gain(), "curve": curve}
+
+    def _odds_once_learnt(self, found: Sequence[Finding]) -> list[float]:
+        """Ask the other folds' models, which have learnt these very labels. They resist only those that fit nothing."""
+        mistakes, totals = defaultdict[int, list[Mistake]](list), defaultdict[int, Any](float)
+        for finding in found:
+            mistakes[finding.document - 1].append(finding.mistake)
+        for model in list(dict.fromkeys(self._models))[:_MOST_ASKED]:
+            learnt = [index for index in mistakes if self._models[index] is not model]
+            tagged = model.tag_many((self.records[index].document for index in learnt), LOWEST_THRESHOLD)
+            for index, spans in zip(learnt, tagged, strict=True):
+                chances = reweigh(mistakes[index], self.comparisons[index], spans, nested=model.lattice.nested)
+                totals[index] += np.array(list(chances)) + LOWEST_THRESHOLD
+        return [math.log(predicted / gold) for index in mistakes for predicted, gold in totals[index]]
 
     def _warn_of_labels(self) -> None:
         """The models have the corpus's own."""

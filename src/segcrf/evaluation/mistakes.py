@@ -110,6 +110,22 @@ def find_mistakes(comparison: Comparison, candidates: Iterable[Span], *, nested:
         yield Mistake(tuple(gold), tuple(predicted), confidence, support, document.text, correct_near(start, end))
 
 
+def reweigh(
+    mistakes: Iterable[Mistake], comparison: Comparison, candidates: Iterable[Span], *, nested: bool
+) -> Iterator[tuple[float, float]]:
+    """For each of a document's mistakes, yield another model's probability of what was predicted, and of the gold."""
+    probabilities = {span[:3]: span.probability for span in candidates}
+    chance_of_a_span = (_chance_on_range if nested else _chance_of_cover)(comparison, probabilities)
+    for mistake in mistakes:
+        end = max(span.end for span in mistake.gold + mistake.predicted)
+        outside = max(1 - chance_of_a_span(mistake.start, end), 0.0)
+        predicted, gold = (
+            min((probabilities.get(span[:3], 0.0) for span in side), default=outside)
+            for side in (mistake.predicted, mistake.gold)
+        )
+        yield predicted, gold
+
+
 def _chance_of_cover(comparison: Comparison, probabilities: dict[Any, float]) -> Callable[[int, int], float]:
     """That a range's likeliest character lies in some span. Spans that overlap exclude each other, so it is a sum."""
     coverage = np.zeros(len(comparison.document.text))
