@@ -197,7 +197,7 @@ def test_fixed_spans_condition_the_lattice(kind, data, threshold):
     codec.fix(potentials, sequences, array(fixed))
 
     def check(found, spans):
-        found = found.including(array(fixed))
+        found = codec.including(found, array(fixed))
         assert listed(found) == sorted({*spans, *fixed})
         assert found.probability == pytest.approx([chances[span] for span in listed(found)])
 
@@ -324,4 +324,5 @@ def test_coverage_is_the_probability_of_all_spans_over_a_row(kind, data):
     expected = np.zeros((len(batch.potentials.scores), len(batch.codec.labels)))
     for (start, end, label), probability in span_marginals(batch).items():
         expected[start:end, label] += probability
-    np.testing.assert_allclose(batch.codec.coverage(batch.potentials, batch.sequences), expected, 1e-6, 1e-30)
+    covered = batch.codec.coverage(batch.potentials, batch.sequences, range(expected.shape[1]))
+    np.testing.assert_allclose(covered, expected, 1e-6, 1e-30)

@@ -22,6 +22,7 @@ from segcrf.network.encoders.window import WindowConfig
 from segcrf.network.heads import HeadConfig
 from segcrf.tagging import runtime_of
 from segcrf.training.config import resolve_config
+from segcrf.training.export import as_read
 from segcrf.training.learner import Learner
 from segcrf.training.pretrained import load_subwords
 from tests import pretrained
@@ -109,7 +110,7 @@ def leak_from_neighbours(learner):
         documents = [Document(others), Document(tokens), Document(others)]
     else:
         documents = [Document(others + tokens + others, sentence_starts=[len(others), len(others + tokens)])]
-    alone, among = learner.score(Batch.of([Document(tokens)])), learner.score(Batch.of(documents))
+    alone, among = (as_read(learner.score(batch), batch) for batch in map(Batch.of, ([Document(tokens)], documents)))
     return largest_change(alone.scores, among.scores[len(others) : -len(others)])
 
 

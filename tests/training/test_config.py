@@ -28,7 +28,11 @@ def test_a_file_changes_only_what_it_names_even_as_notepad_saves_it(tmp_path):
         (None, {"training": {"epoch": 3}}, "Unknown setting 'training.epoch'.*Did you mean 'training.epochs'"),
         (None, {"epochs": 3}, "Did you mean 'training.epochs'"),
         (None, {"encodr": {}}, "Did you mean 'encoder'"),
-        (None, {"head": {"kind": "pyramids"}}, "head.kind = 'pyramids'.*'full-rank', 'low-rank' or 'pyramid'"),
+        (
+            None,
+            {"head": {"kind": "pyramids"}},
+            "head.kind = 'pyramids'.*'full-rank', 'low-rank', 'pyramid' or 'two-ends'",
+        ),
         (None, {"embedder": {"dropout": 1.5}}, "embedder.dropout = 1.5.*less than 1"),
         (None, {"embedder": {"width": 10**9}}, "embedder.width"),
         (None, {"training": {"epochs": True}}, "training.epochs = True"),
