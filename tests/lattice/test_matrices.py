@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segcrf.lattice.matrices import multiply, pack
+from segcrf.matrices import multiply, pack
 
 
 @settings(max_examples=60)

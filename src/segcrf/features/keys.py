@@ -12,6 +12,8 @@ Keys: TypeAlias = NDArray[np.uint64]
 Indices: TypeAlias = NDArray[np.int64]
 KeyIndex: TypeAlias = tuple[Keys, NDArray[np.int32]]
 """Some keys, and an open-addressed table of their numbers. Names for the two would slow each call of compiled code."""
+Filter: TypeAlias = NDArray[np.uint8]
+"""A Bloom filter: a bit for each of some keys. It is small, so it rules most others out without a wait for memory."""
 
 SEED = np.uint64(0x243F6A8885A308D3)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -88,3 +90,34 @@ def find_keys(index: KeyIndex, wanted: Keys) -> Indices:
     for place in range(wanted.size):
         numbers.flat[place] = slots[find_slot(slots, keys, wanted.flat[place])]
     return numbers
+
+
+def empty_filter(count: int) -> Filter:
+    """Make room for so many keys, with 4 to 8 bits for each."""
+    return np.zeros(1 << (count // 2).bit_length(), np.uint8)
+
+
+@compiled
+def mark_keys(bits: Filter, keys: Keys) -> Filter:
+    for key in keys:
+        mark(bits, key)
+    return bits
+
+
+@inlined
+def mark(bits: Filter, key: np.uint64) -> None:
+    byte, bit = _place(key, len(bits))
+    bits[byte] |= bit
+
+
+@inlined
+def may_hold(bits: Filter, key: np.uint64) -> bool:
+    byte, bit = _place(key, len(bits))
+    return bool(bits[byte] & bit)
+
+
+@inlined
+def _place(key: np.uint64, size: int) -> tuple[int, int]:
+    """A key's byte in a filter whose size is a power of two, and its bit there."""
+    value = np.int64(key >> np.uint64(1))
+    return int(value >> 3 & size - 1), int(1 << (value & 7))

@@ -125,7 +125,8 @@ def broadcast(builder: Any, value: Any, lanes: int = _WIDTH) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(_INT32, lanes)(None))
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Write the LLVM code that calls one of its own functions."""
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
@@ -188,7 +189,8 @@ def read(builder: Any, cursor: _Cursor) -> Any:
     kind = ir.VectorType(cursor.first.type.pointee, _WIDTH)
     name = f"llvm.masked.load.v{_WIDTH}{kind.element.intrinsic_name}.p0"
     address, inside = _address(builder, cursor), _inside(builder, cursor)
-    return builder.fpext(_call(builder, name, kind, address, _INT32(4), inside, _constant(-math.inf, kind)), _DOUBLES)
+    items = call_llvm(builder, name, kind, address, _INT32(4), inside, _constant(-math.inf, kind))
+    return builder.fpext(items, _DOUBLES)
 
 
 @_instruction(types.none)
@@ -197,7 +199,7 @@ def write(builder: Any, cursor: _Cursor, vector: Any) -> None:
     kind = ir.VectorType(cursor.first.type.pointee, _WIDTH)
     name = f"llvm.masked.store.v{_WIDTH}{kind.element.intrinsic_name}.p0"
     address, inside = _address(builder, cursor), _inside(builder, cursor)
-    _call(builder, name, ir.VoidType(), builder.fptrunc(vector, kind), address, _INT32(4), inside)
+    call_llvm(builder, name, ir.VoidType(), builder.fptrunc(vector, kind), address, _INT32(4), inside)
 
 
 @_instruction(_VECTOR)
@@ -215,7 +217,7 @@ def where_positive(builder: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
 @_instruction(_VECTOR)
 def magnitude(builder: Any, scores: Any) -> Any:
     """How far each score is from 0. That is 0 for -inf, which every pass handles exactly, and infinite for NaN."""
-    size = _call(builder, f"llvm.fabs.v{_WIDTH}f64", _DOUBLES, scores)
+    size = call_llvm(builder, f"llvm.fabs.v{_WIDTH}f64", _DOUBLES, scores)
     size = builder.select(builder.fcmp_ordered("<", size, _constant(math.inf)), size, _constant(math.inf))
     return builder.select(builder.fcmp_ordered("==", scores, _constant(-math.inf)), _constant(0.0), size)
 

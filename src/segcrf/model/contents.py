@@ -1,7 +1,7 @@
 """The contents of a trained model. The manifest of its file is these same classes, as JSON."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, TypeAlias
 
 from numpy.typing import NDArray
@@ -19,12 +19,24 @@ _StoredArrays: TypeAlias = Annotated[Arrays, _FETCHED, _STORED]
 
 @dataclass(frozen=True)
 class Loops:
-    """The sizes of a network that tags in compiled loops, from its weights alone."""
+    """The sizes of a network that tags in compiled loops, from its weights alone.
+
+    Attributes:
+        width: That of the embedder's table of words, unless pretrained vectors are concatenated.
+        radius, dilations: Of the convolutions, if any.
+        window_width: If given, the one convolution is a hard-tanh layer with so many outputs, and is not residual.
+        feature_width: If given, the embeddings are concatenated, and each feature has so many columns.
+        ranges: By a layer's name, the lowest and highest value of each input, [2, inputs]. With these it multiplies in
+            8-bit integers, and without in float32.
+    """
 
     towers: Towers
     width: Width
     radius: Radius
-    dilations: Annotated[tuple[Small, ...], Field(min_length=1)]
+    dilations: tuple[Small, ...]
+    window_width: Width | None = None
+    feature_width: Width | None = None
+    ranges: _StoredArrays | None = field(default=None, compare=False)
     name: Literal["compiled"] = "compiled"
 
 

@@ -26,11 +26,18 @@ def _member_from_format_1(member: Manifest) -> Manifest:
     """Format 1 had only the training settings, from which tagging worked out the rest, and always had a graph."""
     config = member["config"]
     embedder, encoder = config["embedder"], config["encoder"]
-    engine = {"name": "graph", "onnx": member["graph"], "weights": member["graph_weights"]}
-    if (embedder["kind"], encoder["kind"], config["head"]["kind"]) == ("sum", "convolutional", "low-rank"):
-        convolutions = {"radius": encoder["radius"], "dilations": encoder["dilations"]}
-        engine = {"name": "compiled", "towers": config["towers"], "width": embedder["width"], **convolutions}
-    name = encoder["name" if encoder["kind"] == "transformer" else "kind"]
+    kind, engine = encoder["kind"], {"name": "graph", "onnx": member["graph"], "weights": member["graph_weights"]}
+    if kind in ("convolutional", "window", "none"):
+        engine = {
+            "name": "compiled",
+            "towers": config["towers"],
+            "width": embedder["width"],
+            "radius": 0 if kind == "none" else encoder["radius"],
+            "dilations": {"window": [1], "none": []}.get(kind, encoder["dilations"]),
+            "window_width": encoder["width"] if kind == "window" else None,
+            "feature_width": embedder["feature_width"] if embedder["kind"] == "concatenate" else None,
+        }
+    name = encoder["name"] if kind == "transformer" else kind
     return {
         "signature": _signature_from_format_1(config["features"], encoder, config["head"]),
         "engine": engine,

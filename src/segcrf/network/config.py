@@ -1,6 +1,6 @@
 """The settings that shape a network, and what follows from its parts' declarations."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, create_model, field_validator, model_validator
@@ -55,8 +55,10 @@ class NetworkConfig(Section):
     @property
     def loops(self) -> Loops | None:
         """The network's compiled form, if each of its parts has one."""
-        has_form = self.embedder.part_width is None and self.head.compiled
-        return self.encoder.loops(self.towers, self.embedder.width) if has_form else None
+        if not (vars(type(self.head)).get("compiled") and "loops" in vars(type(self.encoder))):
+            return None
+        loops = self.encoder.loops(self.towers, self.embedder.width)
+        return loops and replace(loops, feature_width=self.embedder.part_width)
 
     @field_validator(*FAMILIES, mode="before")
     @classmethod

@@ -4,7 +4,6 @@ Only the nodes that lie inside a sequence are computed. The backward pass also l
 whose gradient exceeds the rounding error of the batch's largest. Most long segments soon become that improbable.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,15 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from segcrf.lattice.matrices import NO_DILATION, NO_FLOOR, Floats, add_row, multiply, multiply_all, pack
+from segcrf.engines.compiled.gates import mix
+from segcrf.engines.compiled.pyramid import NEIGHBOURS, add_runs
 from segcrf.lattice.potentials import BoolArray, IntArray
+from segcrf.matrices import NO_DILATION, Floats, multiply, multiply_all, pack
 from segcrf.support.jit import compiled
 
 # Wider weights outgrow the processor's cache. Products then take all the time, and torch has threads for them.
 _WIDEST = 256
-_NEIGHBOURS = np.int64(1)
 _ONE = np.float32(1)  # A plain 1 would widen the loops to float64.
-_LOG2_E = np.float32(math.log2(math.e))
-# Keeps a sum of exponentials within float32. A gate is 0 or 1, to the last bit, long before this.
-_LARGEST_POWER = np.float32(115)
-# Taylor's series of 2^r, from its highest term. For |r| ≤ 1/2 it is as exact as float32.
-_SERIES = tuple(np.float32(math.log(2) ** power / math.factorial(power)) for power in range(7, -1, -1))
 
 
 def can_pack(states: Tensor) -> bool:
@@ -40,7 +35,7 @@ def window_scores(states: Tensor, mask: Tensor, weight: Tensor, bias: Tensor, wi
     Args:
         states: [rows, width].
         mask: [rows].
-        weight: [3 * width, 2 * width]; from two children to the logits that `_mix` takes.
+        weight: [3 * width, 2 * width]; from two children to the logits that `mix` takes.
         bias: [3 * width].
         windows: [L, width, 2H + 1, C]; the head's weights V.
 
@@ -71,9 +66,9 @@ class _WindowScores(torch.autograd.Function):
         nodes[0, starts[0]] = states.numpy()[starts[0]]
         for level, rows in enumerate(starts):
             if level:
-                factors[level] = multiply(nodes[level - 1], rows + 1, merging, _NEIGHBOURS)
-                _mix(nodes[level - 1], rows, factors[level], nodes[level])
-            _add_runs(multiply(nodes[level], rows, scoring[level], NO_DILATION), rows, places, scores[level])
+                factors[level] = multiply(nodes[level - 1], rows + 1, merging, NEIGHBOURS)
+                mix(nodes[level - 1], rows, factors[level], nodes[level])
+            add_runs(multiply(nodes[level], rows, scoring[level], NO_DILATION), rows, places, scores[level])
         context.starts, context.factors = starts, factors
         context.set_materialize_grads(False)
         context.mark_non_differentiable(pyramid)
@@ -99,23 +94,16 @@ class _WindowScores(torch.autograd.Function):
             rows, by_place = context.starts[level][live], np.empty((len(live), places * count), np.float32)
             _copy_runs(by_score[level], rows, by_place)
             torch.mm(torch.from_numpy(nodes[level, rows].T), torch.from_numpy(by_place), out=by_windows[level])
-            _add_runs(multiply_all(by_place, unscoring[level]), rows, 1, by_node[level])
+            add_runs(multiply_all(by_place, unscoring[level]), rows, 1, by_node[level])
             if level:
                 packed, below = slice(end - len(live), end), by_node[level - 1]
                 _copy_runs(nodes[level - 1], rows, children[packed])
                 _unmix(by_node[level], rows, children[packed], context.factors[level], live, below, by_logit[packed])
-                _add_runs(multiply_all(by_logit[packed], unmerging), rows, 2, below)
+                add_runs(multiply_all(by_logit[packed], unmerging), rows, 2, below)
                 end = packed.start
         logits = torch.from_numpy(by_logit)
         by_weight = logits.T @ torch.from_numpy(children)
         return torch.from_numpy(by_node[0]), by_weight, logits.sum(0), by_windows.view_as(windows), None
-
-
-@compiled
-def _add_runs(source: Floats, rows: IntArray, length: int, target: Floats) -> None:
-    """Add each row of `source` to a run of `length` rows of `target`, which begins at its place in `rows`."""
-    for node, row in enumerate(rows):
-        add_row(target[row : row + length].reshape(1, length * target.shape[1]), 0, source, node, 1, NO_FLOOR)
 
 
 @compiled
@@ -145,32 +133,6 @@ def _needed(by_score: Floats, places: int, negligible: float) -> BoolArray:
 
 
 @compiled
-def _mix(below: Floats, rows: IntArray, factors: Floats, parents: Floats) -> None:
-    """Write to each of the `rows` of `parents` the node over that row of `below` and the next.
-
-    A node's row of `factors` holds the argument of its merge, then the logits of its left and right gates less that of
-    the merge's gate. They are replaced by m / 2, θ_L and θ_R. Each loop touches few arrays, or LLVM would not
-    vectorise it.
-    """
-    width = parents.shape[1]
-    _exponentiate(factors.ravel())
-    for node, row in enumerate(rows):
-        left, right, parent = below[row], below[row + 1], parents[row]
-        half, keep_left, keep_right = factors[node], factors[node, width:], factors[node, 2 * width :]
-        for index in range(width):
-            half[index] = (half[index] - _ONE) / (half[index] + _ONE)
-        for index in range(width):
-            keep_merged = _ONE / (keep_left[index] + keep_right[index] + _ONE)
-            keep_left[index] *= keep_merged
-            keep_right[index] *= keep_merged
-        for index in range(width):
-            merged = half[index] + half[index]
-            parent[index] = (
-                merged + keep_left[index] * (left[index] - merged) + keep_right[index] * (right[index] - merged)
-            )
-
-
-@compiled
 def _unmix(
     by_parent: Floats,
     rows: IntArray,
@@ -180,7 +142,7 @@ def _unmix(
     by_below: Floats,
     by_logit: Floats,
 ) -> None:
-    """The gradient of `_mix`: added to `by_below`, and written to `by_logit` [nodes, 3 * width]."""
+    """The gradient of `mix`: added to `by_below`, and written to `by_logit` [nodes, 3 * width]."""
     width = by_parent.shape[1]
     for node, row in enumerate(rows):
         upstream, own, by_own = by_parent[row], factors[factor_rows[node]], by_logit[node]
@@ -199,17 +161,3 @@ def _unmix(
             parent = merged + keep_left[index] * (left[index] - merged) + keep_right[index] * (right[index] - merged)
             by_left_gate[index] = upstream[index] * keep_left[index] * (left[index] - parent)
             by_right_gate[index] = upstream[index] * keep_right[index] * (right[index] - parent)
-
-
-@compiled
-def _exponentiate(values: Floats) -> None:
-    """In place. Numba's `exp` would call the C library for each number."""
-    for index in range(len(values)):
-        power = values[index] * _LOG2_E
-        power = _LARGEST_POWER if power > _LARGEST_POWER else power  # Unlike `min`, this keeps a NaN.
-        power = -_LARGEST_POWER if power < -_LARGEST_POWER else power
-        whole = np.rint(power)
-        series = np.float32(0)
-        for coefficient in _SERIES:
-            series = series * (power - whole) + coefficient
-        values[index] = series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)

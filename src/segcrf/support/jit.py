@@ -25,7 +25,7 @@ _LEAN: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False} if _SHORTCUTS 
 # Full fast-math assumes that there is no infinity, and the lattice forbids with -inf.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 # The packages whose compiled functions, or the tuples that those read, are used from other packages.
-_SHARED_CODE = frozenset({"engines", "features", "lattice", "support", "tagging"})
+_SHARED_CODE = frozenset({"engines", "features", "lattice", "matrices", "support", "tagging"})
 
 if _SHORTCUTS:
     # To return an array, compiled code looks its class up through this Python function, and crashes if a Ctrl-C that

@@ -19,6 +19,7 @@ from segcrf.training.learner import Learner, restore
 from segcrf.training.loop import State, Trainer
 from segcrf.training.preparation import Plan
 from segcrf.training.pretrained import load_weights
+from segcrf.training.ranges import in_integers
 from segcrf.training.rehearsal import NEW_LABEL_HIDING, Rehearsal
 from segcrf.training.validation import Validator
 
@@ -39,7 +40,7 @@ def fit(plan: Plan, environment: Environment, max_time: float = math.inf, entry:
         recipe = {"settings": settings, "encoder": encoder.pretrained or encoder.kind, "summary": summary}
         if base := base_name(plan.base, plan.initial):
             recipe["base"] = base
-        member = export(learner, engine, data.train[0], recipe)
+        member = in_integers(export(learner, engine, data.train[0], recipe), learner, data.train)
     texts = (span.text for document in (*data.train, *data.held_out) for span in document.spans)
     mentions = store_mentions(texts, [plan.initial.mentions] if plan.initial else [])
     return Model(data.labels, data.tokenizer.to_json(), data.columns, mentions, (member,))

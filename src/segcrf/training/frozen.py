@@ -13,7 +13,7 @@ from segcrf.document import Document
 from segcrf.features.batch import Batch
 from segcrf.features.layout import Layout, lay_out
 from segcrf.features.subwords import Subwords
-from segcrf.lattice.matrices import Floats
+from segcrf.matrices import Floats
 from segcrf.network.encoders.transformer import has_bfloat16
 from segcrf.network.rows import group_sums
 from segcrf.training.integers import use_integers

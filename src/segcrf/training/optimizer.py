@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from segcrf.features.keys import SEED, Indices, extend, number_keys
-from segcrf.lattice.matrices import NO_FLOOR, Floats, add_row
+from segcrf.matrices import Floats, add_row
 from segcrf.network.network import Network
 from segcrf.support.jit import compiled
 from segcrf.training.config import TrainingConfig
@@ -126,7 +126,7 @@ def _adagrad(rows: Indices, gradients: Floats, squares: Floats, rate: float) -> 
     steps = np.zeros((len(distinct), squares.shape[1]), np.float32)
     for place, number in enumerate(numbers):
         if rows[place]:  # Row 0, for unknown features, stays zero.
-            add_row(steps, number, gradients, place, 1, NO_FLOOR)
+            add_row(steps, number, gradients, place, 1)
     for number, first in enumerate(distinct):
         distinct[number], step, total = rows[first], steps[number], squares[rows[first]]
         for index in range(len(step)):

@@ -7,16 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.characters import KIND_BITS, Characters, pack_strings
-from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_keys, find_slot, index_keys
+from segcrf.features.keys import (
+    SEED,
+    Filter,
+    Indices,
+    KeyIndex,
+    Keys,
+    empty_filter,
+    extend,
+    find_keys,
+    find_slot,
+    index_keys,
+    mark_keys,
+    may_hold,
+)
 from segcrf.features.words import Words
-from segcrf.lattice.matrices import NO_FLOOR, add_row
+from segcrf.matrices import add_row
+from segcrf.matrices.rows import prefetch_row
 from segcrf.model.contents import Arrays
-from segcrf.support.jit import compiled, inlined
+from segcrf.support.jit import compiled, inlined, kernel
 
 # Principal components kept. The network reads them for each distinct word, so their number bounds the cost.
 _WIDTH = 192
 _LONGEST_PIECE = 24
 _MOST_CHARACTERS = 100
+_AHEAD = 16
 # What a piece's key starts from, beside whether it starts a word.
 _VARIANT = 2
 
@@ -25,7 +40,9 @@ class PieceTable(NamedTuple):
     """`SubwordVectors`, for compiled code. An uncased table is matched without the bits that hold the case."""
 
     pieces: KeyIndex
-    values: NDArray[np.float32]
+    filter: Filter
+    values: NDArray[np.int8 | np.float32]
+    scales: NDArray[np.float32]
     ignored_bits: int
 
 
@@ -40,13 +57,14 @@ class SubwordVectors:
     """
 
     def __init__(self, arrays: Arrays) -> None:
-        index, values = index_keys(arrays["keys"]), arrays["values"].astype(np.float32)
-        if len(values) != len(arrays["keys"]):
+        keys, values = arrays["keys"], arrays["values"]
+        values = values if values.dtype == np.int8 else values.astype(np.float32)  # Numba has no float16.
+        scales = np.asarray(arrays.get("scales", np.ones(len(values))), np.float32).ravel()
+        if not len(values) == len(scales) == len(keys):
             raise ValueError("the pieces and their vectors differ in number")
-        if "scales" in arrays:
-            values *= arrays["scales"]
         self.arrays = arrays
-        self.table = PieceTable(index, values, 0 if arrays["cased"][0] else KIND_BITS)
+        bits = mark_keys(empty_filter(2 * len(keys)), keys)
+        self.table = PieceTable(index_keys(keys), bits, values, scales, 0 if arrays["cased"][0] else KIND_BITS)
 
     @classmethod
     def build(cls, pieces: Sequence[str], vectors: NDArray[np.float32], cased: bool, deviation: float) -> Self:
@@ -73,6 +91,11 @@ class SubwordVectors:
     @property
     def width(self) -> int:
         return int(self.table.values.shape[1])
+
+    @property
+    def values(self) -> NDArray[np.float32]:
+        """[pieces, width]."""
+        return np.asarray(self.table.values * self.table.scales[:, None], np.float32)
 
     def lookup(self, words: Words) -> NDArray[np.float32]:
         return add_pieces(self.table, words)
@@ -112,7 +135,8 @@ def add_pieces(table: PieceTable, words: Words) -> NDArray[np.float32]:
     rows, owners, weights = cut_words(table, words.characters, words.ranges)
     vectors = np.zeros((len(words.ranges), table.values.shape[1]), np.float32)
     for place, row in enumerate(rows):
-        add_row(vectors, owners[place], table.values, row, weights[place], NO_FLOOR)
+        prefetch_row(table.values, rows[min(place + _AHEAD, len(rows) - 1)])
+        add_row(vectors, owners[place], table.values, row, weights[place] * table.scales[row])
     return vectors
 
 
@@ -125,15 +149,16 @@ def cut_words(
     for word in range(len(ranges)):
         room += min(ranges[word, 1] - ranges[word, 0], _MOST_CHARACTERS)
     rows, owners, weights = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
-    count = 0
+    count, prefixes = 0, np.empty(_LONGEST_PIECE, np.uint64)
     for word in range(len(ranges)):
         start = ranges[word, 0]
         end = min(ranges[word, 1], start + _MOST_CHARACTERS)
         place, first = start, count
         while place < end:
-            piece, after = _longest_piece(table, characters, place, end, place == start)
+            salt = 1 if place == start else 0
+            piece, after = _longest_piece(table, characters, place, end, salt, prefixes)
             if not piece:  # Such as a hyphen, which WordPiece only ever has as the start of a word.
-                piece, after = _longest_piece(table, characters, place, end, place != start)
+                piece, after = _longest_piece(table, characters, place, end, 1 - salt, prefixes)
             if piece:
                 rows[count], owners[count] = piece - 1, word
                 count += 1
@@ -144,14 +169,23 @@ def cut_words(
     return rows[:count], owners[:count], weights[:count]
 
 
-@compiled
-def _longest_piece(table: PieceTable, characters: Characters, start: int, end: int, initial: bool) -> tuple[int, int]:
-    """Return 1 + the piece and the place after it, or 0 and the next place."""
+@kernel
+def _longest_piece(
+    table: PieceTable, characters: Characters, start: int, end: int, salt: int, prefixes: Keys
+) -> tuple[int, int]:
+    """Return 1 + the piece and the place after it, or 0 and the next place. `prefixes` is room for their keys."""
     keys, slots = table.pieces
-    salt = 1 if initial else 0
-    for after in range(min(end, start + _LONGEST_PIECE), start, -1):  # Most words are one piece.
-        slot = find_slot(slots, keys, _hash_piece(characters, start, after, salt, table.ignored_bits))
+    key, longest = extend(SEED, salt), min(end - start, _LONGEST_PIECE)
+    for length in range(longest):
+        key = extend(key, characters[start + length] >> table.ignored_bits)
+        prefixes[length] = key
+    for length in range(longest, 0, -1):  # Most words are one piece.
+        key = prefixes[length - 1]
+        if not may_hold(table.filter, key):
+            continue
+        slot = find_slot(slots, keys, key)
         if slots[slot]:
-            variant = find_slot(slots, keys, _hash_piece(characters, start, after, _VARIANT + salt, 0))
-            return slots[variant if slots[variant] else slot], after
+            key = _hash_piece(characters, start, start + length, _VARIANT + salt, 0)
+            variant = find_slot(slots, keys, key) if may_hold(table.filter, key) else slot
+            return slots[variant if slots[variant] else slot], start + length
     return 0, start + 1

@@ -44,7 +44,7 @@ class EncoderConfig(PartConfig):
         return None
 
     def loops(self, towers: int, width: int) -> Loops | None:
-        """Its form for `engines.compiled`, if that has one."""
+        """Its form for `engines.compiled`, if that has one. No subclass inherits it."""
         return None
 
 

@@ -3,6 +3,7 @@
 from torch import nn
 
 from segcrf.features.featurizer import InputSizes
+from segcrf.model.contents import Loops
 from segcrf.model.signature import Reach
 from segcrf.network.encoders.base import EncoderConfig
 
@@ -14,3 +15,6 @@ class NoEncoderConfig(EncoderConfig):
 
     def build(self, width: int, sizes: InputSizes) -> tuple[list[nn.Module], int]:
         return [], width
+
+    def loops(self, towers: int, width: int) -> Loops:
+        return Loops(towers, width, 0, ())

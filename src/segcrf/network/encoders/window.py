@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from segcrf.features.featurizer import InputSizes
+from segcrf.model.contents import Loops
 from segcrf.model.signature import Radius, Reach, Width
 from segcrf.network.encoders.base import EncoderConfig
 from segcrf.network.rows import Convolution
@@ -24,6 +25,9 @@ class WindowConfig(EncoderConfig):
 
     def build(self, width: int, sizes: InputSizes) -> tuple[list[nn.Module], int]:
         return [WindowLayer(width, self)], self.width
+
+    def loops(self, towers: int, width: int) -> Loops:
+        return Loops(towers, width, self.radius, (1,), window_width=self.width)
 
 
 class WindowLayer(nn.Module):

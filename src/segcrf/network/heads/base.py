@@ -23,7 +23,7 @@ class HeadConfig(PartConfig):
         varying_transitions: Whether it gives a matrix of transitions for each row.
         nodes: Whether `Head.over_tokens` gives a vector for each segment.
         nested: Whether its codec is a `NestedCodec`.
-        compiled: Whether `engines.compiled` has a form of it.
+        compiled: Whether `engines.compiled` has a form of it. No subclass inherits that.
     """
 
     varying_transitions: ClassVar[bool]

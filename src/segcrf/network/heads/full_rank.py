@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from segcrf.engines.compiled.full_rank import legal_pairs
 from segcrf.lattice import LabelCodec
 from segcrf.model.signature import Reach
 from segcrf.network.heads.base import Head, HeadConfig, HeadOutput
@@ -14,6 +15,7 @@ class FullRankConfig(HeadConfig):
     inputs = ()
     reach = Reach(0, 0)
     varying_transitions = True
+    compiled = True
 
     def build(self, width: int, codec: LabelCodec, segment_width: int) -> Head:
         return FullRankHead(width, codec)
@@ -32,17 +34,13 @@ class FullRankHead(Head):
 
     def __init__(self, width: int, codec: LabelCodec) -> None:
         super().__init__(codec)
-        legal = sorted(np.argwhere(codec.allowed_transitions).tolist(), key=max)
+        legal, baselines = legal_pairs(codec)
         self.pairs = nn.Linear(width, len(legal))
         outputs = np.full(codec.allowed_transitions.shape, len(legal))
-        outputs[tuple(np.transpose(legal))] = np.arange(len(legal))
-        self.outputs = torch.from_numpy(outputs)
-        # The lattice has no transition into a first token, so G[O, j] becomes state j's score at every position,
-        # and the transitions give the difference from it. A state that cannot follow O takes any legal pair.
-        first_legal = outputs[codec.allowed_transitions.argmax(axis=0), np.arange(codec.state_count)]
-        self.baselines = torch.from_numpy(first_legal)
-        self.second_states = [second for _, second in legal]
-        self.pair_baselines = torch.from_numpy(first_legal[self.second_states])
+        outputs[tuple(legal.T)] = np.arange(len(legal))
+        self.outputs, self.baselines = torch.from_numpy(outputs), torch.from_numpy(baselines)
+        self.second_states = legal[:, 1].tolist()
+        self.pair_baselines = torch.from_numpy(baselines[self.second_states])
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
         pairs = self.pairs(states)

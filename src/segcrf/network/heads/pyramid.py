@@ -25,6 +25,7 @@ class PyramidConfig(HeadConfig):
     inputs = ("segments",)
     varying_transitions = False
     nodes = True
+    compiled = True
 
     max_length: Small | Literal["auto"] = 4
     window: Radius = 0

@@ -7,7 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.characters import KIND_MASK, LOWER, Characters, pack_strings
-from segcrf.features.keys import SEED, Indices, Keys, find_slot, index_keys, number_keys
+from segcrf.features.keys import (
+    SEED,
+    Filter,
+    Indices,
+    Keys,
+    empty_filter,
+    find_slot,
+    index_keys,
+    mark,
+    may_hold,
+    number_keys,
+)
 from segcrf.features.knowledge.gazetteers import describe_entries, spell, spellings
 from segcrf.model.contents import Rule
 from segcrf.support.jit import compiled, inlined
@@ -21,13 +32,13 @@ class Terms(NamedTuple):
     Attributes:
         keys, slots: The index of the distinct terms.
         rules: [terms, 2]; the first rule that has each, and the first that has it without a capital, or `NO_RULE`.
-        beginnings: A Bloom filter of every beginning of a term. It ends a search once no term can follow.
+        beginnings: Holds every beginning of a term. It ends a search once no term can follow.
     """
 
     keys: Keys
     slots: NDArray[np.int32]
     rules: NDArray[np.int32]
-    beginnings: NDArray[np.uint8]
+    beginnings: Filter
 
     @classmethod
     def of(cls, rules: Sequence[Rule]) -> "Terms":
@@ -39,7 +50,7 @@ class Terms(NamedTuple):
         first_rules = np.full((len(firsts), 2), NO_RULE, np.int32)
         first_rules[:, 0] = owners[firsts]
         np.minimum.at(first_rules[:, 1], numbers[~capitals], owners[~capitals])
-        beginnings = np.zeros(1 << (len(characters) // 2).bit_length(), np.uint8)  # 4 to 8 bits for each.
+        beginnings = empty_filter(len(characters))
         _mark_beginnings(characters, ranges, beginnings)
         return cls(*index_keys(keys[firsts]), first_rules, beginnings)
 
@@ -52,8 +63,7 @@ def longest_term(terms: Terms, characters: Characters, ranges: Indices, start: i
     column = 1 if characters[ranges[start, 0]] & KIND_MASK == LOWER else 0
     for token in range(start, limit):
         key, length = spell(key, characters, ranges[token, 0], ranges[token, 1])
-        byte, bit = _place(key, len(beginnings))
-        if not (length and beginnings[byte] & bit):
+        if not (length and may_hold(beginnings, key)):
             break
         term = slots[find_slot(slots, keys, key)]
         if term and rules[term - 1, column] != NO_RULE:
@@ -62,17 +72,9 @@ def longest_term(terms: Terms, characters: Characters, ranges: Indices, start: i
 
 
 @compiled
-def _mark_beginnings(characters: Characters, ranges: Indices, beginnings: NDArray[np.uint8]) -> None:
+def _mark_beginnings(characters: Characters, ranges: Indices, beginnings: Filter) -> None:
     for term in range(len(ranges)):
         key = SEED
         for place in range(ranges[term, 0], ranges[term, 1]):
             key, _ = spell(key, characters, place, place + 1)
-            byte, bit = _place(key, len(beginnings))
-            beginnings[byte] |= bit
-
-
-@inlined
-def _place(key: np.uint64, size: int) -> tuple[int, int]:
-    """A key's byte in a filter whose size is a power of two, and its bit there."""
-    value = np.int64(key >> np.uint64(1))
-    return int(value >> 3 & size - 1), int(1 << (value & 7))
+            mark(beginnings, key)

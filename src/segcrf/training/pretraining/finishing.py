@@ -13,6 +13,7 @@ from segcrf.training.config import Config
 from segcrf.training.export import export
 from segcrf.training.pretraining.shards import Shard
 from segcrf.training.pretraining.student import Student
+from segcrf.training.ranges import in_integers
 from segcrf.training.validation import Validator
 
 logger = logging.getLogger(__name__)
@@ -39,5 +40,6 @@ def finish(student: Student, shards: Sequence[Shard], settings: Config, name: st
         "summary": facts | {"dev_f1": f1},
     }
     assert settings.loops is not None
-    member = export(learner, settings.loops, shards[0].read()[0].document, recipe)
+    sample = [passage.document for passage in shards[0].read()]
+    member = in_integers(export(learner, settings.loops, sample[0], recipe), learner, sample)
     return Model(labels, tokenizer.to_json(), None, store_mentions([]), (member,))

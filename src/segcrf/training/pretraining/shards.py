@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 from segcrf.document import Document
 from segcrf.errors import SegcrfError
 from segcrf.features.keys import key_of
-from segcrf.lattice.matrices import Floats
+from segcrf.matrices import Floats
 from segcrf.support.files import atomic_write
 
 # Shards are shuffled, and then the passages of this many together.

@@ -61,7 +61,7 @@ class Student(Network):
         self.config, self._featurizer, self._pieces = config, featurizer, source
         self._noise = Noise(config.noise, featurizer)
         self._state_counts = [LabelCodec(labels).state_count for labels in label_sets]
-        self.register_buffer("source", torch.from_numpy(source.table.values), persistent=False)
+        self.register_buffer("source", torch.from_numpy(source.values), persistent=False)
         self.projection = nn.Linear(source.width, width, bias=False)
         # The optimiser leaves row 0 alone.
         self.own_rows = nn.Embedding.from_pretrained(torch.zeros(1 + len(self.source), width), False, sparse=True)

@@ -1,0 +1,111 @@
+"""`Embedder`. Concatenating is adding each part at a column of its own."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segcrf.engines.compiled.weights import FIRST, NO_LIMITS, Weights
+from segcrf.features.featurizer import InputSizes
+from segcrf.features.keys import Indices
+from segcrf.matrices import NO_DILATION, Floats, Linear, add_at, add_layer, add_row, stack
+from segcrf.matrices.rows import prefetch_row
+from segcrf.model.contents import Loops
+from segcrf.support.jit import compiled
+
+# So many words' sums stay in the processor's fastest cache.
+_BLOCK_WORDS = 32
+
+
+class Embedder(NamedTuple):
+    """A tower's tables.
+
+    Attributes:
+        vectors, flags: The projection of that input to the whole width, or no layer if there is no such input.
+        width: Of the result.
+        column, stride: Where the first feature goes, and how far on each next one does. Both are 0 in a sum.
+        slots: A word's own features, after which come its pair and the user's features.
+    """
+
+    words: Floats
+    features: Floats
+    vectors: Linear
+    flags: Linear
+    width: int
+    column: int
+    stride: int
+    slots: int
+
+
+def read_embedder(weights: Weights, loops: Loops, sizes: InputSizes) -> Embedder:
+    stride = loops.feature_width or 0
+    word_width = (stride and sizes.vector_width) or loops.width
+    width = word_width + (stride and (sizes.slots + sizes.pairs + sizes.token_features) * stride + sizes.flag_width)
+
+    def projection(name: str, inputs: int, column: int) -> Linear:
+        if stride and inputs:
+            return stack(np.eye(width, inputs, -column)[None], np.zeros((1, width)))
+        return stack(*weights.read([name] if inputs else [], inputs, width))
+
+    return Embedder(
+        weights.get("words.weight", sizes.words, word_width),
+        weights.get("features.weight", sizes.features, stride or width),
+        projection("vectors", sizes.vector_width, 0),
+        projection("flags", sizes.flag_width, width - sizes.flag_width),
+        width,
+        stride and word_width,
+        stride,
+        sizes.slots,
+    )
+
+
+@compiled
+def embed_words(embedder: Embedder, word_rows: Indices, feature_rows: Indices, vectors: Floats) -> Floats:
+    """What depends on a word alone, from its rows [words] and [slots, words] and any vectors: [words, width]."""
+    sums, words, features = np.zeros((len(word_rows), embedder.width), np.float32), embedder.words, embedder.features
+    for first in range(0, len(sums), _BLOCK_WORDS):
+        block = range(first, min(first + _BLOCK_WORDS, len(sums)))
+        for word in block:
+            prefetch_row(words, word_rows[min(word + _BLOCK_WORDS, len(sums) - 1)])
+            add_at(sums, word, 0, words, word_rows[word], 1)
+        for slot in range(len(feature_rows)):
+            for word in block:
+                prefetch_row(features, feature_rows[slot, min(word + _BLOCK_WORDS, len(sums) - 1)])
+                add_at(sums, word, embedder.column + slot * embedder.stride, features, feature_rows[slot, word], 1)
+    if len(vectors):
+        every = np.arange(len(sums))
+        add_layer(sums, every, vectors, every, embedder.vectors, FIRST, NO_DILATION, NO_LIMITS)
+    return sums
+
+
+@compiled
+def place_words(embeddings: Floats, words: Indices, mask: Floats) -> tuple[Floats, Indices]:
+    """Return the states [rows, width], given the word in each row; and the rows that hold tokens."""
+    states, tokens, count = np.zeros((len(words), embeddings.shape[1]), np.float32), np.empty(len(words), np.int64), 0
+    for row, word in enumerate(words):
+        if mask[row]:
+            add_row(states, row, embeddings, word, 1)
+            tokens[count] = row
+            count += 1
+    return states, tokens[:count]
+
+
+@compiled
+def add_rows(
+    states: Floats,
+    tokens: Indices,
+    embedder: Embedder,
+    pair_rows: Indices,
+    token_rows: Indices,
+    token_weights: Floats,
+    flags: Floats,
+) -> None:
+    """What depends on a token's place. An input that the model lacks is empty."""
+    table, pair_column = embedder.features, embedder.column + embedder.slots * embedder.stride
+    own_column = pair_column + embedder.stride * (len(pair_rows) > 0)
+    for row in tokens:
+        if len(pair_rows):
+            add_at(states, row, pair_column, table, pair_rows[row], 1)
+        for slot in range(token_rows.shape[1]):
+            add_at(states, row, own_column, table, token_rows[row, slot], token_weights[row, slot])
+    if len(flags):
+        add_layer(states, tokens, flags, tokens, embedder.flags, FIRST, NO_DILATION, NO_LIMITS)
