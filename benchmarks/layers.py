@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from importlib.metadata import version
 from statistics import geometric_mean, median
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 import torch
@@ -16,13 +16,15 @@ from benchmarks.harness.pages import HEADLINE_PROCESSOR, by_processor
 from benchmarks.harness.processes import MEGABYTE, in_new_process, in_turns, peak_megabytes
 from segcrf.compat import CRF
 from segcrf.crf import Lattice
+from segcrf.lattice import LabelCodec
 
 CHAIN_SHAPES = [(32, 30, 9), (32, 128, 17), (32, 30, 45), (8, 512, 17)]
 SEMI_MARKOV_SHAPE = (10, 30, 10, 5)
 GROWTH_SHAPES = [(1, 10_000, 10, 17), (1, 100_000, 10, 17)]
 ROUNDS = 7
 ROUND_SECONDS = 0.1
-LOSS = "Loss and backward"
+LOSS, MASKED_LOSS = "Loss and backward", "The same with masks"
+MASK = -10_000.0
 
 
 def seconds_a_call(work: Callable[[], object]) -> float:
@@ -40,27 +42,55 @@ def race(work: str, shape: tuple[int, ...], peer: str, theirs: Callable[[], Any]
     return {"work": work, "shape": shape, "peer": peer, "peer_ms": 1000 * peer_time, "ms": 1000 * our_time}
 
 
-def race_chain(shape: tuple[int, int, int], work: str, banned: float | None = None) -> Record:
-    """If `banned` is given, one transition has that score, as when users forbid with a large number."""
-    batch, tokens, labels = shape
-    theirs, ours = torchcrf.CRF(labels, batch_first=True), CRF(labels, batch_first=True)
-    if banned is not None:
-        theirs.transitions.data[0, 1] = banned
+class Chain(NamedTuple):
+    """pytorch-crf's layer, and a batch for it."""
+
+    crf: torchcrf.CRF
+    emissions: torch.Tensor
+    tags: torch.Tensor
+
+
+def plain_chain(shape: tuple[int, int, int]) -> Chain:
+    return Chain(torchcrf.CRF(shape[2], batch_first=True), torch.randn(shape), torch.randint(shape[2], shape[:2]))
+
+
+@torch.no_grad()
+def masked_chain(shape: tuple[int, int, int]) -> Chain:
+    """Mask what BIOES forbids, and a fifth of the emissions but for O's. The gold tags are legal."""
+    crf, emissions, _ = plain_chain(shape)
+    codec = LabelCodec([str(label) for label in range(shape[2] // 4)])
+    crf.transitions[~codec.allowed_transitions] = MASK
+    crf.start_transitions[~codec.allowed_start] = MASK
+    crf.end_transitions[~codec.allowed_end] = MASK
+    emissions[:, :, 1:][torch.rand(shape)[:, :, 1:] < 0.2] = MASK
+    tags = crf.decode(emissions + torch.randn(shape), torch.ones(shape[:2], dtype=torch.bool))
+    return Chain(crf, emissions, torch.tensor(tags))
+
+
+def cornered_chain(shape: tuple[int, int, int]) -> Chain:
+    """Masks that contradict each other, so that every path takes one: the first tag must be an illegal start."""
+    chain = masked_chain(shape)
+    chain.emissions[:, 0] = torch.where(chain.crf.start_transitions == MASK, 0, MASK)
+    return chain
+
+
+def loss_and_backward(crf: Any, emissions: torch.Tensor, tags: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    loss = -crf(emissions, tags, mask)
+    loss.backward()
+    return loss
+
+
+@torch.no_grad()
+def decode(crf: Any, emissions: torch.Tensor, tags: torch.Tensor, mask: torch.Tensor) -> list[list[int]]:
+    return crf.decode(emissions, mask)
+
+
+def race_chain(work: str, step: Callable[..., Any], chain: Chain) -> Record:
+    theirs, emissions, tags = chain
+    ours = CRF(theirs.num_tags, batch_first=True)
     ours.load_state_dict(theirs.state_dict())
-    emissions = torch.randn(shape, requires_grad=True)
-    tags, mask = torch.randint(labels, (batch, tokens)), torch.ones(batch, tokens, dtype=torch.bool)
-
-    def train(crf: torch.nn.Module) -> torch.Tensor:
-        loss = -crf(emissions, tags, mask)
-        loss.backward()
-        return loss
-
-    @torch.no_grad()
-    def decode(crf: Any) -> list[list[int]]:
-        return crf.decode(emissions, mask)
-
-    step = decode if work == "Decode" else train
-    return race(work, shape, "pytorch-crf", lambda: step(theirs), lambda: step(ours))
+    batch = emissions.requires_grad_(), tags, torch.ones_like(tags, dtype=torch.bool)
+    return race(work, tuple(emissions.shape), "pytorch-crf", lambda: step(theirs, *batch), lambda: step(ours, *batch))
 
 
 def semi_markov_inputs(shape: tuple[int, ...]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -106,9 +136,11 @@ def measure() -> Record:
     return {
         "versions": ", ".join(f"{name} {version(name)}" for name in ("torch", "numba", "pytorch-crf", "torch-struct")),
         "races": [
-            *(race_chain(shape, LOSS) for shape in CHAIN_SHAPES),
-            race_chain(CHAIN_SHAPES[1], "The same in log space", banned=-1e4),
-            *(race_chain(shape, "Decode") for shape in CHAIN_SHAPES),
+            *(race_chain(LOSS, loss_and_backward, plain_chain(shape)) for shape in CHAIN_SHAPES),
+            *(race_chain(MASKED_LOSS, loss_and_backward, masked_chain(shape)) for shape in CHAIN_SHAPES),
+            race_chain("The same in log space", loss_and_backward, cornered_chain(CHAIN_SHAPES[1])),
+            *(race_chain("Decode", decode, plain_chain(shape)) for shape in CHAIN_SHAPES),
+            race_chain("Decode with masks", decode, masked_chain(CHAIN_SHAPES[1])),
             race_semi_markov(SEMI_MARKOV_SHAPE),
         ],
         "growth": [in_new_process(measure_growth, shape) for shape in GROWTH_SHAPES],

@@ -10,32 +10,14 @@ from hypothesis import strategies as st
 
 from segcrf.lattice import Potentials
 from segcrf.lattice.counts import log_partition, path_score, token_entropies, zero_counts
-from segcrf.lattice.potentials import allocate
-from segcrf.lattice.spans import weigh_spans
 from segcrf.lattice.threads import share_out
 from segcrf.lattice.viterbi import best_path
 from tests.lattice.enumeration import deviations, generators, marginals, normalised, recurrence, segmentations
-
-
-def random_potentials(generator, rows, max_length, states, deviation=1.0):
-    shapes = (rows, max_length, states), (1, states, states), (1, states), (1, states)
-    return Potentials(*(generator.normal(0, deviation, shape) for shape in shapes))
-
-
-def whole(potentials):
-    return np.array([[0, len(potentials.scores)]])
+from tests.lattice.lattices import random_potentials, takes_the_scaled_passes, whole
 
 
 def unbatched(potentials):
     return potentials.scores, *(array[0] for array in potentials[1:])
-
-
-def takes_the_scaled_passes(potentials):
-    sequences = whole(potentials)
-    totals, tables = np.zeros(1), allocate(potentials, sequences)
-    spans, owned = np.array([[0, 1, 0]]), np.array([[0, 1]])
-    weigh_spans(None, potentials, sequences, np.arange(1), tables, totals, 1, spans, owned, np.empty(1))
-    return not np.isnan(totals[0])
 
 
 @given(generators, st.integers(1, 150), st.integers(1, 12), st.sampled_from([2, 17, 24, 25, 45, 73]), deviations)

@@ -26,7 +26,8 @@ def level(potentials: Potentials, sequences: IntArray) -> tuple[Potentials, Floa
     In the usual case, where nothing is deep, give the potentials themselves and None.
     """
     scores, transitions, start, end = potentials
-    if not _needs_levelling(scores, transitions, start[None], end[None], sequences):
+    matrices = transitions.reshape(len(transitions), 1, scores.shape[2] ** 2)  # A masked row alone leaves other ways.
+    if not _needs_levelling(scores, matrices, start[None], end[None], sequences):
         return potentials, None
     (scores, depths), (start, opening), (end, closing) = _lift(scores, 2), _lift(start, 1), _lift(end, 1)
     transitions, entering = _lift(transitions, (1, 2))

@@ -4,9 +4,11 @@
     ended[t, c]   = Σ over d of entered[t - d - 1, c] * exp(scores[t - d - 1, d, c]) * the scales since t - d - 1
 
 Every term is positive, so only overflow and underflow can spoil the result. A term has four factors: an entry of
-`ended`, a transition, a segment and a run of scales. The forward pass keeps the most extreme of each, and declines the
-sequence unless even their product fits a float64. Waiting for a NaN would not do: a path that underflows is lost
-silently, and may be the one that wins later.
+`ended`, a transition, a segment and a run of scales. The forward pass keeps the most extreme of each, and if even their
+product fits a float64, nothing was lost.
+
+Otherwise a term may have underflowed, as one with a mask of -10000 always does. Its paths are lost silently, and may be
+the ones that win later. So `_lost_share` bounds their weight, and the sequence is declined unless that is negligible.
 """
 
 import math
@@ -25,17 +27,20 @@ from segcrf.lattice.vector import (
     repeat,
     splat,
     store,
+    sum_lanes,
     where_positive,
 )
 from segcrf.support.jit import inlined, subroutine
 
 # A float64 spans e^±708. The rest is room for sums over states, lengths and positions.
 _RANGE = 660.0
+# The logarithm of a share of the partition, and so of an error in any probability, that is under the least float32.
+_NEGLIGIBLE = -110.0
 
 
 @subroutine
 def forward(potentials: Potentials, site: Site, tables: Tables) -> float:
-    """Fill `entered`, `ended` and `scales`; return the log-partition, or NaN if the scores' range is too wide."""
+    """Fill `entered`, `ended` and `scales`; return the log-partition, or NaN if it cannot be vouched for."""
     transitions = potentials.transitions
     entered, ended, weights, scales = tables.entered, tables.ended, tables.marginals, tables.scales
     _, max_length, states = potentials.scores.shape
@@ -69,10 +74,63 @@ def forward(potentials: Potentials, site: Site, tables: Tables) -> float:
         for d in range(lengths):
             run *= scales[t + 1 - d]
             low_run, high_run = min(low_run, run), max(high_run, run)
-    reach = transition_reach + segment_reach + math.log(max(high_run, 1 / low_run)) - math.log(-largest(faintest))
-    if reach < _RANGE:
-        return math.log(_close(tables, site.length, states)) + halvings * math.log(2)
+    partition, run_reach = _close(ended, tables.after, site.length, states), math.log(max(high_run, 1 / low_run))
+    reach = transition_reach + segment_reach + run_reach - math.log(-largest(faintest))
+    if reach < _RANGE or _lost_share(potentials, site, tables, partition, run_reach) < _NEGLIGIBLE:
+        return math.log(partition) + halvings * math.log(2)
     return np.nan
+
+
+@subroutine
+def _lost_share(potentials: Potentials, site: Site, tables: Tables, partition: float, run_reach: float) -> float:
+    """After a forward pass, bound the logarithm of what underflow took from the scaled partition, over what is left.
+
+    A factor or a product that underflows is under e^-708, and its term's other factors are at most e^height. So no
+    step takes more than one unit, e^(height - _RANGE), from an entry. The recurrence is linear, so running it again
+    from nothing, with a unit added at every step, bounds all that each entry lacks, whatever its paths go on to gain.
+
+    That takes the true `ended` to be of the order of 1, as the computed one is. So what it lacks must be negligible
+    at every position, and not only at the end. An overflow here, or a NaN, gives a result that passes no test.
+    """
+    transitions, weights = potentials.transitions, tables.marginals
+    entered, ended = tables.after, tables.leaving  # What those lack, in rows that only the backward pass will need.
+    _, max_length, states = potentials.scores.shape
+    on_the_way = splat(0.0)
+    for c in range(0, states, LANES):
+        store(entered, (0, c), splat(0.0))
+    for t in range(site.length):
+        if t > 0:
+            if len(transitions) > 1:
+                stage(transitions, site.first + t, WEIGHTS, tables.matrices, tables.reaches)
+            _transit(ended, tables.matrices, WEIGHTS, entered, t, states)
+        for c in range(0, states, LANES):
+            total = splat(1.0)
+            for d in range(min(max_length, t + 1)):
+                total = total + (load(entered, (t - d, c)) + 1.0) * load(weights, (t - d, d, c))
+            total = total * tables.scales[t + 1] + 1.0
+            store(ended, (t + 1, c), total)
+            on_the_way = on_the_way + total
+    at_the_end = (_close(ended, tables.after, site.length, states) + 1.0) / partition
+    height = 2 * _highest_score(potentials, site) + run_reach
+    return math.log(sum_lanes(on_the_way) + at_the_end) + height - _RANGE
+
+
+@subroutine
+def _highest_score(potentials: Potentials, site: Site) -> float:
+    """The highest of any kind that a sequence has, or 0 if that is higher."""
+    scores, transitions, start, end = potentials
+    _, max_length, states = scores.shape
+    low, high = (0, 1) if len(transitions) == 1 else (site.first + 1, site.first + site.length)
+    highest = splat(0.0)
+    for c in range(0, states, LANES):
+        highest = maximum(maximum(highest, read(start, (site.start, c))), read(end, (site.end, c)))
+        for t in range(site.length):
+            for d in range(min(max_length, site.length - t)):
+                highest = maximum(highest, read(scores, (site.first + t, d, c)))
+        for row in range(low, high):
+            for i in range(states):
+                highest = maximum(highest, read(transitions, (row, i, c)))
+    return float(largest(highest))
 
 
 @inlined
@@ -106,11 +164,11 @@ def _rescaling(peak: float) -> tuple[int, float]:
 
 
 @inlined
-def _close(tables: Tables, length: int, states: int) -> float:
-    """The scaled partition."""
+def _close(ended: FloatArray, after: FloatArray, length: int, states: int) -> float:
+    """The scaled weight of whole paths."""
     total = 0.0
     for c in range(states):
-        total += tables.ended[length, c] * tables.after[length, c]
+        total += ended[length, c] * after[length, c]
     return total
 
 
@@ -119,12 +177,13 @@ def backward(potentials: Potentials, site: Site, tables: Tables) -> None:
     """After a forward pass with a finite result, fill `leaving`, `after` and `marginals`.
 
     It reuses the forward scales, so a prefix times a suffix is a probability. That bounds the suffixes of every state
-    that a prefix reaches; the others could overflow, and are zeroed.
+    that a prefix reaches; the others could overflow, and are zeroed. Where prefixes underflowed, `_lost_share` has
+    bounded every suffix, since a unit times any of them is part of its result.
     """
     transitions = potentials.transitions
     leaving, after, marginals = tables.leaving, tables.after, tables.marginals
     _, max_length, states = potentials.scores.shape
-    normaliser = 1 / _close(tables, site.length, states)
+    normaliser = 1 / _close(tables.ended, after, site.length, states)
     for t in range(site.length - 1, -1, -1):
         for c in range(0, states, LANES):
             suffixes = load(after, (t + 1, c)) * normaliser * tables.scales[t + 1]
