@@ -203,9 +203,10 @@ def backward(potentials: Potentials, site: Site, tables: Tables) -> None:
 
 @inlined
 def _transit(source: FloatArray, matrices: FloatArray, form: int, target: FloatArray, t: int, states: int) -> None:
-    """target[t] = source[t] @ matrix."""
+    """target[t] = source[t] @ matrix, in two sums that do not wait for each other. Rows of padding are 0."""
     for j in range(0, states, LANES):
-        total = splat(0.0)
-        for i in range(states):
-            total = total + repeat(source, (t, i)) * load(matrices, (form, i, j))
-        store(target, (t, j), total)
+        even = odd = splat(0.0)
+        for i in range(0, states, 2):
+            even = even + repeat(source, (t, i)) * load(matrices, (form, i, j))
+            odd = odd + repeat(source, (t, i + 1)) * load(matrices, (form, i + 1, j))
+        store(target, (t, j), even + odd)
