@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from importlib.metadata import version
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ SEMI_MARKOV_SHAPE = (10, 30, 10, 5)
 GROWTH_SHAPES = [(1, 10_000, 10, 17), (1, 100_000, 10, 17)]
 ROUNDS = 7
 ROUND_SECONDS = 0.1
-LOSS, MASKED_LOSS = "Loss and backward", "The same with masks"
+LOSS = "Loss and backward"
 MASK = -10_000.0
 
 
@@ -35,9 +36,11 @@ def seconds_a_call(work: Callable[[], object]) -> float:
     return elapsed / calls
 
 
+def check(found: object, expected: object) -> None:
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-3, check_dtype=False)
+
+
 def race(work: str, shape: tuple[int, ...], peer: str, theirs: Callable[[], Any], ours: Callable[[], Any]) -> Record:
-    """Check that the two agree, then time them."""
-    torch.testing.assert_close(ours(), theirs(), rtol=1e-4, atol=1e-3)
     peer_time, our_time = in_turns(ROUNDS, median, lambda: seconds_a_call(theirs), lambda: seconds_a_call(ours))
     return {"work": work, "shape": shape, "peer": peer, "peer_ms": 1000 * peer_time, "ms": 1000 * our_time}
 
@@ -86,10 +89,12 @@ def decode(crf: Any, emissions: torch.Tensor, tags: torch.Tensor, mask: torch.Te
 
 
 def race_chain(work: str, step: Callable[..., Any], chain: Chain) -> Record:
+    """Check against pytorch-crf in float64, since in float32 it can miss the best path. Then time it in float32."""
     theirs, emissions, tags = chain
     ours = CRF(theirs.num_tags, batch_first=True)
     ours.load_state_dict(theirs.state_dict())
     batch = emissions.requires_grad_(), tags, torch.ones_like(tags, dtype=torch.bool)
+    check(step(ours, *batch), step(deepcopy(theirs).double(), emissions.double(), *batch[1:]))
     return race(work, tuple(emissions.shape), "pytorch-crf", lambda: step(theirs, *batch), lambda: step(ours, *batch))
 
 
@@ -114,8 +119,11 @@ def race_semi_markov(shape: tuple[int, int, int, int]) -> Record:
         torch.autograd.grad(totals.sum(), edges)
         return totals
 
-    work = "Semi-Markov partition and backward"
-    return race(work, shape, "torch-struct", theirs, lambda: partition_and_gradient(scores, transitions, start=start))
+    def ours() -> torch.Tensor:
+        return partition_and_gradient(scores, transitions, start=start)
+
+    check(ours(), theirs())
+    return race("Semi-Markov partition and backward", shape, "torch-struct", theirs, ours)
 
 
 def measure_growth(shape: tuple[int, ...]) -> Record:
@@ -137,7 +145,7 @@ def measure() -> Record:
         "versions": ", ".join(f"{name} {version(name)}" for name in ("torch", "numba", "pytorch-crf", "torch-struct")),
         "races": [
             *(race_chain(LOSS, loss_and_backward, plain_chain(shape)) for shape in CHAIN_SHAPES),
-            *(race_chain(MASKED_LOSS, loss_and_backward, masked_chain(shape)) for shape in CHAIN_SHAPES),
+            *(race_chain("The same with masks", loss_and_backward, masked_chain(shape)) for shape in CHAIN_SHAPES),
             race_chain("The same in log space", loss_and_backward, cornered_chain(CHAIN_SHAPES[1])),
             *(race_chain("Decode", decode, plain_chain(shape)) for shape in CHAIN_SHAPES),
             race_chain("Decode with masks", decode, masked_chain(CHAIN_SHAPES[1])),
