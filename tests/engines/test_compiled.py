@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,9 @@ from segcrf.engines.compiled import CompiledEngine
 from segcrf.engines.engine import build_codec
 from segcrf.features.batch import Batch
 from segcrf.features.knowledge.clusters import Clusters
+from segcrf.network.config import NetworkConfig
+from segcrf.network.heads import HeadConfig
+from segcrf.network.heads.low_rank import LowRankConfig
 from segcrf.tagging import runtime_of
 from segcrf.training.export import as_read
 from segcrf.training.learner import restore
@@ -36,6 +41,43 @@ def test_it_does_for_nested_spans(max_length):
     }
     tagger = segcrf.train(documents := firms_and_places(20), dev="none", config=config, epochs=2, threads=1)
     assert_same_scores(runtime_of(tagger).model, documents)
+
+
+@pytest.mark.parametrize(
+    ("preset", "config"),
+    [
+        ("grsemi-crf", {}),
+        ("grsemi-crf", {"head": {"gates": "scalar", "max_length": 5, "window": 1}, "features": {"pairs": True}}),
+        ("neurocrf-low-rank", {"features": {"pairs": True}, "encoder": {"document_context": True, "width": 21}}),
+        ("neurocrf-full-rank", {}),
+        ("fast", {"head": {"kind": "full-rank"}}),
+        ("fast", {"towers": 2, "encoder": {"document_context": False}, "head": {"kind": "pyramid", "max_length": 3}}),
+    ],
+)
+def test_it_does_for_every_small_part(tmp_path, preset, config):
+    documents = list(map(described, people_and_places(20)))
+    (tmp_path / "names").write_text("\n".join(span.text for span in documents[0].spans))
+    options = {"preset": preset, "config": config, "gazetteers": {"names": tmp_path / "names"}}
+    options["base"] = "english" if preset == "neurocrf-full-rank" else "none"
+    assert_same_scores(runtime_of(segcrf.train(documents, dev="none", epochs=2, threads=1, **options)).model, documents)
+
+
+def test_a_subclass_of_a_compiled_part_runs_as_a_graph():
+    class DoubledConfig(LowRankConfig):
+        kind: str = "doubled"
+
+    del HeadConfig.kinds["doubled"]
+    assert NetworkConfig().loops
+    assert NetworkConfig(head=DoubledConfig()).loops is None
+
+
+@pytest.mark.parametrize("ranges", [np.zeros((2, 3)), np.full((2, 64), np.nan), None])
+def test_ranges_that_do_not_fit_are_refused(tiny_model, ranges):
+    model = runtime_of(segcrf.load(tiny_model)).model
+    (member,) = model.members
+    altered = {name: ranges for name in member.engine.ranges if ranges is not None}
+    with pytest.raises((ValueError, KeyError), match="convolution"):
+        segcrf.Tagger(replace(model, members=(replace(member, engine=replace(member.engine, ranges=altered)),)))
 
 
 @pytest.mark.parametrize("gazetteer", [False, True])
@@ -71,12 +113,24 @@ def test_a_lexicon_that_would_be_read_out_of_bounds_is_refused(clusters):
 
 def assert_same_scores(model, documents):
     (member,) = model.members
-    engine = open_engine(member, build_codec(model.labels, member.signature.lattice))
-    assert isinstance(engine, CompiledEngine)
-    learner = restore(model, torch.device("cpu"))
+    codec, learner = build_codec(model.labels, member.signature.lattice), restore(model, torch.device("cpu"))
+    integers = open_engine(member, codec)
+    floats = open_engine(replace(member, engine=replace(member.engine, ranges=None)), codec)
+    assert isinstance(integers, CompiledEngine)
     # The last is read in overlapping windows, over more passes than share their words.
     edges = [Document(["Mira"]), Document([]), Document(documents[0].tokens * 2000)]
     edges = edges if member.feature_names is None else list(map(described, edges))
     batch = Batch.of([*edges[:2], *documents, edges[2]])
-    for ours, expected in zip(as_read(engine.score(batch), batch), as_read(learner.score(batch), batch), strict=True):
-        np.testing.assert_allclose(ours, expected, atol=1e-4)
+    expected = as_read(learner.score(batch), batch)
+    for ours, theirs in zip(as_read(floats.score(batch), batch), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+    rounded, is_allowed = as_read(integers.score(batch), batch).scores, np.isfinite(expected.scores)
+    assert 0 < (rounded[is_allowed] - expected.scores[is_allowed]).std() < 0.02 * expected.scores[is_allowed].std()
+    alone = Batch.of(documents[:1])
+    assert as_read(integers.score(alone), alone).scores.tolist() == rounded[1 : 1 + len(documents[0])].tolist()
+
+    if member.signature.lattice.nodes:
+        (inputs,) = learner.featurizer.passes(alone)
+        nodes = learner.network({name: torch.from_numpy(each) for name, each in inputs.items()})[1][:, inputs["kept"]]
+        np.testing.assert_allclose(floats.nodes(alone), nodes.detach(), atol=1e-4)

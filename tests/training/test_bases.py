@@ -162,7 +162,8 @@ def test_a_base_that_cannot_serve_is_refused_before_the_data_is_read(tiny_model,
         ({"base": "english", "init": tiny_model}, "keeps the base that it has"),
         ({"base": "none", "init": tiny_model}, "keeps the base that it has"),
         ({"output": fast}, "it holds a base"),
-        ({"base": "english", "preset": "grsemi-crf"}, "takes no base"),
+        ({"base": "english", "preset": "transformer"}, "takes no base"),
+        ({"base": "english", "preset": "grsemi-crf", "vectors": "glove.txt"}, "Give --base or --vectors"),
         ({"base": fast, "preset": "default"}, "made for the fast preset"),
     ]:
         with pytest.raises(SegcrfError, match=message):

@@ -263,9 +263,13 @@ class Document:
         """
         if self._view is not None:
             return self
-        text, marks = self._text, self._marks if keep_spans else ()
-        plain, places = tokenizer.undress(text), None
-        offsets = words = self.offsets if self.has_tokens else tokenizer.offsets(plain.text if plain else text)
+        plain = tokenizer.undress(self._text)
+        words = self.offsets if self.has_tokens else tokenizer.offsets((plain or self).text)
+        return self.cut_as(plain, words, self._marks if keep_spans else ())
+
+    def cut_as(self, plain: PlainText | None, words: Offsets, marks: tuple[LabelledRange, ...] = ()) -> "Document":
+        """The rest of `cut`, given its tokens, or for raw text those of the `plain` form."""
+        text, offsets, places = self._text, words, None
         if plain and plain.dress and not self.has_tokens:
             offsets, places = plain.to_original(words)
             check_size(tokens=len(offsets) // 2)

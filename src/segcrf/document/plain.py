@@ -17,6 +17,7 @@ BREAK_TOKENS = {"tab": "→", "line": "↵", "paragraph": "¶"}
 """The token that stands for a break, for a model whose spans may cross it."""
 
 _may_differ = re.compile(f"[{dress.SIGNS}{breaks.SIGNS}]").search
+_PLAIN_BYTES = bytes(code for code in range(128) if not _may_differ(chr(code)))
 # Fewer of a label's spans than either of these are more likely an annotator's slips.
 _LEAST_SHARE, _FEWEST = 0.03, 3
 
@@ -91,7 +92,8 @@ class PlainText:
 
 def undress(text: str, kept: Collection[str]) -> PlainText | None:
     """Give None for a text that is plain already. The `kept` kinds of dress stay, and spans may cross such breaks."""
-    if not _may_differ(text.strip()) and "    " not in text:
+    is_bare = text.isascii() and not text.encode().translate(None, _PLAIN_BYTES)  # A fifth of the search's time.
+    if (is_bare or not _may_differ(text.strip())) and "    " not in text:
         return None
     found = [each for each in dress.find_dress(text) if each.kind not in kept]
     unwrapped, pieces, done = _without_wrapping(text, found), list[str](), 0

@@ -61,6 +61,11 @@ class Tokenizer:
         pieces.pop()
         return make_offsets(accumulate(map(len, pieces)))
 
+    @property
+    def keeps_words(self) -> bool:
+        """Whether it keeps a plain word whole, and apart from a comma after it."""
+        return self.name == "words" and "word" in self.habits.whole
+
     @cached_property
     def _kept(self) -> frozenset[str]:
         return frozenset(kind for kind, _ in self.touched).union(dress.KINDS if self.name == "whitespace" else ())

@@ -15,6 +15,8 @@ from segcrf.matrices.processor import LANES
 Floats: TypeAlias = NDArray[np.float32]
 
 INDEX, WORD, FLOAT = ir.IntType(64), ir.IntType(32), ir.FloatType()
+# Fused multiply-adds, but no reordering, which Numba would allow an instruction that has no flags.
+IN_ORDER = ("contract",)
 # Callers leave out the first argument, which Numba supplies.
 intrinsic: Callable[[Callable[..., Any]], Callable[..., None]] = extending.intrinsic
 
@@ -58,7 +60,7 @@ class Code(NamedTuple):
             start = stop
 
     def multiply_add(self, left: Any, right: Any, addend: Any) -> Any:
-        return self.builder.fadd(self.builder.fmul(left, right, flags=["contract"]), addend, flags=["contract"])
+        return self.builder.fadd(self.builder.fmul(left, right, flags=IN_ORDER), addend, flags=IN_ORDER)
 
     def clip(self, vector: Any, low: Any, high: Any, keeps_nan: bool) -> Any:
         compare = self.builder.fcmp_ordered if keeps_nan else self.builder.fcmp_unordered

@@ -54,8 +54,9 @@ DOTS = {
 
 def _features() -> set[str]:
     """Numba's settings come first, so that `NUMBA_CPU_FEATURES` holds this code back as it does Numba's own."""
-    listed = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    is_apple = (config.CPU_NAME or binding.get_host_cpu_name()).startswith("apple-m")  # LLVM lists none of theirs.
+    name, listed = vars(config)["CPU_NAME"], vars(config)["CPU_FEATURES"]
+    listed = codegen.get_host_cpu_features() if listed is None else listed
+    is_apple = (name or binding.get_host_cpu_name()).startswith("apple-m")  # LLVM lists none of theirs.
     return {each[1:] for each in listed.split(",") if each.startswith("+")} | ({"dotprod"} if is_apple else set())
 
 

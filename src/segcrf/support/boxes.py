@@ -4,29 +4,23 @@ Numba works out the type of each array in its arguments, and wraps it, at every 
 longer than tagging a sentence does.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from numba import types
 from numba.experimental import structref
 
-from segcrf.support.jit import compiled
 
-
-class Box(structref.StructRefProxy):  # type: ignore[misc]
-    """Compiled code reads its `contents`. Make one with `box`."""
+class Box(structref.StructRefProxy):
+    """Compiled code makes one, with `box`, and reads its `contents`. Python only passes it on."""
 
     contents: Any
 
 
 @structref.register
-class _BoxType(types.StructRef):  # type: ignore[misc]
+class _BoxType(types.StructRef):
     pass
 
 
 structref.define_proxy(Box, _BoxType, ["contents"])
-
-
-@compiled
-def box(contents: Any) -> Box:
-    """Unlike `Box(contents)`, this is cached on disk."""
-    return Box(contents)
+box: Callable[[Any], Box] = Box

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from segcrf.document import Document, Tokenizer
+from segcrf.document.cutting import cut_all
 from segcrf.document.spans import Span, Threshold
 from segcrf.engines import open_engine
 from segcrf.engines.engine import build_codec
@@ -64,7 +65,7 @@ class Runtime:
         """Settle the tokens that results will count. The documents share one time limit for each pattern."""
         if self._matcher:
             return self._matcher.cut(documents)
-        return [document.cut(self.tokenizer, keep_spans=False) for document in documents]
+        return cut_all(documents, self.tokenizer)
 
     def batch(self, documents: Sequence[Document]) -> Batch:
         """Cut the documents, lay them end to end, and find the rules' matches."""

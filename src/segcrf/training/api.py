@@ -109,8 +109,8 @@ def train(
     sample = data.train or texts.sample(data.tokenizer)
     chosen, settings = offer.choose(sample)
     start = Start.of(fit_head(settings, data.train) if data.train else settings, data, initial, chosen)
-    featurizer = add_knowledge(start.featurizer, settings.features, sample, vectors, clusters, gazetteers or {})
-    start = start._replace(featurizer=featurizer)
+    knowledge = offer.vectors or vectors, clusters, gazetteers or {}
+    start = start._replace(featurizer=add_knowledge(start.featurizer, settings.features, sample, *knowledge))
     fingerprint = chain(start.fingerprint(), data.fingerprint())
     lessons = None
     if teacher is not None:

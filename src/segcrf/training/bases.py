@@ -116,20 +116,27 @@ class Offer:
 
     Attributes:
         settings: Those to train with, unless `choose` finds others.
+        vectors: All that a preset with a network of its own, such as a paper's, takes from a base.
     """
 
     def __init__(self, choice: PathLike, request: Request, initial: Runtime | None, has_vectors: bool) -> None:
         self._request, self._has_vectors = request, has_vectors
         self.settings = request.going_on(initial.model) if initial else request.afresh()
         self._named: Base | None = None
+        self.vectors: SubwordVectors | None = None
         preset = self.settings.preset
         self._is_open = choice == "auto" and not initial and takes_base(preset)
         if choice == "auto" or (choice == "none" and not (initial and base_of(initial.model))):
             return
         if initial:
             raise SegcrfError("With --init a model keeps the base that it has, if any. Leave out --base.")
-        if not takes_base(preset):
+        if self.settings.encoder.pretrained:
             raise SegcrfError(f"The {preset} preset takes no base. Leave out --base, or choose default or fast.")
+        if not takes_base(preset):
+            if has_vectors:
+                raise SegcrfError(f"The {preset} preset takes only word vectors from a base. Give --base or --vectors.")
+            self.vectors = Base.open(choice, "default").pieces.scaled_to(self.settings.features.vector_deviation)
+            return
         self._named = Base.open(choice, preset)
         if obstacle := self._obstacle(self._named):
             raise SegcrfError(f"Cannot start from the base {os.fspath(choice)}, since {obstacle}.")

@@ -8,20 +8,17 @@ from segcrf.engines.compiled.embedder import Embedder, add_rows, embed_words, pl
 from segcrf.engines.compiled.encoder import Encoder, add_context, convolve, read_encoder
 from segcrf.engines.compiled.full_rank import FullRankHead
 from segcrf.engines.compiled.head import Head
-from segcrf.engines.compiled.pyramid import PyramidHead, add_segments
+from segcrf.engines.compiled.lookups import Lookups, look_up, lookups_of
+from segcrf.engines.compiled.pyramid import Pyramid, PyramidHead, add_segments
 from segcrf.engines.compiled.two_ends import TwoEndsHead
 from segcrf.engines.compiled.weights import FIRST, NO_LIMITS, Weights
 from segcrf.engines.engine import Engine
 from segcrf.features.batch import Batch
 from segcrf.features.characters import Characters
 from segcrf.features.encoder_inputs import group_mentions
-from segcrf.features.featurizer import Featurizer
-from segcrf.features.keys import Indices, KeyIndex, find_keys
-from segcrf.features.knowledge.clusters import ClusterTable, find_clusters
-from segcrf.features.knowledge.subword_vectors import PieceTable, add_pieces
-from segcrf.features.knowledge.vectors import VectorTable, find_vectors
+from segcrf.features.keys import Indices, find_keys
 from segcrf.features.layout import cut_pieces, group_passes, place_rows, tokens_read
-from segcrf.features.words import Words, affix_lengths, describe, number_spellings, pair_keys
+from segcrf.features.words import describe, number_spellings, pair_keys
 from segcrf.lattice import LabelCodec, Potentials
 from segcrf.lattice.potentials import FloatArray
 from segcrf.matrices import NO_DILATION, Floats, Linear, add_layer
@@ -43,18 +40,6 @@ class _Tower(NamedTuple):
     head: Linear
 
 
-class _Lookups(NamedTuple):
-    """A featuriser, apart from its outside knowledge, for compiled code."""
-
-    gap: int
-    overlap: int
-    affixes: Indices
-    full_shape: bool
-    pairs: bool
-    words: KeyIndex
-    features: KeyIndex
-
-
 class CompiledEngine(Engine):
     """Towers of any embedder, with convolutions, a window or no encoder, and any of segcrf's own heads."""
 
@@ -70,9 +55,8 @@ class CompiledEngine(Engine):
         self._head = head = _HEADS[signature.lattice.head](heads, width, codec, scale)
         if featurizer.gap < max(1, loops.radius * max(loops.dilations, default=0)):
             raise ValueError("the network does not have the reach that its signature states")
-        knowledge = featurizer.clusters, featurizer.vectors, featurizer.subword_vectors
-        packed = tuple(map(_Tower, embedders, encoders, head.layers)), head.pyramids
-        self._model = box((*packed, _lookups_of(featurizer), *(each and each.table for each in knowledge)))
+        packed = tuple(map(_Tower, embedders, encoders, head.layers))
+        self._model = _assemble(packed, head.pyramids, lookups_of(featurizer))
         self._segment_shape, self._node_width = codec.allowed_segments.shape, width * len(towers)
         self._has_row_inputs = featurizer.feature_names is not None or featurizer.gazetteers is not None
 
@@ -89,7 +73,7 @@ class CompiledEngine(Engine):
         segments = np.zeros((tokens, *self._segment_shape), np.float32) if head.pyramids else _NO_SEGMENTS
         rows = self._row_inputs(batch, segments) if self._has_row_inputs else _NO_ROWS
         text = batch.characters, batch.ranges, batch.sentence_bounds, batch.document_bounds
-        _score_batch(outputs, segments, nodes, *text, *rows, self._model)
+        _score_batch(self._model, outputs, segments, nodes, *text, *rows)
         return head.lattice(outputs, segments)
 
     def _row_inputs(self, batch: Batch, segments: Floats) -> tuple[Any, ...]:
@@ -103,14 +87,15 @@ class CompiledEngine(Engine):
         return tuple(map(inputs.get, ("token_rows", "token_weights", "flags"), _NO_ROWS))
 
 
-def _lookups_of(featurizer: Featurizer) -> _Lookups:
-    wanted = featurizer.signature.features
-    spelling = affix_lengths(wanted.prefixes, wanted.suffixes), wanted.shape == "characters", wanted.pairs
-    return _Lookups(featurizer.gap, featurizer.overlap, *spelling, featurizer.words.index, featurizer.features.index)
+@compiled
+def _assemble(towers: tuple[_Tower, ...], pyramids: tuple[Pyramid, ...] | None, lookups: Lookups) -> Box:
+    """Unlike a tuple, a list has one type for any number of towers."""
+    return box((list(towers), None if pyramids is None else list(pyramids), lookups))
 
 
 @compiled
 def _score_batch(
+    model: Box,
     outputs: Floats,
     segments: Floats,
     nodes: Floats,
@@ -121,10 +106,9 @@ def _score_batch(
     token_rows: Indices,
     token_weights: Floats,
     flags: Floats,
-    model: Box,
 ) -> None:
     """`Featurizer.passes` and `Network` in one call, since on a sentence many calls would cost more than their work."""
-    towers, pyramids, lookups, clusters, vectors, subwords = model.contents
+    towers, pyramids, lookups = model.contents
     pieces = cut_pieces(sentence_bounds, document_bounds, lookups.overlap)
     bounds, scored, placed = group_passes(pieces), 0, 0
     for first in range(0, len(bounds) - 1, _SHARED_PASSES):
@@ -132,7 +116,7 @@ def _score_batch(
         start, end = tokens_read(pieces[bounds[first] : bounds[last]])
         numbers, spellings = number_spellings(characters, ranges[start:end], np.zeros(end - start, np.int64))
         words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
-        word_rows, feature_rows, pretrained = _look_up(words, lookups, clusters, vectors, subwords)
+        word_rows, feature_rows, pretrained = look_up(words, lookups)
         embeddings = [embed_words(tower.embedder, word_rows, feature_rows, pretrained) for tower in towers]
         for index in range(first, last):
             layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
@@ -152,22 +136,3 @@ def _score_batch(
                 add_layer(outputs, places, states, layout.kept, head, FIRST, NO_DILATION, NO_LIMITS)
                 add_segments(segments[scored:], nodes[scored:], states, tokens, layout.kept, pyramids, number)
             scored, placed = scored + len(layout.kept), rows.stop
-
-
-@compiled
-def _look_up(
-    words: Words,
-    lookups: _Lookups,
-    clusters: ClusterTable | None,
-    vectors: VectorTable | None,
-    subwords: PieceTable | None,
-) -> tuple[Indices, Indices, Floats]:
-    """The featuriser's `word_rows`, `feature_rows` and `vectors`. Without those, the last has no rows."""
-    keys, pretrained = words.features, np.empty((0, 0), np.float32)
-    if clusters is not None:
-        keys = np.concatenate((keys, find_clusters(clusters, words)))
-    if subwords is not None:
-        pretrained = add_pieces(subwords, words)
-    if vectors is not None:
-        pretrained = find_vectors(vectors, words)
-    return find_keys(lookups.words, words.identities), find_keys(lookups.features, keys), pretrained

@@ -8,7 +8,7 @@ from numba import types
 
 from segcrf.features.keys import Indices
 from segcrf.lattice.vector import broadcast
-from segcrf.matrices.code import FLOAT, INDEX, WORD, Code, Floats, intrinsic
+from segcrf.matrices.code import FLOAT, IN_ORDER, INDEX, WORD, Code, Floats, intrinsic
 from segcrf.support.jit import compiled
 
 # Keeps a sum of exponentials within float32. A gate is 0 or 1, to the last bit, long before this.
@@ -42,8 +42,8 @@ def _exponentiate(typing: Any, values: Any, row: Any) -> Any:
             )
             power = builder.fmul(code.load(place := code.address(values, row, column), lanes), log2_e)
             power = code.clip(power, FLOAT(-_LARGEST_POWER), FLOAT(_LARGEST_POWER), keeps_nan=True)
-            rounded = builder.fadd(power, rounder)
-            rest = builder.fsub(power, builder.fsub(rounded, rounder))
+            rounded = builder.fadd(power, rounder, flags=IN_ORDER)
+            rest = builder.fsub(power, builder.fsub(rounded, rounder, flags=IN_ORDER), flags=IN_ORDER)
             for coefficient in others:
                 series = code.multiply_add(series, rest, coefficient)
             bits = builder.bitcast(rounded, ir.VectorType(WORD, lanes))

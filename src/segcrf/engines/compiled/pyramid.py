@@ -69,7 +69,7 @@ def add_segments(
     states: Floats,
     tokens: Indices,
     kept: Indices,
-    pyramids: tuple[Pyramid, ...] | None,
+    pyramids: list[Pyramid] | None,
     tower: int,
 ) -> None:
     """Add to the first rows of `scores` [tokens, L, C], and to a tower's part of any `nodes` [tokens, L, widths].

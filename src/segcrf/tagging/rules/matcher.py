@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from segcrf.document import Document, Tokenizer
+from segcrf.document.cutting import cut_all
 from segcrf.features.batch import Batch
 from segcrf.features.characters import Characters
 from segcrf.features.keys import Indices
@@ -26,7 +27,7 @@ class Matcher:
         """Settle their tokens, which a pattern's match may split. They share one time limit."""
         if self._patterns:
             return self._patterns.cut(documents)
-        return [document.cut(self._tokenizer, keep_spans=False) for document in documents]
+        return cut_all(documents, self._tokenizer)
 
     def batch(self, documents: Sequence[Document]) -> Batch:
         """Make a batch that has its `matches`. Each document has a time limit of its own."""
