@@ -36,7 +36,7 @@ def times(ratio: float) -> str:
 
 
 def processor_title(processor: str) -> str:
-    return processor.replace("znver", "AMD Zen ")
+    return processor.replace("znver", "AMD Zen ").replace("-as-haswell", ", held to AVX2")
 
 
 def by_processor(timings: Mapping[str, Record], draw: Callable[[Record], str]) -> str:

@@ -43,10 +43,13 @@ def peak_megabytes() -> float:
 
 
 def processor() -> str:
-    """Name the design as LLVM does, such as `znver5`. Virtual machines give several designs the same brand name."""
+    """Name the design as LLVM does, such as `znver5`. Virtual machines give several designs the same brand name.
+
+    If Numba is told to compile for another, that follows, as in `znver5-as-haswell`.
+    """
     from llvmlite.binding import get_host_cpu_name
 
-    return get_host_cpu_name()
+    return "-as-".join(filter(None, [get_host_cpu_name(), os.environ.get("NUMBA_CPU_NAME")]))
 
 
 def commit() -> str | None:

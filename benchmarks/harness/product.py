@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -86,6 +87,16 @@ def same_spans(found: Sequence[Mapping[str, Any]], expected: Sequence[Span]) -> 
 
 
 # These import segcrf's internals only when called, so that a benchmark without them also runs on an older release.
+
+
+def in_floats(tagger: "segcrf.Tagger") -> "segcrf.Tagger | None":
+    """Give a single model that multiplies in integers as it would be in float32."""
+    from segcrf.tagging import runtime_of
+
+    (member,) = (model := runtime_of(tagger).model).members
+    if not getattr(member.engine, "ranges", None):
+        return None
+    return segcrf.Tagger(replace(model, members=(replace(member, engine=replace(member.engine, ranges=None)),)))
 
 
 def preset_settings(preset: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:

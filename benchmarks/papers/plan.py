@@ -12,6 +12,8 @@ from segcrf.errors import SegcrfError, suggest
 SEEDS = range(1, 11)
 # The first paper's first and best rows. "Best" is by its figures, so that our test scores choose nothing.
 ENSEMBLES = ("grsemi/chunking/none", "grsemi/ner/none", "grsemi/chunking/emb+nyt", "grsemi/ner/emb+rcv1+gaz")
+# The papers' best rows, with the vectors of the base `english` in place of GloVe's.
+WITH_BASE = {name.replace("emb", "base"): name for name in (*ENSEMBLES[2:], *published.NEUROCRF)}
 OWN_CLUSTERS = "grsemi/ner/own"
 NEIGHBOURS = "grsemi/ner/emb+rcv1"
 
@@ -61,7 +63,7 @@ class Training:
         now, then = _flat(product.preset_settings(self.preset, self.settings)), _flat(recorded)
         unused = {
             "head.max_length": now.get("head.max_length") == "auto",
-            "features.vector_deviation": "emb" not in self.knowledge,
+            "features.vector_deviation": {"emb", "base"}.isdisjoint(self.knowledge),
             "training.steps": now["training.epochs"] != "auto",
         }
         return all(now[name] == then[name] for name in now.keys() & then.keys() if not unused.get(name))
@@ -115,6 +117,9 @@ def all_steps() -> list[Step]:
     steps += [training(name, seed) for seed in SEEDS[:3] for name in published.WITHOUT_DROPOUT]
     steps += [training(NEIGHBOURS), Queries(f"{NEIGHBOURS}/neighbours", (training(NEIGHBOURS),), published.QUERIES)]
     steps += [training(name) for name in (*published.BASELINES, *published.GRSEMI, *published.SCALAR_GATES)]
+    for name, original in WITH_BASE.items():
+        members = tuple(training(name, seed) for seed in SEEDS)
+        steps += [*members, *[Ensemble(f"{name}/ensemble", members)] * (original in ENSEMBLES)]
     return list({step.name: step for step in steps}.values())
 
 

@@ -59,6 +59,8 @@ def knowledge(names: tuple[str, ...], cache: Path) -> dict[str, Any]:
     for name in names:
         if name == "emb":
             options["vectors"] = glove_path()
+        elif name == "base":
+            options["base"] = "english"
         elif name == "gaz":
             options["gazetteers"] = {kind: _gazetteer(kind, cache) for kind in GAZETTEERS}
         else:

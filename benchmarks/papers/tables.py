@@ -13,7 +13,7 @@ from benchmarks.harness import Results, table
 from benchmarks.harness.pages import processor_title
 from benchmarks.papers import published
 from benchmarks.papers.claims import CLAIMS, Comparison, judge
-from benchmarks.papers.plan import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, Records, all_steps, by_name, scores
+from benchmarks.papers.plan import ENSEMBLES, NEIGHBOURS, OWN_CLUSTERS, WITH_BASE, Records, all_steps, by_name, scores
 
 NOT_RUN = "not run"
 
@@ -95,6 +95,18 @@ def ranks(records: Records) -> str:
     return table(["Ours (published)", "Chunking, low", "Chunking, full", "NER, low", "NER, full"], rows)
 
 
+def with_base(records: Records) -> str:
+    def ours(name: str, is_ensemble: bool) -> str:
+        return _score(records, f"{name}/ensemble") if is_ensemble else _spread(scores(records, name))
+
+    rows = []
+    for name, original in WITH_BASE.items():
+        model, task, _ = name.split("/")
+        title = f"grSemi-CRF, {_title(original)}" if original in ENSEMBLES else f"NeuroCRF, {model}, {_TASKS[task]}"
+        rows.append([title, _figure(original), *(ours(each, original in ENSEMBLES) for each in (original, name))])
+    return table(["Test F1", "Published", "Ours, with GloVe", "Ours, with the base"], rows)
+
+
 def own_clusters(records: Records) -> str:
     experiments = {"None": "grsemi/ner/none", "From `segcrf clusters`": OWN_CLUSTERS}
     rows = [[title, _spread(scores(records, name, split="dev"))] for title, name in experiments.items()]
@@ -117,7 +129,7 @@ def claims(records: Records) -> str:
 
 def tables(results: Results) -> dict[str, str]:
     records = by_name(results)
-    parts = progress, ensembles, knowledge, gates, baselines, neighbours, ranks, own_clusters, claims
+    parts = progress, ensembles, knowledge, gates, baselines, neighbours, ranks, with_base, own_clusters, claims
     return {f"papers-{part.__name__.replace('_', '-')}": part(records) for part in parts}
 
 

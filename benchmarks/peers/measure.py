@@ -56,7 +56,7 @@ def tag(system: System, corpus: Corpus, model: Path) -> Record:
 
 
 def accuracy(system: System, corpus: Corpus, model: Path) -> Record:
-    """F1 by document, with each sentence as a document, and on lower-cased text; and the calibration error."""
+    """F1 by document, with each sentence as a document, and in lower case; the calibration error; and what int8 changes."""
     documents = corpus.read("test")
     lowered = [Document(map(str.lower, each.tokens), each.spans, each.sentence_starts) for each in documents]
     if system.preset is None:
@@ -67,7 +67,13 @@ def accuracy(system: System, corpus: Corpus, model: Path) -> Record:
     variants = {"f1": documents, "sentence_f1": _sentences(documents), "lower_case_f1": lowered}
     found = {name: list(tagger.tag_many(gold)) for name, gold in variants.items()}
     figures = {name: segcrf.evaluate(gold, found[name]).f1 for name, gold in variants.items()}
-    return figures | {"calibration_error": product.calibration_error(documents, found["f1"])}
+    figures["calibration_error"] = product.calibration_error(documents, found["f1"])
+    if floats := product.in_floats(tagger):
+        exact = list(floats.tag_many(documents))
+        figures["rounding_f1"] = figures["f1"] - segcrf.evaluate(documents, exact).f1
+        error = product.calibration_error(documents, exact)
+        figures["rounding_calibration_error"] = figures["calibration_error"] - error
+    return figures
 
 
 def _f1_of_tags(tag_all: Callable[..., list[list[str]]], sentences: list[Document]) -> float:

@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks.harness import Record, Run, Runner, Timing
 from benchmarks.harness.data import CORPORA
-from benchmarks.harness.processes import in_new_process
+from benchmarks.harness.processes import in_new_process, processor
 from benchmarks.peers import measure
 from benchmarks.peers.systems import CRFSUITE, SYSTEMS, TIMED_CORPUS, System
 
@@ -19,7 +19,7 @@ class Stages:
     """A timing always includes CRFsuite. Only `training` and `--again` ignore the models in the cache."""
 
     def __init__(self, runner: Runner) -> None:
-        self._options, self._cache = runner.options, runner.cache
+        self._options, self._cache, self._results = runner.options, runner.cache, runner.results
         self._systems = [SYSTEMS[name] for name in self._options.systems]
         self._timed = list(dict.fromkeys([CRFSUITE, *self._systems]))
         self._fresh: set[Path] = set()
@@ -39,7 +39,7 @@ class Stages:
 
     def _time_training(self) -> Record:
         timed = [system for system in self._timed if system.times_training]
-        return {"systems": {system.name: self._train(system, TIMED_CORPUS, 0) for system in timed}}
+        return self._beside_earlier("training", {system.name: self._train(system, TIMED_CORPUS, 0) for system in timed})
 
     def _time_tagging(self) -> Record:
         models = {system: self._model(system, TIMED_CORPUS, 0) for system in self._timed}
@@ -48,7 +48,16 @@ class Stages:
         for turn, (system, model) in product(range(_REPEATS), models.items()):
             if not (system.slow and turn):
                 passes[system.name].append(in_new_process(measure.tag, system, CORPORA[TIMED_CORPUS], model))
-        return {"systems": {name: _medians(figures) for name, figures in passes.items()}}
+        return self._beside_earlier("tagging", {name: _medians(figures) for name, figures in passes.items()})
+
+    def _beside_earlier(self, file: str, systems: Record) -> Record:
+        """Keep the systems that were not timed now, each with its commit and CRFsuite's figures in its own run."""
+        earlier = self._results.timings(file).get(processor(), {"systems": {}})
+        kept = {
+            name: {"commit": earlier.get("commit"), "peer": earlier["systems"][CRFSUITE.name]} | figures
+            for name, figures in earlier["systems"].items()
+        }
+        return {"systems": kept | systems}
 
     def _score(self, system: System, corpus: str, seed: int) -> Record:
         return in_new_process(measure.accuracy, system, CORPORA[corpus], self._model(system, corpus, seed))

@@ -26,6 +26,7 @@ class System:
         seeds: How many times it is trained on each.
         times_training: Whether its training is timed, which holds an idle machine for as long.
         slow: Whether its one pass over the test set takes longer than all the others' together.
+        is_headline: Whether the README and the chart show it.
     """
 
     name: str
@@ -38,6 +39,7 @@ class System:
     seeds: int = 1
     times_training: bool = False
     slow: bool = False
+    is_headline: bool = True
 
     @property
     def peer(self) -> ModuleType:
@@ -61,9 +63,13 @@ FAST, DEFAULT = (
     for preset in ("fast", "default")
 )
 FAST_ALONE, DEFAULT_ALONE = (
-    System(f"{preset}-no-base", f"`{preset}`, no base", preset, base="none") for preset in ("fast", "default")
+    System(f"{preset}-no-base", f"`{preset}`, no base", preset, base="none", is_headline=False)
+    for preset in ("fast", "default")
 )
-_PAPERS = (System(name, f"`{name}`", name) for name in ("grsemi-crf", "neurocrf-low-rank", "neurocrf-full-rank"))
+_PAPERS = (
+    System(name, f"`{name}`", name, is_headline=False)
+    for name in ("grsemi-crf", "neurocrf-low-rank", "neurocrf-full-rank")
+)
 _TRANSFORMER = System("transformer", "`transformer`", "transformer", corpora=(TIMED_CORPUS, "wnut17"), slow=True)
 _STUDENT = System("distilled", "`fast`, distilled", "fast", base="none", options=_student_options, teacher=_TRANSFORMER)
 _SPACY = System("spacy_ner", "spaCy", corpora=tuple(CORPORA))

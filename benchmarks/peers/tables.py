@@ -34,7 +34,12 @@ def tables(results: Results) -> dict[str, str]:
     def calibration(system: System, corpus: str) -> str:
         return _mean(_scores(results, system, corpus, "calibration_error"), 3)
 
+    def rounding(system: System, corpus: str) -> str:
+        f1, error = (_scores(results, system, corpus, f"rounding_{name}") for name in ("f1", "calibration_error"))
+        return f"{mean(f1):+.2f}, {mean(error):+.4f}" if f1 else ""
+
     return {
+        "rounding": _table(_CORPORA, rounding),
         "accuracy": _table(_CORPORA, accuracy),
         "robustness": _table(_ROBUSTNESS, robustness),
         "calibration-by-corpus": _table(_CORPORA, calibration),
@@ -70,10 +75,15 @@ def _timings(record: Record) -> str:
     def cell(system: System, name: str) -> str:
         if system.name not in figures:
             return ""
-        value = figures[system.name][name]
-        return f"{value:,.0f}" + ("" if system == CRFSUITE else f" ({times(value / figures[CRFSUITE.name][name])})")
+        ratio = "" if system == CRFSUITE else f" ({_ratio(figures[system.name], figures[CRFSUITE.name], name)})"
+        return f"{figures[system.name][name]:,.0f}{ratio}"
 
     return _table({name: _TIMINGS[name] for name in figures[CRFSUITE.name]}, cell)
+
+
+def _ratio(figures: Record, latest_peer: Record, name: str) -> str:
+    """A system that an earlier run timed has CRFsuite's figures from that run."""
+    return times(figures[name] / figures.get("peer", latest_peer)[name])
 
 
 def _headline(results: Results) -> str:
@@ -84,13 +94,14 @@ def _headline(results: Results) -> str:
         for corpus, title, note in (("conll2003", "CoNLL-2003", ""), ("conll2000", "CoNLL-2000", ", words only"))
     ]
     for name, title in _HEADLINE.items():
-        rows.append([title, *(times(figures[name] / timed[CRFSUITE][name]) for figures in timed.values())])
+        rows.append([title, *(_ratio(figures, timed[CRFSUITE], name) for figures in timed.values())])
     return table([f"One thread of {processor_title(HEADLINE_PROCESSOR)}", *(system.title for system in timed)], rows)
 
 
 def _headline_timings(results: Results) -> dict[System, Record]:
     record = results.timings("tagging").get(HEADLINE_PROCESSOR, {})
-    return {SYSTEMS[name]: figures for name, figures in record.get("systems", {}).items()}
+    timed = record.get("systems", {})
+    return {system: timed[name] for name, system in SYSTEMS.items() if name in timed and system.is_headline}
 
 
 def _scores(results: Results, system: System, corpus: str, name: str = "f1") -> list[float]:

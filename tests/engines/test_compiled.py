@@ -12,7 +12,6 @@ from segcrf.engines.engine import build_codec
 from segcrf.features.batch import Batch
 from segcrf.features.knowledge.clusters import Clusters
 from segcrf.network.config import NetworkConfig
-from segcrf.network.heads import HeadConfig
 from segcrf.network.heads.low_rank import LowRankConfig
 from segcrf.tagging import runtime_of
 from segcrf.training.export import as_read
@@ -62,11 +61,11 @@ def test_it_does_for_every_small_part(tmp_path, preset, config):
     assert_same_scores(runtime_of(segcrf.train(documents, dev="none", epochs=2, threads=1, **options)).model, documents)
 
 
+@pytest.mark.usefixtures("own_kinds")
 def test_a_subclass_of_a_compiled_part_runs_as_a_graph():
     class DoubledConfig(LowRankConfig):
         kind: str = "doubled"
 
-    del HeadConfig.kinds["doubled"]
     assert NetworkConfig().loops
     assert NetworkConfig(head=DoubledConfig()).loops is None
 

@@ -18,6 +18,7 @@ from segcrf.model.signature import Reach
 from segcrf.network import encoders
 from segcrf.network.config import FAMILIES
 from segcrf.network.encoders import EncoderConfig
+from segcrf.network.encoders.none import NoEncoderConfig
 from segcrf.network.encoders.window import WindowConfig
 from segcrf.network.heads import HeadConfig
 from segcrf.tagging import runtime_of
@@ -190,7 +191,10 @@ def test_a_part_that_forgets_a_declaration_cannot_be_defined():
 
 
 def test_a_graph_is_the_same_for_any_weights_and_says_nothing_of_the_machine(capfd, recwarn):
-    config = {"encoder": {"kind": "none", "document_context": False}}
+    class UncompiledConfig(NoEncoderConfig):  # A subclass does not inherit the compiled form.
+        kind: str = "uncompiled"
+
+    config = {"encoder": {"kind": "uncompiled", "document_context": False}}
     taggers = (train(CORPUS[:5], preset="fast", config=config, epochs=1, seed=seed) for seed in (0, 1))
     first, second = (runtime_of(tagger).model.members[0] for tagger in taggers)
     assert first.engine == second.engine
