@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import re
 import subprocess
@@ -20,6 +21,7 @@ from benchmarks.harness.processes import MEGABYTE, seconds
 from benchmarks.harness.product import MODEL_FLAG, same_spans, tag_all
 from benchmarks.harness.text import new_word, news
 from segcrf import SegcrfError, Tagger
+from segcrf.service.limits import Limits
 
 SENTENCES_A_REQUEST = 64
 ROUNDS = 10
@@ -42,9 +44,9 @@ def service(model: Path, threads: int) -> Iterator[tuple[int, psutil.Process]]:
             process.kill()
 
 
-def encode(texts: list[str]) -> bytes:
+def encode(texts: list[str], path: str = "/tag") -> bytes:
     body = json.dumps({"texts": texts}).encode()
-    return b"POST /tag HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    return b"POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (path.encode(), len(body), body)
 
 
 async def send_all(port: int, requests: list[bytes], clients: int) -> dict[int, tuple[bytes, float]]:
@@ -95,15 +97,35 @@ def run_round(port: int, tagger: Tagger, requests: list[list[str]], clients: int
     return {"library": library, "service": served, "tokens": tokens, "wrong": wrong, "latencies": latencies}
 
 
-async def probe_health(port: int, text: str) -> tuple[float, float]:
-    """Give the seconds that one long text takes, and the most that `/health` takes meanwhile."""
-    tagging = asyncio.create_task(send_all(port, [encode([text])], 1))
+def largest_requests(sentences: list[str]) -> dict[str, bytes]:
+    """Fill a body to the default limit, with one text and with as many as are allowed."""
+    text, room = " ".join(sentences * 20)[: Limits.body_bytes], Limits.body_bytes - 5 * Limits.texts
+    text = text[: room - (len(json.dumps(text)) - len(text))]  # Escapes, quotes and commas take room too.
+    size = math.ceil(len(text) / Limits.texts)
+    many = [text[start : start + size] for start in range(0, len(text), size)]
+    return {
+        f"4 MB to `{path}`, as {shape}": encode(texts, path)
+        for path in ("/tag", "/redact")
+        for shape, texts in (("one text", [text]), (f"{len(many):,} texts", many))
+    }
+
+
+async def probe_health(port: int, request: bytes) -> dict[str, float]:
+    """Give the time that a large request takes, and the most that `/health` takes meanwhile."""
+    tagging = asyncio.create_task(send_all(port, [request], 1))
     slowest = 0.0
     while not tagging.done():
         answers = await send_all(port, [b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"], 1)
         slowest = max(slowest, answers[0][1])
         await asyncio.sleep(0.01)
-    return tagging.result()[0][1], slowest
+    if not (answers := tagging.result()):
+        raise SegcrfError("A large request was lost or refused.")
+    return {"seconds": round(answers[0][1], 2), "slowest_health_milliseconds": round(1000 * slowest)}
+
+
+def megabytes(process: psutil.Process) -> float:
+    """With its workers. A page that they share counts once."""
+    return round(sum(each.memory_full_info().pss for each in [process, *process.children()]) / MEGABYTE, 1)
 
 
 def measure(model: Path, count: int, clients: int, threads: int) -> Record:
@@ -114,8 +136,8 @@ def measure(model: Path, count: int, clients: int, threads: int) -> Record:
         for first in range(ROUNDS):  # Turn about, so that a change in the machine's speed meets both alike.
             requests = [texts_of(number, sentences) for number in range(first, count, ROUNDS)]
             rounds.append(run_round(port, tagger, requests, clients))
-            memory.append(round(process.memory_info().rss / MEGABYTE, 1))
-        long_text, health = asyncio.run(probe_health(port, " ".join(sentences * 20)[: 3 * MEGABYTE]))
+            memory.append(megabytes(process))
+        large = {name: asyncio.run(probe_health(port, each)) for name, each in largest_requests(sentences).items()}
     total = {name: sum(each[name] for each in rounds) for name in ("library", "service", "tokens", "wrong")}
     latencies = [latency for each in rounds for latency in each["latencies"]]
     if (lost := count - len(latencies)) or total["wrong"]:
@@ -134,8 +156,7 @@ def measure(model: Path, count: int, clients: int, threads: int) -> Record:
         "ratio": round(total["library"] / total["service"], 2),
         "milliseconds": {"median": round(1000 * percentiles[49]), "p99": round(1000 * percentiles[98])},
         "megabytes_after_each_round": memory,
-        "long_text_seconds": round(long_text, 2),
-        "slowest_health_seconds": round(health, 2),
+        "large_requests": large,
     }
 
 
@@ -148,10 +169,13 @@ def draw(record: Record) -> str:
         ("Share of the library's speed", "{ratio}"),
         ("Latency with the queue: median; 99th percentile", "{milliseconds[median]} ms; {milliseconds[p99]} ms"),
         ("Memory after a tenth of the requests; after all", "{memory[0]:.0f} MB; {last:.0f} MB"),
-        ("One text of 3 MB; slowest `/health` meanwhile", "{long_text_seconds} s; {slowest_health_seconds} s"),
     ]
     values = {**record, "memory": (memory := record["megabytes_after_each_round"]), "last": memory[-1]}
-    return table(["Measure", "Result"], ([cell.format_map(values) for cell in row] for row in rows))
+    large = (
+        [f"{name}; slowest `/health` meanwhile", "{seconds} s; {slowest_health_milliseconds} ms".format_map(times)]
+        for name, times in record["large_requests"].items()
+    )
+    return table(["Measure", "Result"], [*([cell.format_map(values) for cell in row] for row in rows), *large])
 
 
 FLAGS = {

@@ -1,10 +1,10 @@
-import threading
+import multiprocessing
 from contextlib import ExitStack
 
 import pytest
 
 import segcrf
-from segcrf.service.app import create_app
+from segcrf.service.app import open_app
 from segcrf.service.limits import Limits
 from segcrf.tagging import runtime_of
 from tests.browser import browser, show  # noqa: F401
@@ -21,7 +21,7 @@ def start(tagger):
     """Serve on a free port of the loopback until the test ends: `client = start(Limits(texts=2), token="secret")`."""
     with ExitStack() as servers:
         yield lambda limits=Limits(), tagger=tagger, **options: servers.enter_context(  # noqa: B008
-            running(create_app(tagger, limits, **options))
+            running(servers.enter_context(open_app(tagger, limits, **options)))
         )
 
 
@@ -30,7 +30,7 @@ class HeldTagger(segcrf.Tagger):
 
     def __init__(self, model):
         super().__init__(model)
-        self.entered, self.release = threading.Semaphore(0), threading.Event()
+        self.entered, self.release = multiprocessing.Semaphore(0), multiprocessing.Event()
 
     def tag_many(self, texts, threshold=None):
         if [document.text for document in texts] == ["hold"]:

@@ -8,7 +8,6 @@ import pytest
 
 import segcrf
 from segcrf import SegcrfError
-from segcrf.service.app import create_app
 from segcrf.service.limits import Limits
 from tests.manual import deployment_example
 from tests.service.clients import DEADLINE, finish
@@ -138,7 +137,7 @@ def test_a_full_queue_refuses_at_once_but_health_answers(start, held):
     assert [first.result().status, finish(second, BODY).status, client.tag("Mira").status] == [200, 200, 200]
 
 
-def test_a_second_thread_answers_while_the_first_is_busy(start, held):
+def test_a_second_worker_answers_while_the_first_is_busy(start, held):
     client = start(Limits(waiting=0), held, threads=2)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(client.tag, "hold")
@@ -170,27 +169,25 @@ def test_a_local_service_answers_only_to_local_names(start):
 
 
 def test_a_fault_is_logged_without_the_text(start, held, monkeypatch, caplog):
+    monkeypatch.setattr(held, "tag_many", lambda documents, threshold: [{"raw text": []}[documents[0].text]])
     client = start(Limits(waiting=0), held)
-    with monkeypatch.context() as patch:
-        patch.setattr(held, "tag_many", lambda documents, threshold: {}[documents[0].text])
-        assert client.tag("confidential").status == 500
+    assert client.tag("confidential").status == 500
     assert "KeyError" in caplog.text
     assert "confidential" not in caplog.text
-    assert client.tag("Mira").status == 200
+    assert client.tag("raw text").status == 200
 
 
 def test_a_text_past_the_librarys_limit_is_the_clients_mistake(start, monkeypatch):
-    client = start()
-    monkeypatch.setattr("segcrf.document.offsets.MAX_CHARACTERS", 5)
-    answer = client.tag("Mira ran")
+    monkeypatch.setattr("segcrf.document.offsets.MAX_CHARACTERS", 10)
+    answer = start().tag("Mira Voss ran")
     assert (answer.status, "Split it" in answer.json["detail"]) == (422, True)
 
 
-def test_a_model_that_needs_token_features_is_refused_at_the_start():
+def test_a_model_that_needs_token_features_is_refused_at_the_start(start):
     documents = [segcrf.Document(["Mira", "ran"], [(0, 1, "PER")], features=[{"pos": "NNP"}, {"pos": "VBD"}])] * 4
     tagger = segcrf.train(documents, dev="none", preset="fast", epochs=1, threads=1)
     with pytest.raises(SegcrfError, match="token features: pos"):
-        create_app(tagger, Limits())
+        start(tagger=tagger)
 
 
 def test_redact_sends_back_only_what_the_library_leaves(start, tagger):

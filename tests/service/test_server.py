@@ -1,16 +1,18 @@
 import itertools
 import json
+import multiprocessing
 import os
 import re
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from types import SimpleNamespace
 
 import pytest
 
+from segcrf.service.app import open_app
 from tests.service.clients import DEADLINE, Client, finish, running
 
 BODY = b'{"texts": ["Mira Voss ran"]}'
@@ -61,6 +63,10 @@ def test_a_client_that_does_not_read_cannot_keep_the_service_from_stopping(tiny_
 def serve(cli, tiny_model, monkeypatch):
     """Run the command without opening a socket, and note the address and the app that it would have served."""
     served = SimpleNamespace(address=None)
+    apps = ExitStack()
+
+    def keep_open(*arguments, **options):
+        return nullcontext(apps.enter_context(open_app(*arguments, **options)))
 
     def listen(family, address, port):
         served.address = address, port
@@ -72,12 +78,14 @@ def serve(cli, tiny_model, monkeypatch):
             if token is not None:
                 patch.setenv("SEGCRF_TOKEN", token)
             patch.setattr("segcrf.service.server._listen", listen)
+            patch.setattr("segcrf.service.server.open_app", keep_open)
             patch.setattr("signal.signal", lambda *_: None)
             patch.setattr("uvicorn.Server.run", lambda server, _: setattr(served, "app", server.config.app))
             served.status, _, served.err = cli("serve", tiny_model, *arguments)
         return served
 
-    return run
+    with apps:
+        yield run
 
 
 @pytest.mark.parametrize(
@@ -136,6 +144,7 @@ def test_a_port_in_use_is_a_plain_error(cli, tiny_model):
         status, _, message = cli("serve", tiny_model, "--port", taken.getsockname()[1])
     assert status == 2
     assert "another --port" in message
+    assert not multiprocessing.active_children()
 
 
 def test_without_the_extra_the_command_says_what_to_install(cli, monkeypatch):

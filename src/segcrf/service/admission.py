@@ -1,24 +1,18 @@
 """Deciding, on as little of a request as possible, whether to take it on."""
 
 import asyncio
-import json
 import re
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from segcrf.errors import brief
 from segcrf.service.limits import Limits
-from segcrf.service.schema import RedactRequest, TagRequest
-
-Asked = TypeVar("Asked", TagRequest, RedactRequest)
 
 _LOCAL_HOST = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _LINGER_SECONDS = 5
@@ -42,7 +36,7 @@ async def check_local(request: Request) -> None:
         raise HTTPException(403, "Ask for localhost or 127.0.0.1, or start the service with a token or --no-token.")
 
 
-async def read_body(request: Request, limits: Limits) -> bytearray:
+async def read_body(request: Request, limits: Limits) -> bytes:
     """Read no further than the limit, and nothing at all if the declared length is past it."""
     _check_length(int(request.headers.get("content-length", 0)), limits)
     body = bytearray()
@@ -54,36 +48,12 @@ async def read_body(request: Request, limits: Limits) -> bytearray:
     except (TimeoutError, ClientDisconnect):
         detail = f"The body did not arrive within {limits.body_seconds:g} seconds. Send it again."
         raise HTTPException(408, detail, {"Connection": "close"}) from None
-    return body
+    return bytes(body)
 
 
 def _check_length(length: int, limits: Limits) -> None:
     if length > limits.body_bytes:
         raise HTTPException(413, f"A body may have {limits.body_bytes:,} bytes. Send fewer or shorter texts at a time.")
-
-
-def parse(body: bytearray, kind: type[Asked], limits: Limits) -> Asked:
-    """Read JSON whatever the declared type, since `curl -d` calls it a form."""
-    try:
-        # Not pydantic's parser, which refuses the lone surrogate that is left where a client has cut an emoji in two.
-        asked = kind.model_validate(json.loads(body))
-    except ValidationError as error:
-        raise HTTPException(422, _explain(error, kind)) from None
-    except (ValueError, RecursionError) as error:
-        raise HTTPException(422, f'The body is not valid JSON: {error}. Send {{"texts": ["..."]}} in UTF-8.') from None
-    if len(asked.texts) > limits.texts:
-        raise HTTPException(422, f"A request may have {limits.texts:,} texts, not {len(asked.texts):,}. Split it.")
-    if isinstance(asked, TagRequest) and (asked.n_best or 0) * sum(map(len, asked.texts)) > limits.body_bytes:
-        detail = f"n_best times the number of characters may be {limits.body_bytes:,}. Ask for fewer, or send less."
-        raise HTTPException(422, detail)
-    return asked
-
-
-def _explain(error: ValidationError, kind: type[Asked]) -> str:
-    fault = error.errors(include_input=False)[0]
-    cause = f"At {brief('.'.join(map(str, fault['loc'])))}: {fault['msg']}. " if fault["loc"] else ""
-    others = " and ".join(f'"{field.alias or name}"' for name, field in kind.model_fields.items() if name != "texts")
-    return f'{cause}Send an object such as {{"texts": ["..."]}}, optionally with {others}.'
 
 
 class Lingering:

@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-import traceback
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -12,52 +11,54 @@ from typing import Any
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi_offline import FastAPIOffline
 
-from segcrf.document import Document
-from segcrf.errors import SegcrfError, discreetly
-from segcrf.formats import Place, Record, WriteOptions
-from segcrf.formats.catalog.jsonl import JsonLinesWriter
-from segcrf.formats.json_values import dump_line
-from segcrf.service import admission, page
-from segcrf.service.admission import Asked
+from segcrf.service import admission, answers, page
 from segcrf.service.limits import Limits
 from segcrf.service.schema import Health, RedactRequest, RedactResponse, Refusal, TagRequest, TagResponse
+from segcrf.service.workers import WorkerLostError, Workers
 from segcrf.tagging import Tagger, runtime_of
-from segcrf.tagging.redaction import Redactor
-from segcrf.tagging.streams import tag_records
 
 logger = logging.getLogger(__name__)
 
+_Workers = Workers[bytes | answers.Refused | answers.Failed]
+_FIRST_BODY = b'{"texts": ["raw text"], "threshold": 0.5, "n_best": 2}'
 
-def create_app(
+
+@contextmanager
+def open_app(
     tagger: Tagger, limits: Limits, *, threads: int = 1, token: str | None = None, local_only: bool = False
-) -> FastAPI:
-    """Build the service.
+) -> Iterator[FastAPI]:
+    """Build the service, with workers that last until the block ends.
 
     Args:
-        threads: How many requests are tagged at a time. None is tagged on the event loop, which stays free to answer.
+        threads: How many requests are tagged at a time, each in a process of its own.
         token: What `/tag` and `/redact` need as a bearer token.
         local_only: Whether those must be asked for by a name of this machine's loopback.
     """
-    # Compiles the kernels before anyone waits for them, and refuses a model that cannot tag raw text.
-    _tag(tagger, TagRequest(texts=["raw text"], threshold=0.5, n_best=2))
+    # Compiles the kernels once for all, and refuses a model that cannot tag raw text.
+    answers.tag(tagger, Limits(), _FIRST_BODY)
     tagger.tag("raw text")
-    pool = ThreadPoolExecutor(threads, "segcrf-tagger")
-    places = asyncio.Semaphore(threads + limits.waiting)
+    with closing(Workers(partial(answers.answer, tagger, limits), threads)) as workers:
+        for _ in range(threads):  # They take turns. One that is not forked has yet to load the model.
+            workers.submit(answers.tag, _FIRST_BODY).result()
+        app = FastAPIOffline(title="segcrf", version=version("segcrf"), redoc_url=None)
+        app.add_middleware(admission.Lingering)
+        page.add_routes(app, runtime_of(tagger).lattice.nested)
+        _add_routes(app, workers, limits, token, local_only)
+        yield app
 
-    app = FastAPIOffline(title="segcrf", version=version("segcrf"), redoc_url=None)
-    app.add_middleware(admission.Lingering)
-    page.add_routes(app, runtime_of(tagger).lattice.nested)
+
+def _add_routes(app: FastAPI, workers: _Workers, limits: Limits, token: str | None, local_only: bool) -> None:
+    places = asyncio.Semaphore(workers.count + limits.waiting)
     guards = [Depends(admission.token_guard(token))] if token else []
     if local_only:
         guards.append(Depends(admission.check_local))
 
     # The body is not a parameter, which FastAPI would read whole before any check.
-    async def respond(request: Request, kind: type[Asked], answer: Callable[[Tagger, Asked], bytes]) -> Response:
+    async def respond(request: Request, route: answers.Route) -> Response:
         if places.locked():
             raise HTTPException(503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
         async with places:
-            asked = admission.parse(await admission.read_body(request, limits), kind, limits)
-            content = await asyncio.get_running_loop().run_in_executor(pool, _or_refuse, partial(answer, tagger, asked))
+            content = await _ask(workers, route, await admission.read_body(request, limits))
         return Response(content, media_type="application/json")
 
     post = partial(app.post, dependencies=guards)
@@ -66,13 +67,12 @@ def create_app(
     @post("/tag", operation_id="tag", response_model=TagResponse, **describe(TagRequest))
     async def tag(request: Request) -> Response:
         """Find the labelled spans in each text."""
-        return await respond(request, TagRequest, _tag)
+        return await respond(request, answers.tag)
 
     @post("/redact", operation_id="redact", response_model=RedactResponse, **describe(RedactRequest))
     async def redact(request: Request) -> Response:
         """Hide the spans in each text."""
-        with discreetly():
-            return await respond(request, RedactRequest, _redact)
+        return await respond(request, answers.redact)
 
     @app.head("/health", include_in_schema=False)  # What many monitors send.
     @app.get("/health", operation_id="health")
@@ -80,10 +80,10 @@ def create_app(
         """Answers once the model is ready, however busy it is. Needs no token."""
         return Health(status="ok")
 
-    return app
 
-
-def _describe(limits: Limits, has_token: bool, local_only: bool, kind: type[Asked]) -> dict[str, Any]:
+def _describe(
+    limits: Limits, has_token: bool, local_only: bool, kind: type[TagRequest | RedactRequest]
+) -> dict[str, Any]:
     too_many = f", or `n_best` times its characters is over {limits.body_bytes:,}" * (kind is TagRequest)
     refusals = {
         401: has_token and "The bearer token is missing or wrong.",
@@ -101,26 +101,15 @@ def _describe(limits: Limits, has_token: bool, local_only: bool, kind: type[Aske
     }
 
 
-def _or_refuse(answer: Callable[[], bytes]) -> bytes:
+async def _ask(workers: _Workers, route: answers.Route, body: bytes) -> bytes:
     try:
-        return answer()
-    except SegcrfError as error:
-        raise HTTPException(422, str(error)) from None
-    except Exception as error:
-        # An exception's message may quote the text, so only its type and place are logged.
-        logger.error(
-            "Tagging raised %s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-        )
-        raise HTTPException(500, "Tagging failed. The service's log says where.") from None
-
-
-def _tag(tagger: Tagger, asked: TagRequest) -> bytes:
-    records = [Record(Place("the request"), Document.from_text(text)) for text in asked.texts]
-    tag_records(tagger, records, asked.threshold, asked.n_best)
-    return b'{"results":[%s]}' % b",".join(map(bytes.rstrip, JsonLinesWriter(WriteOptions()).encode(records)))
-
-
-def _redact(tagger: Tagger, asked: RedactRequest) -> bytes:
-    redactor = Redactor.of(runtime_of(tagger), asked.labels)
-    texts = redactor.redact(list(map(Document.from_text, asked.texts)), asked.style)
-    return dump_line({"results": [{"text": text} for text in texts], "recall": redactor.recall})
+        answer = await asyncio.wrap_future(workers.submit(route, body))
+    except WorkerLostError:
+        logger.error("A worker process was killed, perhaps for memory. Another will take its place.")
+        raise HTTPException(500, "Tagging was cut short, perhaps for memory. Try again, or send less.") from None
+    if isinstance(answer, answers.Refused):
+        raise HTTPException(422, answer.detail)
+    if isinstance(answer, answers.Failed):
+        logger.error("Tagging raised %s", answer.trace)
+        raise HTTPException(500, "Tagging failed. The service's log says where.")
+    return answer

@@ -10,7 +10,7 @@ class Limits:
     Attributes:
         body_bytes: In one request. It also bounds `n_best` times the characters, and so the answer.
         texts: In one request.
-        waiting: Requests that are arriving or queued, besides one for each thread.
+        waiting: Requests that are arriving or queued, besides one for each worker.
         body_seconds: For a body to arrive, so that a stalled client gives up its place.
     """
 

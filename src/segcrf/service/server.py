@@ -12,7 +12,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from segcrf.errors import SegcrfError
-from segcrf.service.app import create_app
+from segcrf.service.app import open_app
 from segcrf.service.limits import Limits
 from segcrf.support.files import PathLike
 from segcrf.tagging import load
@@ -43,9 +43,11 @@ def serve(
             f"Other machines could reach {host}, so it needs a token. "
             f"Set {TOKEN_VARIABLE} to a long secret, or let anyone in with --no-token."
         )
-    app = create_app(load(model, rules=rules), limits, threads=threads, token=token, local_only=local_only)
-    server = _configure(app)
-    with _listen(family, address, port) as listener:
+    with (
+        open_app(load(model, rules=rules), limits, threads=threads, token=token, local_only=local_only) as app,
+        _listen(family, address, port) as listener,
+    ):
+        server = _configure(app)
         # Once it has stopped, uvicorn raises the signal again, and the default handler would make that a failure.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
@@ -69,7 +71,7 @@ def _configure(app: FastAPI) -> uvicorn.Server:
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # uvicorn's own limit cancels tasks, but Python would then still wait for a thread that is tagging.
+        # uvicorn's own limit cancels tasks, but Python would then still wait for a worker's answer.
         deadline = threading.Timer(STOP_SECONDS, _abandon_requests)
         deadline.daemon = True
         deadline.start()
