@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,14 +10,16 @@ from unittest.mock import patch
 
 from pyspark.sql import SparkSession
 
+import segcrf
+
 
 @contextmanager
-def local_cluster(**variables: str) -> Iterator[SparkSession]:
+def local_cluster(more_settings: Mapping[str, str] | None = None, **variables: str) -> Iterator[SparkSession]:
     """Two workers, each with one core and 1 GB. They can import this checkout's modules, and get the `variables`."""
     with TemporaryDirectory() as folder:
         environment = {
             "PYSPARK_PYTHON": sys.executable,
-            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PYTHONPATH": os.pathsep.join(str(Path(file).parents[1]) for file in (__file__, segcrf.__file__)),
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "localhost",
         }
@@ -31,6 +33,7 @@ def local_cluster(**variables: str) -> Iterator[SparkSession]:
             "spark.scheduler.minRegisteredResourcesRatio": "1",
             "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
             "spark.cores.max": "2",
+            **(more_settings or {}),
         }
         with patch.dict(os.environ, environment | variables):
             session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
