@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 import pytest
 
 from segcrf import SegcrfError, load, train
+from segcrf.support import worker
 from segcrf.tagging import workers
 from segcrf.tagging.streams import SMALLEST_SHARED_BYTES, TagOptions, tag_stream
 from tests.corpora import people_and_places
@@ -29,9 +30,9 @@ def large_file(folder, kind):
 
 
 @pytest.mark.parametrize(("kind", "on_error", "status"), [("txt", "keep", 0), ("jsonl", "fail", 2)])
-@pytest.mark.parametrize("start", sorted({workers.START_METHOD, "spawn"}))
+@pytest.mark.parametrize("start", sorted({worker.START_METHOD, "spawn"}))
 def test_output_is_that_of_one_thread(cli, tiny_model, tmp_path, monkeypatch, start, kind, on_error, status):
-    monkeypatch.setattr(workers, "START_METHOD", start)
+    monkeypatch.setattr(worker, "START_METHOD", start)
     arguments = "tag", tiny_model, large_file(tmp_path, kind), "--on-error", on_error
     alone, shared = cli(*arguments), cli(*arguments, "--threads", 2)
     assert shared == alone
@@ -51,9 +52,9 @@ def test_workers_can_run_a_graph_that_the_command_has_opened(cli, tmp_path):
     assert "Mira Voss" in json.loads(shared.out.splitlines()[0])["spans"][0]["text"]
 
 
-@pytest.mark.parametrize("start", sorted({workers.START_METHOD, "spawn"}))
+@pytest.mark.parametrize("start", sorted({worker.START_METHOD, "spawn"}))
 def test_workers_have_the_rules(cli, tiny_model, tmp_path, monkeypatch, start):
-    monkeypatch.setattr(workers, "START_METHOD", start)
+    monkeypatch.setattr(worker, "START_METHOD", start)
     (rules := tmp_path / "rules.toml").write_text("[SHIP]\nterms = ['ships']\npatterns = ['\\d+']")
     arguments = "tag", tiny_model, large_file(tmp_path, "txt"), "--on-error", "keep", "--rules", rules
     shared = cli(*arguments, "--threads", 2)

@@ -14,7 +14,8 @@ from fastapi_offline import FastAPIOffline
 from segcrf.service import admission, answers, page
 from segcrf.service.limits import Limits
 from segcrf.service.schema import Health, RedactRequest, RedactResponse, Refusal, TagRequest, TagResponse
-from segcrf.service.workers import WorkerLostError, Workers
+from segcrf.service.workers import Workers
+from segcrf.support.worker import WorkerLostError
 from segcrf.tagging import Tagger, runtime_of
 
 logger = logging.getLogger(__name__)
