@@ -65,8 +65,8 @@ def test_workers_have_the_rules(cli, tiny_model, tmp_path, monkeypatch, start):
 
 def test_a_killed_worker_is_a_plain_error(tiny_model, tmp_path):
     def kill_workers(content):
-        for worker in multiprocessing.active_children():
-            worker.kill()
+        for child in multiprocessing.active_children():
+            child.kill()
 
     with pytest.raises(SegcrfError, match="worker process was killed"):
         tag_stream(
