@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import signal
 import sys
 from dataclasses import replace
@@ -16,6 +17,9 @@ from tests.corpora import firms_and_places, people_and_places
 
 # Tests run in several processes, whose torch threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Without a GPU, its kernels run in Triton's interpreter. Triton looks when it is imported, which torch may do.
+if not shutil.which("nvidia-smi"):
+    os.environ.setdefault("TRITON_INTERPRET", "1")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -4,11 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from segcrf.crf import gpu
 from segcrf.crf.autograd import eager
 from segcrf.crf.backends import Backend, backend_for
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError
 from segcrf.lattice.potentials import BoolArray, IntArray
+from segcrf.network.transfer import moved
 from segcrf.support.jit import kernel
 
 __all__ = ["CRF"]
@@ -47,39 +49,60 @@ class CRF(nn.Module):
         """Compute the log-likelihood of the tags. Negate it for a loss.
 
         The reduction is `none`, for [B]; the `sum` or `mean` over the items; or `token_mean`, over the unmasked tokens.
+        On a GPU a tag that is out of range gives NaN, since raising an error would mean waiting for the device.
         """
         if reduction not in _REDUCTIONS:
             raise SegcrfError(f"invalid reduction: {reduction}; expected one of {', '.join(_REDUCTIONS)}.")
-        scores, sequences, present = self._pack(emissions, mask)
-        path = self._path_of(tags, present, emissions.shape[:2])
+        scores = self._checked_scores(emissions, mask)
+        require_shape("tags", tags, emissions.shape[:2])
+        if tags.dtype.is_floating_point:
+            raise SegcrfError(f"tags has type {tags.dtype}; expected integers.")
+        edges = self._edges()
+        if gpu.serves((scores, *edges), 1):
+            return self._likelihood_on_gpu((scores, *edges), tags, mask, reduction)
+        scores, sequences, present = self._pack(scores, mask)
+        path = self._path_of(tags, present)
         if scores.dim() == 2:
             path = path[present.ravel()]
         terms = np.count_nonzero(present) if reduction == "token_mean" else len(present) if reduction == "mean" else 1
         divisor = None if reduction == "none" else max(int(terms), 1)
-        return self._backend(scores, sequences).log_likelihood(path, divisor)
+        return Backend((scores, *edges), 1, sequences).log_likelihood(path, divisor)
 
     @eager
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """Find each item's best tags, one for each unmasked position."""
-        scores, sequences, _ = self._pack(emissions, mask)
-        tags = self._backend(scores, sequences).best_path()[:, 1].tolist()
+        scores, sequences, _ = self._pack(self._checked_scores(emissions, mask), mask)
+        tags = backend_for((scores, *self._edges()), 1, sequences).best_path()[:, 1].tolist()
         return [tags[first:last] for first, last in sequences.tolist()]
 
-    def _backend(self, scores: Tensor, sequences: IntArray) -> Backend:
-        return backend_for((scores, self.transitions, self.start_transitions, self.end_transitions), 1, sequences)
+    def _edges(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.transitions, self.start_transitions, self.end_transitions
 
-    def _pack(self, emissions: Tensor, mask: Tensor | None) -> tuple[Tensor, IntArray, BoolArray]:
+    def _checked_scores(self, emissions: Tensor, mask: Tensor | None) -> Tensor:
+        """[B, T, C]."""
+        require_shape("emissions", emissions, (*("BT" if self.batch_first else "TB"), self.num_tags))
+        if mask is not None:
+            require_shape("mask", mask, emissions.shape[:2])
+        return emissions if self.batch_first else emissions.transpose(0, 1)
+
+    def _likelihood_on_gpu(
+        self, tensors: tuple[Tensor, ...], tags: Tensor, mask: Tensor | None, reduction: str
+    ) -> Tensor:
+        """The kernels read the tags and the mask as they are, holes and all."""
+        from segcrf.crf.gpu.passes import Batch, differentiate
+
+        def by_item(tensor: Tensor) -> Tensor:
+            return moved(tensor if self.batch_first else tensor.T, tensors[0].device).contiguous()
+
+        batch = Batch(len(tensors[0]), 1, present=None if mask is None else by_item(mask), tags=by_item(tags))
+        return differentiate(tensors, batch, reduction)
+
+    def _pack(self, scores: Tensor, mask: Tensor | None) -> tuple[Tensor, IntArray, BoolArray]:
         """Return the lattice's scores, its sequences, and the mask as [B, T].
 
         The scores are [B, T, C], unless the mask has holes: then they are only its positions, [rows, C].
         """
-        require_shape("emissions", emissions, (*("BT" if self.batch_first else "TB"), self.num_tags))
-        scores = emissions if self.batch_first else emissions.transpose(0, 1)
-        if mask is None:
-            present = np.ones(scores.shape[:2], bool)
-        else:
-            require_shape("mask", mask, emissions.shape[:2])
-            present = self._by_item(mask, torch.bool)
+        present = np.ones(scores.shape[:2], bool) if mask is None else self._by_item(mask, torch.bool)
         sequences = np.empty((len(present), 2), np.int64)
         if not _find_sequences(present, sequences):
             return scores, sequences, present
@@ -91,10 +114,7 @@ class CRF(nn.Module):
         array = (tensor if tensor.dtype == kind else tensor.to(kind)).numpy(force=True)
         return np.ascontiguousarray(array if self.batch_first else array.T)
 
-    def _path_of(self, tags: Tensor, present: BoolArray, shape: torch.Size) -> IntArray:
-        require_shape("tags", tags, shape)
-        if tags.dtype.is_floating_point:
-            raise SegcrfError(f"tags has type {tags.dtype}; expected integers.")
+    def _path_of(self, tags: Tensor, present: BoolArray) -> IntArray:
         path = np.empty((present.size, 2), np.int64)
         wrong = _write_tags(self._by_item(tags, torch.int64), present, self.num_tags, path)
         if wrong:

@@ -1,4 +1,4 @@
-"""Which kernels serve a batch of lattices: those registered for its device, or else the CPU's."""
+"""Which kernels serve a batch of lattices: the GPU's if they can, or else the CPU's."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from segcrf.crf import gpu
 from segcrf.crf.autograd import differentiate, to_potentials
 from segcrf.lattice import LabelCodec, counts, viterbi
 from segcrf.lattice.potentials import BoolArray, IntArray
@@ -13,9 +14,6 @@ from segcrf.lattice.potentials import BoolArray, IntArray
 
 class Backend:
     """What a training or decoding step asks of a batch, on the CPU's kernels. Tensors elsewhere are copied to them.
-
-    Kernels for another device subclass this, override what they can do, and enter `BACKENDS`. Whatever they leave out,
-    or pass to `super()`, still works through a copy. They get the caller's own tensors.
 
     Attributes:
         tensors: The scores, transitions, start and end, in any shapes that flatten to those of `Potentials`.
@@ -52,12 +50,12 @@ class Backend:
         return viterbi.best_path(potentials, self.sequences, torch.get_num_threads())
 
 
-BACKENDS: dict[str, type[Backend]] = {}
-"""The kernels for other devices than the CPU, by the device's type, such as `cuda`."""
+def backend_for(
+    tensors: Sequence[Tensor], max_length: int, sequences: IntArray, lengths: Tensor | None = None
+) -> Backend:
+    """Choose the kernels. `lengths` are those of `GpuBackend`, and may be given only if `gpu.serves` the tensors."""
+    if not gpu.serves(tensors, max_length):
+        return Backend(tensors, max_length, sequences)
+    from segcrf.crf.gpu.backend import GpuBackend
 
-
-def backend_for(tensors: Sequence[Tensor], max_length: int, sequences: IntArray) -> Backend:
-    """Choose by the device of the scores."""
-    scores = tensors[0]
-    backend = Backend if scores.is_cpu else BACKENDS.get(scores.device.type, Backend)  # `device.type` is slow.
-    return backend(tensors, max_length, sequences)
+    return GpuBackend(tensors, max_length, sequences, lengths)

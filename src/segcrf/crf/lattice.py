@@ -2,14 +2,16 @@
 
 import copy
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 from operator import index
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeGuard
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from segcrf.crf import gpu
 from segcrf.crf.autograd import eager, padded_sequences, to_potentials, to_tensor, without_gradient
 from segcrf.crf.backends import Backend, backend_for
 from segcrf.crf.checks import require_shape
@@ -19,6 +21,7 @@ from segcrf.lattice.potentials import IntArray, Potentials, require_paths
 from segcrf.lattice.ranking import best_paths
 from segcrf.lattice.sampling import entropy, sample_paths
 from segcrf.lattice.threads import share_out
+from segcrf.network.transfer import moved
 
 
 class Segment(NamedTuple):
@@ -42,7 +45,8 @@ class Lattice:
         scores: [B, T, L, C]; `scores[b, t, d, c]` puts label c on the tokens [t, t + d + 1).
         transitions: [C, C], where `[i, j]` scores label j after label i; or [B, T, C, C], with a matrix for each token
             at which j may start, so `[b, 0]` is unused.
-        lengths: [B] integers from 0 to T; by default, all T.
+        lengths: [B] integers from 0 to T; by default, all T. Those on a GPU are not read until they must be, so there a
+            wrong one makes `log_partition` and `log_prob` NaN, and only the other queries raise.
         start: [C] or [B, C], the score of each label as the first; by default, 0.
         end: [C] or [B, C], the score of each label as the last; by default, 0.
     """
@@ -67,17 +71,33 @@ class Lattice:
         require_shape("transitions", transitions, (labels, labels), (batch, tokens, labels, labels))
         require_shape("start", self.start, (labels,), (batch, labels))
         require_shape("end", self.end, (labels,), (batch, labels))
-        self._sequences = padded_sequences(_checked_lengths(lengths, batch, tokens), tokens)
+        self._unread_lengths: Tensor | None = None
+        if gpu.serves(self._tensors, max_length) and _are_lengths_beside(lengths, scores):
+            self._unread_lengths = lengths.to(torch.int64, copy=True)
+        else:
+            self._sequences = padded_sequences(_checked_lengths(lengths, batch, tokens), tokens)
 
     @eager
     def log_partition(self) -> Tensor:
         """The log of the summed weight of all segmentations: [B], differentiable; -inf where none is legal."""
-        return self._backend().log_partition()
+        if self._unread_lengths is None:
+            return self._backend(self._sequences).log_partition()
+        batch, tokens = self.scores.shape[:2]
+        return self._backend(padded_sequences(np.full(batch, tokens), tokens), self._unread_lengths).log_partition()
 
     @eager
     def log_prob(self, segments: Sequence[Sequence[tuple[int, int, int]]]) -> Tensor:
         """The log probability of one segmentation for each item, given as `best` returns them: [B], differentiable."""
-        return self._backend().log_likelihood(self._path_of(segments))
+        batch, tokens = self.scores.shape[:2]
+        if len(segments) != batch:
+            raise SegcrfError(f"segments has {len(segments)} items; expected {batch}, a list of segments for each.")
+        triples = [_triples(each, item) for item, each in enumerate(segments)]
+        if self._unread_lengths is None:
+            return self._backend(self._sequences).log_likelihood(self._path_of(triples, self._sequences))
+        covered = np.array([each[-1][1] if each else 0 for each in triples]).clip(0, tokens).astype(np.int64)
+        sequences, lengths = padded_sequences(covered, tokens), self._unread_lengths
+        lengths = torch.where(lengths == moved(torch.from_numpy(covered), lengths.device), lengths, -1)
+        return self._backend(sequences, lengths).log_likelihood(self._path_of(triples, sequences))
 
     @eager
     def marginals(self) -> Tensor:
@@ -99,7 +119,7 @@ class Lattice:
     @eager
     def best(self) -> list[list[Segment]]:
         """Each item's most probable segmentation. It is an error if an item has no legal one."""
-        path = self._backend().best_path()
+        path = self._backend(self._sequences).best_path()
         return [_segments_of(path[first:last]) for first, last in self._sequences.tolist()]
 
     @eager
@@ -135,15 +155,21 @@ class Lattice:
         if allowed.dtype != torch.bool:
             raise SegcrfError(f"allowed has type {allowed.dtype}; expected torch.bool.")
         constrained = copy.copy(self)
-        constrained.scores = torch.where(allowed.to(self.scores.device), self.scores, -torch.inf)
+        constrained.scores = torch.where(moved(allowed, self.scores.device), self.scores, -torch.inf)
         return constrained
 
     @property
     def _tensors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.scores, self.transitions, self.start, self.end
 
-    def _backend(self) -> Backend:
-        return backend_for(self._tensors, self.scores.shape[2], self._sequences)
+    @cached_property
+    def _sequences(self) -> IntArray:
+        """The ranges of rows. Unless `__init__` has set them, this waits for the GPU."""
+        batch, tokens = self.scores.shape[:2]
+        return padded_sequences(_checked_lengths(self._unread_lengths, batch, tokens), tokens)
+
+    def _backend(self, sequences: IntArray, lengths: Tensor | None = None) -> Backend:
+        return backend_for(self._tensors, self.scores.shape[2], sequences, lengths)
 
     def _potentials(self) -> Potentials:
         return to_potentials(self._tensors, self.scores.shape[2], self._sequences)
@@ -156,14 +182,12 @@ class Lattice:
         transitions = transitions if len(transitions) == 1 else transitions[first:last]
         return Potentials(scores[first:last], transitions, *edges), np.array([[0, last - first]])
 
-    def _path_of(self, segments: Sequence[Sequence[tuple[int, int, int]]]) -> IntArray:
+    def _path_of(self, segments: Sequence[Sequence[tuple[int, int, int]]], sequences: IntArray) -> IntArray:
         batch, tokens, max_length, labels = self.scores.shape
-        if len(segments) != batch:
-            raise SegcrfError(f"segments has {len(segments)} items; expected {batch}, a list of segments for each.")
         lengths, states = [0] * (batch * tokens), [0] * (batch * tokens)
-        for item, (first, last) in enumerate(self._sequences.tolist()):
+        for item, (first, last) in enumerate(sequences.tolist()):
             reached = 0
-            for start, end, label in _triples(segments[item], item):
+            for start, end, label in segments[item]:
                 if not (start == reached < end <= min(start + max_length, last - first) and 0 <= label < labels):
                     fault = _fault(start, end, label, reached, last - first, max_length, labels)
                     raise SegcrfError(f"The segment {(start, end, label)} of item {item} {fault}.")
@@ -191,6 +215,13 @@ def _fault(start: int, end: int, label: int, reached: int, length: int, max_leng
     if start != reached:
         return f"should start at {reached}: segments cover every token once, in order"
     return "is empty" if end <= start else f"ends after the item's {length} tokens"
+
+
+def _are_lengths_beside(lengths: Tensor | Sequence[int] | None, scores: Tensor) -> TypeGuard[Tensor]:
+    """Whether they are on the scores' device, and have nothing wrong that shows without reading them."""
+    if not isinstance(lengths, Tensor) or lengths.dtype.is_floating_point or lengths.dtype == torch.bool:
+        return False
+    return lengths.device == scores.device and lengths.shape == scores.shape[:1]
 
 
 def _checked_lengths(lengths: Tensor | Sequence[int] | None, batch: int, tokens: int) -> IntArray:

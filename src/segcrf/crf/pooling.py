@@ -11,6 +11,7 @@ from segcrf.crf.autograd import eager
 from segcrf.crf.checks import require_shape
 from segcrf.errors import SegcrfError, suggest
 from segcrf.lattice.potentials import IntArray
+from segcrf.network.transfer import moved
 
 
 @eager
@@ -45,7 +46,7 @@ def pool_words(
         sources, targets = sources[firsts], targets[firsts]
 
     def tensor(array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=hidden.device)
+        return moved(torch.from_numpy(array), hidden.device)
 
     pieces = hidden.flatten(0, 1).index_select(0, tensor(sources))
     if pooling == "mean":

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from segcrf.crf import gpu
 from segcrf.crf.autograd import eager, padded_sequences, to_potentials
 from segcrf.crf.backends import backend_for
 from segcrf.crf.checks import require_shape
@@ -22,6 +23,7 @@ from segcrf.lattice.nested.conditions import count_lost
 from segcrf.lattice.potentials import BoolArray, IntArray
 from segcrf.network.heads import HeadConfig, HeadOutput
 from segcrf.network.heads.two_ends import UNLIKELY, TwoEndsConfig
+from segcrf.network.transfer import moved
 
 _NESTED_LENGTH = 8
 
@@ -32,7 +34,8 @@ class SpanCRF(nn.Module):
     """Finds labelled spans, of any length, over word states. There are no tags to encode or repair.
 
     Every method takes `words` [B, T, hidden_size] and `mask` [B, T], which is true on each item's words and false on
-    the padding after them; None means no padding. Ranges are half-open, in words.
+    the padding after them; None means no padding. Ranges are half-open, in words. The loss does not read a mask that is
+    on a GPU, so there a hole in it, or a span on padding, gives NaN instead of an error.
 
     Args:
         hidden_size: The width of a word's state.
@@ -82,8 +85,8 @@ class SpanCRF(nn.Module):
         """Build the lattice. Its label 0 is O, and 1 + 4k to 4 + 4k are `labels[k]`'s Single, End, Begin, Inside."""
         if self._codec.nested:
             raise SegcrfError("A Lattice holds spans that do not overlap. With nested=True, use loss and decode.")
-        lengths = self._lengths(words, mask)
-        scores, transitions, start, end = self._score(words, mask)
+        scores, transitions, start, end = output = self._score(words, mask)
+        lengths = self._lengths_for_loss(words, mask, output)
         batch, tokens, _ = words.shape
 
         def padded(packed: Tensor) -> Tensor:
@@ -112,8 +115,9 @@ class SpanCRF(nn.Module):
         """
         if reduction not in ("mean", "sum", "none"):
             raise SegcrfError(f"There is no reduction {reduction!r}. {suggest(reduction, ['mean', 'sum', 'none'])}")
-        lengths = self._lengths(words, mask)
-        losses = self._losses(self._score(words, mask), lengths, self._stride(words), spans, annotated_labels)
+        output = self._score(words, mask)
+        lengths = self._lengths_for_loss(words, mask, output)
+        losses = self._losses(output, lengths, self._stride(words), spans, annotated_labels)
         return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
 
     @torch.no_grad()
@@ -124,26 +128,39 @@ class SpanCRF(nn.Module):
 
         These are the spans of the best path or, with a threshold of 0.01 or more, all whose probability reaches it.
         """
-        lengths = self._lengths(words, mask)
-        return self._decode(self._score(words, mask), lengths, self._stride(words), threshold)
+        return self._decode(self._score(words, mask), self._lengths(words, mask), self._stride(words), threshold)
 
     def _stride(self, words: Tensor) -> int:
         """The packed rows of an item: its words, then at least one masked row and as many as the head needs."""
         return words.shape[1] + self._gap
 
     def _score(self, words: Tensor, mask: Tensor | None) -> HeadOutput:
+        self._check_shapes(words, mask)
         gap = self._stride(words) - words.shape[1]
-        present = words.new_ones(words.shape[:2], dtype=torch.bool) if mask is None else mask.to(words.device) != 0
+        present = words.new_ones(words.shape[:2], dtype=torch.bool) if mask is None else moved(mask, words.device) != 0
         states = nn.functional.pad(torch.where(present[..., None], words, 0), (0, 0, 0, gap))
         weights = nn.functional.pad(present.to(words.dtype), (0, gap))
         return cast(HeadOutput, self.head(states.flatten(0, 1), weights.flatten()))
 
     @eager
-    def _lengths(self, words: Tensor, mask: Tensor | None) -> list[int]:
+    def _check_shapes(self, words: Tensor, mask: Tensor | None) -> None:
         require_shape("words", words, ("B", "T", self.hidden_size))
+        if mask is not None:
+            require_shape("mask", mask, tuple(words.shape[:2]))
+
+    @eager
+    def _lengths_for_loss(self, words: Tensor, mask: Tensor | None, output: HeadOutput) -> list[int] | Tensor:
+        """Where the GPU's kernels will take them, leave the lengths on it, with -1 for a mask that has a hole."""
+        on_gpu = gpu.serves(output, self._codec.max_length) and not self._codec.nested
+        if not on_gpu or mask is None or mask.device != words.device:
+            return self._lengths(words, mask)
+        present = mask != 0
+        return torch.where((present[:, 1:] > present[:, :-1]).any(1), -1, present.sum(1))
+
+    @eager
+    def _lengths(self, words: Tensor, mask: Tensor | None) -> list[int]:
         if mask is None:
             return [words.shape[1]] * len(words)
-        require_shape("mask", mask, tuple(words.shape[:2]))
         present = (mask != 0).numpy(force=True)
         holes = (present[:, 1:] & ~present[:, :-1]).any(axis=1)
         if holes.any():
@@ -157,13 +174,16 @@ class SpanCRF(nn.Module):
     def _losses(
         self,
         output: HeadOutput,
-        lengths: list[int],
+        lengths: list[int] | Tensor,
         stride: int,
         spans: Sequence[Sequence[LabelledRange]],
         annotated_labels: _AnnotatedLabels,
     ) -> Tensor:
         if len(spans) != len(lengths):
             raise SegcrfError(f"spans has {len(spans)} items; expected {len(lengths)}, a list of spans for each.")
+        unread = None
+        if isinstance(lengths, Tensor):
+            unread, lengths = lengths, [stride - self._gap] * len(lengths)
         packed = [
             (item * stride + start, item * stride + end, label)
             for item, length in enumerate(lengths)
@@ -172,7 +192,11 @@ class SpanCRF(nn.Module):
         unknown = None if annotated_labels is None else self._unknown(annotated_labels, len(lengths)).repeat(stride, 0)
         gold: IntArray = np.array(packed, np.int64).reshape(-1, 3)
         sequences = padded_sequences(np.array(lengths), stride)
-        return backend_for(output, self._codec.max_length, sequences).span_loss(self._codec, gold, unknown)
+        if unread is not None:
+            needed = np.zeros(len(lengths), np.int64)
+            np.maximum.at(needed, *np.divmod(gold[:, 1], stride))
+            unread = torch.where(unread >= moved(torch.from_numpy(needed), unread.device), unread, -1)
+        return backend_for(output, self._codec.max_length, sequences, unread).span_loss(self._codec, gold, unknown)
 
     @eager
     def _decode(

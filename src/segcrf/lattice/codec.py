@@ -234,16 +234,28 @@ class LabelCodec:
         """
         self._check(potentials)
         totals = log_partition(potentials, sequences, counts, 1.0, threads)
-        path = self._path_of(spans, sequences, len(potentials.scores))
-        if not self.long_spans and (spans[:, 1] - spans[:, 0] > self.max_length).any():
-            unknown = np.zeros((len(path), len(self.labels)), bool) if unknown is None else unknown.copy()
-            for start, end, _ in spans[spans[:, 1] - spans[:, 0] > self.max_length]:
-                unknown[start:end], path[start:end] = True, (1, OUTSIDE)
+        path, unknown = self._gold(spans, sequences, len(potentials.scores), unknown)
         if unknown is None or not unknown.any():
             return 0 - log_ratio(path_score(potentials, sequences, path, counts, -1.0), totals)
         scores = np.where(self._compatible_segments(path, unknown), potentials.scores, -np.inf)
         compatible = log_partition(potentials._replace(scores=scores), sequences, counts, -1.0, threads)
         return 0 - log_ratio(compatible, totals)
+
+    def gold_segments(self, spans: IntArray, sequences: IntArray, rows: int, unknown: BoolArray | None) -> BoolArray:
+        """[rows, L, C]: the segments of the paths whose likelihood `loss` takes."""
+        path, unknown = self._gold(spans, sequences, rows, unknown)
+        unknown = np.zeros((rows, len(self.labels)), bool) if unknown is None else unknown
+        return self._compatible_segments(path, unknown)
+
+    def _gold(
+        self, spans: IntArray, sequences: IntArray, rows: int, unknown: BoolArray | None
+    ) -> tuple[IntArray, BoolArray | None]:
+        path = self._path_of(spans, sequences, rows)
+        if not self.long_spans and (spans[:, 1] - spans[:, 0] > self.max_length).any():
+            unknown = np.zeros((len(path), len(self.labels)), bool) if unknown is None else unknown.copy()
+            for start, end, _ in spans[spans[:, 1] - spans[:, 0] > self.max_length]:
+                unknown[start:end], path[start:end] = True, (1, OUTSIDE)
+        return path, unknown
 
     def _check(self, potentials: Potentials) -> None:
         if potentials.scores.shape[1:] != self.allowed_segments.shape:

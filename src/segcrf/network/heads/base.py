@@ -14,6 +14,7 @@ from segcrf.document.spans import LabelledRange
 from segcrf.lattice import LabelCodec
 from segcrf.model.signature import LatticeShape, Reach
 from segcrf.network.parts import PartConfig
+from segcrf.network.transfer import moved
 
 
 class HeadConfig(PartConfig):
@@ -123,12 +124,16 @@ class Head(nn.Module, ABC):
             return self(states.index_select(0, kept), mask.index_select(0, kept)), None
         return self(states, mask).at(kept), None
 
+    def placed(self, constant: Tensor) -> Tensor:
+        """Put one of the plain tensors where the parameters are, and scores in their precision."""
+        return moved(constant, self.start.device, self.start.dtype if constant.is_floating_point() else None)
+
     def output(self, scores: Tensor, transitions: Tensor) -> HeadOutput:
         return HeadOutput(
             scores,
             transitions,
-            self.start + self.start_penalty.to(self.start),
-            self.end + self.end_penalty.to(self.start),
+            self.start + self.placed(self.start_penalty),
+            self.end + self.placed(self.end_penalty),
         )
 
 
@@ -141,4 +146,4 @@ class ConstantTransitionHead(Head):
         self.transition_penalty = penalty(codec.allowed_transitions)
 
     def with_transitions(self, scores: Tensor) -> HeadOutput:
-        return self.output(scores, self.transitions + self.transition_penalty.to(self.start))
+        return self.output(scores, self.transitions + self.placed(self.transition_penalty))

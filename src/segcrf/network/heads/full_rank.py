@@ -46,10 +46,10 @@ class FullRankHead(Head):
 
     def forward(self, states: Tensor, mask: Tensor) -> HeadOutput:
         pairs = self.pairs(states)
-        scores = pairs.index_select(1, self.baselines.to(pairs.device))[:, None]
-        differences = pairs - pairs.index_select(1, self.pair_baselines.to(pairs.device))
+        scores = pairs.index_select(1, self.placed(self.baselines))[:, None]
+        differences = pairs - pairs.index_select(1, self.placed(self.pair_baselines))
         padded = nn.functional.pad(differences, (0, 1), value=-torch.inf)
-        transitions = padded.index_select(1, self.outputs.flatten().to(pairs.device)).view(-1, *self.outputs.shape)
+        transitions = padded.index_select(1, self.placed(self.outputs.flatten())).view(-1, *self.outputs.shape)
         return self.output(scores, transitions)
 
     def shift(self, amounts: Tensor) -> None:

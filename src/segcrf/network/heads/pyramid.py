@@ -131,7 +131,7 @@ class PyramidHead(ConstantTransitionHead):
         constant: Tensor = self.bias
         if segment_inputs is not None and self.segment_weights is not None:
             constant = constant + segment_inputs @ self.segment_weights
-        scores = scores + (constant.transpose(0, 1) + self.segment_penalty.to(self.start))
+        scores = scores + (constant.transpose(0, 1) + self.placed(self.segment_penalty))
         if self.boundaries:
             scores = scores + self._boundary_scores(states * mask[:, None])
         return self.with_transitions(scores), nodes

@@ -83,9 +83,9 @@ class TwoEndsHead(Head):
         whole = torch.cat([single[:, None], (sums + opening + closing)[:, 1:]], 1)
         pieces = torch.stack([whole, sums + closing, sums + opening, sums], 3)[:, :, :labels].flatten(2)
         scores = torch.cat([tokens[:, None, :1].expand(-1, lengths, 1), pieces, whole[:, :, labels:]], 2)
-        bias = torch.cat([self.bias, self.inner_bias], 1) + self.segment_penalty.to(self.start)
+        bias = torch.cat([self.bias, self.inner_bias], 1) + self.placed(self.segment_penalty)
         transitions = functional.pad(self.transitions, (0, labels) * 2) + functional.pad(self.pairs, (outer, 0) * 2)
-        return self.output(scores + bias, transitions + self.transition_penalty.to(self.start))
+        return self.output(scores + bias, transitions + self.placed(self.transition_penalty))
 
     def shift(self, amounts: Tensor) -> None:
         outer = self.bias.shape[1]
