@@ -22,6 +22,7 @@ FromName: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="Label St
 ToName: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="Label Studio: the name of <Text>.")]
 Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", help="Fixes all that is random.")]
 TaggingThreads: TypeAlias = Annotated[int, typer.Option(metavar="N", min=1, help="How many cores to tag with.")]
+TaggingDevice: TypeAlias = Annotated[str, typer.Option(metavar="NAME", help="Where a transformer runs, such as cuda.")]
 TrainingThreads: TypeAlias = Annotated[int | None, typer.Option(metavar="N", help="By default up to four.")]
 Resume: TypeAlias = Annotated[bool, typer.Option("--resume", help="Go on from where the same command was stopped.")]
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]

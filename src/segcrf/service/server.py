@@ -33,6 +33,7 @@ def serve(
     threads: int,
     no_token: bool,
     rules: PathLike | None = None,
+    device: str = "cpu",
 ) -> None:
     """Answer requests until SIGTERM or SIGINT, then give those in flight `STOP_SECONDS` to finish."""
     token = _read_token(no_token)
@@ -43,7 +44,9 @@ def serve(
             f"Other machines could reach {host}, so it needs a token. "
             f"Set {TOKEN_VARIABLE} to a long secret, or let anyone in with --no-token."
         )
-    app = create_app(load(model, rules=rules), limits, threads=threads, token=token, local_only=local_only)
+    app = create_app(
+        load(model, rules=rules, device=device), limits, threads=threads, token=token, local_only=local_only
+    )
     server = _configure(app)
     with _listen(family, address, port) as listener:
         # Once it has stopped, uvicorn raises the signal again, and the default handler would make that a failure.

@@ -54,7 +54,7 @@ def calibrate(
     promise = None if recall is None else _promise(runtime, documents, chosen, recall)
     if runtime.model.promise and not promise:
         logger.warning("Its promise of a recall was for an earlier sample, and is dropped. To renew it, give --recall.")
-    return Tagger(replace(runtime.model, adjustment=adjustment, promise=promise), runtime.threads)
+    return Tagger(replace(runtime.model, adjustment=adjustment, promise=promise), runtime.threads, runtime.device)
 
 
 def span_scores(document: Document, chances: Chances, labels: Sequence[str]) -> list[float]:
@@ -81,7 +81,9 @@ def _adjustment(runtime: Runtime, documents: Sequence[Document], labels: Sequenc
     """Keep a fit only if it also lowers the error of the spans that `tag` gives."""
 
     def error(adjustment: Adjustment | None) -> float:
-        found = Runtime(replace(runtime.model, adjustment=adjustment), runtime.threads).tag_many(documents)
+        found = Runtime(replace(runtime.model, adjustment=adjustment), runtime.threads, runtime.device).tag_many(
+            documents
+        )
         chosen = ([span for span in spans if span.label in labels] for spans in found)
         return measure_calibration(compare(documents, chosen)).error
 

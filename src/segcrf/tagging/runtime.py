@@ -10,7 +10,7 @@ import numpy as np
 
 from segcrf.document import Document, Tokenizer
 from segcrf.document.spans import Span, Threshold
-from segcrf.engines import open_engine
+from segcrf.engines import check_device, open_engine
 from segcrf.engines.engine import build_codec
 from segcrf.errors import SegcrfError, suggest
 from segcrf.features.batch import Batch
@@ -42,17 +42,19 @@ class Runtime:
         lattice: The shape that its members share.
         feature_names: The token features that every token must have.
         threads: Those over which `tag_many` spreads its batches. It may be changed between calls.
+        device: Where its graphs run.
     """
 
-    def __init__(self, model: Model, threads: int) -> None:
-        self.model, self.threads = model, threads
+    def __init__(self, model: Model, threads: int, device: str = "cpu") -> None:
+        check_device(device, model.members)
+        self.model, self.threads, self.device = model, threads, device
         self.labels = tuple(dict.fromkeys([*model.labels, *(rule.label for rule in model.rules)]))
         self.columns, self.has_network = model.columns, bool(model.members)
         self.feature_names = tuple(sorted({name for member in model.members for name in member.feature_names or ()}))
         self.tokenizer = Tokenizer.from_json(model.tokenizer)
         self.lattice = model.members[0].signature.lattice if model.members else _NO_HEAD
         self.codec = build_codec(model.labels, self.lattice)
-        self.engines = [open_engine(member, self.codec) for member in model.members]
+        self.engines = [open_engine(member, self.codec, device) for member in model.members]
         self._matcher = Matcher(model.rules, self.labels, self.tokenizer) if model.rules else None
 
     @property

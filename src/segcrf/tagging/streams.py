@@ -96,7 +96,9 @@ class _Stream:
         path = reader.source.path
         # A pipe cannot be read ahead, since its results are awaited.
         is_large = not reader.source.is_live and path.stat().st_size >= SMALLEST_SHARED_BYTES
-        if self._options.threads > 1 and is_large and reader.is_by_line and self._writer.is_by_line:
+        # CUDA does not survive a fork, and a GPU needs no second copy of the model.
+        has_workers = self._options.threads > 1 and runtime_of(self._tagger).device == "cpu"
+        if has_workers and is_large and reader.is_by_line and self._writer.is_by_line:
             self._share_out(reader)
             return
         for record in read_records(reader):

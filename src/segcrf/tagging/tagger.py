@@ -31,10 +31,10 @@ class Tagger:
 
     __module__ = "segcrf"  # So that pickles name its public place.
 
-    def __init__(self, model: Model, threads: int = 1) -> None:
+    def __init__(self, model: Model, threads: int = 1, device: str = "cpu") -> None:
         if not isinstance(threads, int | np.integer) or threads < 1:
             raise SegcrfError(f"threads must be a whole number from 1, not {threads!r}.")
-        self._runtime = Runtime(model, threads)
+        self._runtime = Runtime(model, threads, device)
 
     @property
     def labels(self) -> list[str]:
@@ -94,10 +94,10 @@ class Tagger:
         with atomic_write(path) as file:
             file.write(to_bytes(self))  # A zip goes back over what it has written, which a stream cannot.
 
-    def __getstate__(self) -> tuple[bytes, int]:
-        return to_bytes(self), self._runtime.threads
+    def __getstate__(self) -> tuple[bytes, int, str]:
+        return to_bytes(self), self._runtime.threads, self._runtime.device
 
-    def __setstate__(self, state: tuple[bytes, int]) -> None:
+    def __setstate__(self, state: tuple[bytes, int, str]) -> None:
         self._runtime = runtime_of(from_bytes(*state))
 
     def __repr__(self) -> str:
@@ -110,30 +110,33 @@ def runtime_of(tagger: Tagger) -> Runtime:
     return tagger._runtime
 
 
-def load(path: PathLike, threads: int = 1, *, rules: PathLike | None = None) -> Tagger:
+def load(path: PathLike, threads: int = 1, *, rules: PathLike | None = None, device: str = "cpu") -> Tagger:
     """Open a model file, the shipped tagger `"english"`, or a rules file whose name ends in `.toml`.
 
     Args:
         threads: `tag_many` spreads its batches over these.
         rules: A rules file to add to the model. Its matches are spans of probability 1.
+        device: Where a network such as `transformer`'s runs: `cpu`, `cuda`, or one GPU of several, as in `cuda:1`.
     """
-    tagger = open_model(path, threads, rules=() if rules is None else read_rules(rules))
+    tagger = open_model(path, threads, rules=() if rules is None else read_rules(rules), device=device)
     if not tagger.labels:
         raise SegcrfError(f"{path} is a base with no labels, so it cannot tag. Give it to `segcrf train` as --base.")
     return tagger
 
 
-def open_model(path: PathLike, threads: int = 1, preset: str = "default", rules: tuple[Rule, ...] = ()) -> Tagger:
+def open_model(
+    path: PathLike, threads: int = 1, preset: str = "default", rules: tuple[Rule, ...] = (), device: str = "cpu"
+) -> Tagger:
     """`load`, for any base too. `preset` chooses among the shipped ones."""
     if is_rules_file(path):
         model = Model((), Tokenizer().to_json(), None, store_mentions(()), (), read_rules(path))
-        return Tagger(model.with_rules(rules), threads)
+        return Tagger(model.with_rules(rules), threads, device)
     try:
         file = locate(path, preset).open("rb")
     except OSError as error:
         raise SegcrfError(f"Cannot read the model {path}: {error.strerror}.") from error
     with file:
-        return _open(file, str(path), threads, rules)
+        return _open(file, str(path), threads, rules, device)
 
 
 def to_bytes(tagger: Tagger) -> bytes:
@@ -141,15 +144,15 @@ def to_bytes(tagger: Tagger) -> bytes:
     return file.getvalue()
 
 
-def from_bytes(content: bytes, threads: int = 1) -> Tagger:
-    """The pickles of 0.1 name this function, so it keeps its name and arguments."""
-    return _open(io.BytesIO(content), "The stored model", threads)
+def from_bytes(content: bytes, threads: int = 1, device: str = "cpu") -> Tagger:
+    """The pickles of 0.1 name this function, so it keeps its name and first arguments."""
+    return _open(io.BytesIO(content), "The stored model", threads, device=device)
 
 
-def _open(file: IO[bytes], name: str, threads: int, rules: tuple[Rule, ...] = ()) -> Tagger:
+def _open(file: IO[bytes], name: str, threads: int, rules: tuple[Rule, ...] = (), device: str = "cpu") -> Tagger:
     model = read_model(file, name).with_rules(rules)
     try:
-        return Tagger(model, threads)
+        return Tagger(model, threads, device)
     except SegcrfError:
         raise
     except Exception as error:  # ONNX Runtime's exceptions have no narrower base.

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import segcrf
-from segcrf.cli.arguments import Model
+from segcrf.cli.arguments import Model, TaggingDevice
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.formats import ReadOptions
 from segcrf.formats.outputs import check_outputs
@@ -20,9 +20,10 @@ def command(
     recall: Annotated[
         float | None, typer.Option(metavar="R", help="Also promise that redaction hides this share of spans.")
     ] = None,
+    device: TaggingDevice = "cpu",
     *,
     reading: ReadOptions,
 ) -> None:
     """Fit a model's probabilities to a labelled sample, without training."""
     check_outputs([output], inputs=[model, *sample], kind="model")
-    segcrf.calibrate(segcrf.load(model), sample, recall=recall, **vars(reading)).save(output)
+    segcrf.calibrate(segcrf.load(model, device=device), sample, recall=recall, **vars(reading)).save(output)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.arguments import AsJson, Errors, Model, Report, Rules
+from segcrf.cli.arguments import AsJson, Errors, Model, Report, Rules, TaggingDevice
 from segcrf.cli.reading import CORPUS_FLAGS, with_read_options
 from segcrf.cli.thresholds import Thresholds, parse_thresholds
 from segcrf.formats import Reading, ReadOptions
@@ -26,6 +26,7 @@ def command(
     errors: Errors = None,
     report: Report = None,
     threads: Annotated[int, typer.Option(metavar="N", min=1, help="Threads to tag with.")] = 1,
+    device: TaggingDevice = "cpu",
     reading: ReadOptions,
 ) -> None:
     """Score a model on labelled data."""
@@ -37,7 +38,7 @@ def command(
     from segcrf.tagging.rules import with_term_files
 
     check_outputs([errors, report, STANDARD_OUTPUT], inputs=[*with_term_files(model, rules=rules), *test])
-    runtime = runtime_of(load(model, threads=threads, rules=rules))
+    runtime = runtime_of(load(model, threads=threads, rules=rules, device=device))
     thresholds = parse_thresholds(threshold, runtime)
     records = collect(test, Reading(reading, model_columns=runtime.columns))
     evaluation = Evaluation([runtime] * len(records), records, split_names(reading.labels), thresholds)

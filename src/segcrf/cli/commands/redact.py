@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.arguments import Files, Model, Rules
+from segcrf.cli.arguments import Files, Model, Rules, TaggingDevice
 from segcrf.cli.outputs import output_or_standard, show
 from segcrf.cli.reading import TEXT_FLAGS, with_read_options
 from segcrf.errors import SegcrfError, discreetly
@@ -41,6 +41,7 @@ def command(
     unit: Annotated[
         str | None, typer.Option(metavar="line|paragraph|file", help="One document of plain text; by default a file.")
     ] = None,
+    device: TaggingDevice = "cpu",
     *,
     reading: ReadOptions,
 ) -> None:
@@ -53,7 +54,7 @@ def command(
     from segcrf.tagging.streams import open_reader
 
     check_choice("with", style, STYLES)
-    given, tagger = files or [STANDARD_INPUT], load(model, rules=rules)
+    given, tagger = files or [STANDARD_INPUT], load(model, rules=rules, device=device)
     redactor = Redactor.of(runtime_of(tagger), _names(labels))
     if redactor.recall:
         logger.info("Hiding %s, with a promised recall of %g.", ", ".join(redactor.labels), redactor.recall)

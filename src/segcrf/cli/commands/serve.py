@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.arguments import Model, Rules
+from segcrf.cli.arguments import Model, Rules, TaggingDevice
 from segcrf.service.limits import Limits
 from segcrf.support.extras import require
 
@@ -16,6 +16,7 @@ def command(
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8000,
     no_token: Annotated[bool, typer.Option("--no-token", help="Let in anyone who can reach the host.")] = False,
     threads: Annotated[int, typer.Option(metavar="N", min=1, help="How many requests to tag at a time.")] = 1,
+    device: TaggingDevice = "cpu",
     max_body_bytes: Annotated[
         int, typer.Option(metavar="N", min=1, help="Refuse a larger request, with 413.")
     ] = Limits.body_bytes,
@@ -32,4 +33,4 @@ def command(
     from segcrf.service.server import serve
 
     limits = Limits(max_body_bytes, max_texts, max_waiting)
-    serve(model, host, port, limits, threads=threads, no_token=no_token, rules=rules)
+    serve(model, host, port, limits, threads=threads, no_token=no_token, rules=rules, device=device)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.arguments import Files, FromName, Model, Output, Rules, TaggingThreads, To, ToName
+from segcrf.cli.arguments import Files, FromName, Model, Output, Rules, TaggingDevice, TaggingThreads, To, ToName
 from segcrf.cli.outputs import open_output, output_or_standard
 from segcrf.cli.reading import TEXT_FLAGS, with_read_options
 from segcrf.errors import SegcrfError
@@ -26,6 +26,7 @@ def command(
     to: To = "jsonl",
     rules: Rules = None,
     threads: TaggingThreads = 1,
+    device: TaggingDevice = "cpu",
     from_name: FromName = "label",
     to_name: ToName = "text",
     *,
@@ -41,7 +42,7 @@ def command(
 
         check_outputs([output], inputs=[*with_term_files(model, rules=rules), *files, *(exclude or ())])
         writer = make_writer(WriteOptions(to, from_name=from_name, to_name=to_name))
-        tagger = load(model, threads=threads, rules=rules)
+        tagger = load(model, threads=threads, rules=rules, device=device)
         pool = Reading(reading)
         records = suggest_records(tagger, files, number, exclude or None, pool)
         writer.prepare(records, pool)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from segcrf.cli.arguments import Files, FromName, Model, Output, Rules, TaggingThreads, To, ToName
+from segcrf.cli.arguments import Files, FromName, Model, Output, Rules, TaggingDevice, TaggingThreads, To, ToName
 from segcrf.cli.outputs import open_output, output_or_standard
 from segcrf.cli.reading import TEXT_FLAGS, with_read_options
 from segcrf.cli.thresholds import Thresholds, parse_thresholds
@@ -25,6 +25,7 @@ def command(
     threshold: Thresholds = None,
     n_best: Annotated[int | None, typer.Option(metavar="K", min=1, help="Add the K most probable taggings.")] = None,
     threads: TaggingThreads = 1,
+    device: TaggingDevice = "cpu",
     from_name: FromName = "label",
     to_name: ToName = "text",
     *,
@@ -40,7 +41,7 @@ def command(
 
         check_outputs([output], inputs=[*with_term_files(model, rules=rules), *files])
         writing = WriteOptions(to, from_name=from_name, to_name=to_name)
-        tagger = load(model, threads=threads, rules=rules)
+        tagger = load(model, threads=threads, rules=rules, device=device)
         options = TagOptions(
             reading, writing, on_error, parse_thresholds(threshold, runtime_of(tagger)), n_best, threads
         )
