@@ -55,7 +55,7 @@ def enumerated(case):
 
 
 @each_kind
-@settings(max_examples=8, phases=[Phase.generate])  # In the interpreter, shrinking a failure takes minutes.
+@settings(max_examples=12, phases=[Phase.generate])  # In the interpreter, shrinking a failure takes minutes.
 @given(data=st.data(), generator=generators)
 def test_every_query_and_gradient_against_enumeration(on_gpu, kind, data, generator):
     case = data.draw(cases(*kind, legal=data.draw(st.booleans()), longest=5))
@@ -260,6 +260,11 @@ def test_one_score_of_nan_or_infinity_is_never_lost(on_gpu, part, value):
         assert lattice.log_partition().isnan().all()
         with pytest.raises(SegcrfError, match="Item 0 has a score that is NaN"):
             lattice.best()
+
+
+def test_a_lone_token_never_reads_its_transitions(on_gpu):
+    tensors = torch.randn(1, 1, 1, 2), torch.full((1, 1, 2, 2), math.nan), torch.randn(2), torch.randn(2)
+    assert_as_on_the_cpu(on_gpu, tensors, [1])
 
 
 def test_a_forbidden_path_has_no_chance_and_a_gradient_has_no_gradient(on_gpu):

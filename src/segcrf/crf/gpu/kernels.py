@@ -191,10 +191,11 @@ def backward(
     states = tl.arange(0, width)
     real = states < state_count
     pairs, real_pairs = _pairs(state_count, width)
-    if not varying:
-        matrix, _ = _matrix(transitions, True, state_count, width)
-
     outcome = outcomes + item * copies * (state_count + SUMMARY)
+    if not varying:
+        tokens = tl.load(outcome + state_count + _TOKENS).to(tl.int32)
+        matrix, _ = _matrix(transitions, tokens > 1, state_count, width)
+
     whole = tl.load(outcome + state_count + _TOTAL)
     part = tl.load(outcome + (copies - 1) * (state_count + SUMMARY) + state_count + _TOTAL)
     finite = tl.abs(whole + part) < _INFINITY
