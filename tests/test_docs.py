@@ -21,8 +21,8 @@ from tests.manual import ROOT, examples
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"
-# These need a server, a cluster or the network. The tests of the service and of Spark run theirs.
-ELSEWHERE = re.compile(r"segcrf serve|spanish\.segcrf|segcrf fetch|spark\.|google-bert/")
+# These need a server, a cluster, a GPU or the network. The tests of the service and of Spark run theirs.
+ELSEWHERE = re.compile(r"segcrf serve|spanish\.segcrf|segcrf fetch|spark\.|google-bert/|--device cuda")
 
 
 @pytest.fixture
