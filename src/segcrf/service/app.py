@@ -38,7 +38,8 @@ def open_app(
     # Compiles the kernels once for all, and refuses a model that cannot tag raw text.
     answers.tag(tagger, Limits(), _FIRST_BODY)
     tagger.tag("raw text")
-    with closing(Workers(partial(answers.answer, tagger, limits), threads)) as workers:
+    may_fork = runtime_of(tagger).device == "cpu"  # CUDA does not survive a fork.
+    with closing(Workers(partial(answers.answer, tagger, limits), threads, may_fork)) as workers:
         for _ in range(threads):  # They take turns. One that is not forked has yet to load the model.
             workers.submit(answers.tag, _FIRST_BODY).result()
         app = FastAPIOffline(title="segcrf", version=version("segcrf"), redoc_url=None)

@@ -33,6 +33,7 @@ def serve(
     threads: int,
     no_token: bool,
     rules: PathLike | None = None,
+    device: str = "cpu",
 ) -> None:
     """Answer requests until SIGTERM or SIGINT, then give those in flight `STOP_SECONDS` to finish."""
     token = _read_token(no_token)
@@ -43,8 +44,9 @@ def serve(
             f"Other machines could reach {host}, so it needs a token. "
             f"Set {TOKEN_VARIABLE} to a long secret, or let anyone in with --no-token."
         )
+    tagger = load(model, rules=rules, device=device)
     with (
-        open_app(load(model, rules=rules), limits, threads=threads, token=token, local_only=local_only) as app,
+        open_app(tagger, limits, threads=threads, token=token, local_only=local_only) as app,
         _listen(family, address, port) as listener,
     ):
         server = _configure(app)

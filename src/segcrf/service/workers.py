@@ -22,9 +22,9 @@ class Workers(Generic[Result]):
     Make them before any socket is opened, or a forked worker would keep it open. Close them, since they ignore SIGTERM.
     """
 
-    def __init__(self, function: Callable[..., Result], count: int) -> None:
+    def __init__(self, function: Callable[..., Result], count: int, may_fork: bool) -> None:
         self._function, self.count = function, count
-        self._workers = [Worker(function, True, _IGNORED) for _ in range(count)]
+        self._workers = [Worker(function, may_fork, _IGNORED) for _ in range(count)]
         self._idle: SimpleQueue[int] = SimpleQueue()
         for index in range(count):
             self._idle.put(index)
