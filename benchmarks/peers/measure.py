@@ -56,7 +56,7 @@ def tag(system: System, corpus: Corpus, model: Path) -> Record:
 
 
 def accuracy(system: System, corpus: Corpus, model: Path) -> Record:
-    """F1 by document, with each sentence as a document, and in lower case; the calibration error; and what int8 changes."""
+    """F1 by document, by sentence and in lower case; the calibration error; and what integers change."""
     documents = corpus.read("test")
     lowered = [Document(map(str.lower, each.tokens), each.spans, each.sentence_starts) for each in documents]
     if system.preset is None:

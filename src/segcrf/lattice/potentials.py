@@ -107,7 +107,7 @@ def _new_tables(size: int, max_length: int, width: int) -> Tables:
 
 def aligned(shape: tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
     """Like `numpy.empty`, but on a cache line: a vector that straddles two loads at half the speed."""
-    block: NDArray[Any] = np.empty(math.prod(shape) + 16, kind)
+    block: NDArray[Any] = np.empty(math.prod(shape) + 64, kind)
     return np.ndarray(shape, kind, buffer=block, offset=-block.ctypes.data % 64)
 
 

@@ -58,10 +58,10 @@ def quantise(weights: FloatArray, biases: FloatArray, ranges: FloatArray) -> Lin
 
 @compiled
 def encode(source: Floats, linear: Linear, layer: int | np.int64) -> Floats:
-    """Copy `source` [rows, width] to the words that a layer multiplies."""
+    """Give the words that a layer multiplies, for `source` [rows, width]. In float32 that is `source` itself."""
     coding = linear.coding[layer]
     if not len(coding):
-        return source.copy()
+        return source
     codes = np.empty((len(source), (source.shape[1] + _GROUP - 1) // _GROUP), np.float32)
     for row in range(len(source)):
         encode_row(codes, source, row, coding)
@@ -71,7 +71,7 @@ def encode(source: Floats, linear: Linear, layer: int | np.int64) -> Floats:
 @compiled
 def multiply_codes(result: Floats, codes: Floats, rows: IntArray, linear: Linear, layer: Any, dilation: Any) -> None:
     """`multiply`, on what `encode` gave, into what `room_for` did."""
-    multiply_into(result, codes, rows, linear.panels[layer], dilation, linear.coding.shape[1] > 0)
+    multiply_into(result, codes, rows, linear.panels[layer], dilation, np.bool_(linear.coding.shape[1]))
 
 
 @compiled
@@ -85,7 +85,10 @@ def add_layer(
     dilation: Any,
     limits: tuple[float, float],
 ) -> None:
-    """Add a layer's outputs for the `rows` of `source`, clipped, to those `places` of `target`, which may be it."""
+    """Add a layer's outputs for the `rows` of `source`, clipped, to those `places` of `target`.
+
+    In integers, that may be the source.
+    """
     codes, products = encode(source, linear, layer), room_for(min(len(rows), BLOCK_ROWS), linear.panels[layer])
     for first in range(0, len(rows), BLOCK_ROWS):
         block = rows[first : first + BLOCK_ROWS]

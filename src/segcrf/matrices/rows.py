@@ -11,7 +11,8 @@ from segcrf.matrices.code import FLOAT, INDEX, WORD, Code, intrinsic
 from segcrf.matrices.processor import DOT
 
 HIGHEST_CODE = 255
-_CACHE_LINE, _READ_DATA_SOON = 64, (0, 2, 1)
+_CACHE_LINE = 64
+_READ_SOON = WORD(0), WORD(3), WORD(1)  # To read, into every cache, as data.
 
 
 @intrinsic
@@ -65,15 +66,18 @@ def add_clipped(typing: Any, target: Any, row: Any, source: Any, source_row: Any
 
 
 @intrinsic
-def prefetch_row(typing: Any, table: Any, row: Any) -> Any:
-    """Start a row on its way from memory, to be read a little later."""
+def prefetch(typing: Any, table: Any, row: Any) -> Any:
+    """Start a row of a matrix, or an item of a vector, on its way from memory, to be read a little later."""
+    step = INDEX(_CACHE_LINE * 8 // table.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        code, step = Code(context, builder), INDEX(_CACHE_LINE * 8 // signature.args[0].dtype.bitwidth)
-        table, row = code.unpack(signature, arguments)
-        with cgutils.for_range_slice(builder, INDEX(0), code.size(table, 1), step) as (column, _):
-            address = builder.bitcast(code.address(table, row, column), cgutils.voidptr_t)
-            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(WORD, _READ_DATA_SOON))
+        code = Code(context, builder)
+        array, row = code.unpack(signature, arguments)
+        width = code.size(array, 1) if table.ndim > 1 else INDEX(1)
+        with cgutils.for_range_slice(builder, INDEX(0), width, step) as (column, _):
+            address = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+            address = builder.bitcast(address, cgutils.voidptr_t)
+            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, *_READ_SOON)
 
     return types.none(table, types.intp), emit
 

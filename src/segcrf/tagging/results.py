@@ -16,7 +16,7 @@ def spans_by_document(batch: Batch, found: FoundSpans, labels: Sequence[str]) ->
     texts = [document.text for document in batch.documents]
     results: list[list[Span]] = [[] for _ in texts]
     if len(found.start):
-        places = _locate(np.array(found[:2]), batch.ranges, batch.document_bounds, batch.text_starts)
+        places = _locate(found.start, found.end, batch.ranges, batch.document_bounds, batch.text_starts)
         build = tuple.__new__  # Half the cost of calling `Span`, which would be much of the time for a short text.
         for document, first, last, start, end, label, probability in zip(
             *places.tolist(), found.label.tolist(), found.probability.tolist(), strict=True
@@ -27,12 +27,12 @@ def spans_by_document(batch: Batch, found: FoundSpans, labels: Sequence[str]) ->
 
 
 @compiled
-def _locate(spans: Indices, ranges: Indices, document_bounds: Indices, text_starts: Indices) -> Indices:
-    """Turn sorted token ranges [2, spans] into [5, spans]: the document, and the tokens and code points within it."""
-    places = np.empty((5, spans.shape[1]), np.int64)
+def _locate(starts: Indices, ends: Indices, ranges: Indices, document_bounds: Indices, text_starts: Indices) -> Indices:
+    """Turn sorted token ranges into [5, spans]: the document, and the tokens and code points within it."""
+    places = np.empty((5, len(starts)), np.int64)
     document = 0
-    for span in range(spans.shape[1]):
-        start, end = spans[0, span], spans[1, span]
+    for span in range(len(starts)):
+        start, end = starts[span], ends[span]
         while document_bounds[document + 1] <= start:
             document += 1
         places[0, span] = document

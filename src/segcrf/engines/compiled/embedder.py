@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segcrf.engines.compiled.tables import Table, add_entry, expect_entry, make_table
 from segcrf.engines.compiled.weights import FIRST, NO_LIMITS, Weights
 from segcrf.features.featurizer import InputSizes
 from segcrf.features.keys import Indices
-from segcrf.matrices import NO_DILATION, Floats, Linear, add_at, add_layer, add_row, stack
-from segcrf.matrices.rows import prefetch_row
+from segcrf.matrices import NO_DILATION, Floats, Linear, add_layer, add_row, stack
 from segcrf.model.contents import Loops
-from segcrf.support.jit import compiled
+from segcrf.support.jit import compiled, subroutine
 
-# So many words' sums stay in the processor's fastest cache.
-_BLOCK_WORDS = 32
+# So many words' rows are on their way from memory at once.
+_AHEAD = 4
 
 
 class Embedder(NamedTuple):
@@ -26,8 +26,8 @@ class Embedder(NamedTuple):
         slots: A word's own features, after which come its pair and the user's features.
     """
 
-    words: Floats
-    features: Floats
+    words: Table
+    features: Table
     vectors: Linear
     flags: Linear
     width: int
@@ -47,8 +47,8 @@ def read_embedder(weights: Weights, loops: Loops, sizes: InputSizes) -> Embedder
         return stack(*weights.read([name] if inputs else [], inputs, width))
 
     return Embedder(
-        weights.get("words.weight", sizes.words, word_width),
-        weights.get("features.weight", sizes.features, stride or width),
+        make_table(weights.get("words.weight", sizes.words, word_width), weights.ranges is not None),
+        make_table(weights.get("features.weight", sizes.features, stride or width), weights.ranges is not None),
         projection("vectors", sizes.vector_width, 0),
         projection("flags", sizes.flag_width, width - sizes.flag_width),
         width,
@@ -59,22 +59,26 @@ def read_embedder(weights: Weights, loops: Loops, sizes: InputSizes) -> Embedder
 
 
 @compiled
-def embed_words(embedder: Embedder, word_rows: Indices, feature_rows: Indices, vectors: Floats) -> Floats:
-    """What depends on a word alone, from its rows [words] and [slots, words] and any vectors: [words, width]."""
-    sums, words, features = np.zeros((len(word_rows), embedder.width), np.float32), embedder.words, embedder.features
-    for first in range(0, len(sums), _BLOCK_WORDS):
-        block = range(first, min(first + _BLOCK_WORDS, len(sums)))
-        for word in block:
-            prefetch_row(words, word_rows[min(word + _BLOCK_WORDS, len(sums) - 1)])
-            add_at(sums, word, 0, words, word_rows[word], 1)
-        for slot in range(len(feature_rows)):
-            for word in block:
-                prefetch_row(features, feature_rows[slot, min(word + _BLOCK_WORDS, len(sums) - 1)])
-                add_at(sums, word, embedder.column + slot * embedder.stride, features, feature_rows[slot, word], 1)
+def embed_words(sums: Floats, embedder: Embedder, word_rows: Indices, feature_rows: Indices, vectors: Floats) -> None:
+    """Add to `sums` [words, width] what depends on a word alone: its rows, [words] and [slots, words], and vectors."""
+    _add_word_entries(sums, embedder, word_rows, feature_rows)
     if len(vectors):
         every = np.arange(len(sums))
         add_layer(sums, every, vectors, every, embedder.vectors, FIRST, NO_DILATION, NO_LIMITS)
-    return sums
+
+
+@subroutine
+def _add_word_entries(sums: Floats, embedder: Embedder, word_rows: Indices, feature_rows: Indices) -> None:
+    words, features, slots, count = embedder.words, embedder.features, len(feature_rows), len(sums)
+    for word in range(-_AHEAD, count):
+        if word + _AHEAD < count:
+            expect_entry(words, word_rows[word + _AHEAD])
+            for slot in range(slots):
+                expect_entry(features, feature_rows[slot, word + _AHEAD])
+        if word >= 0:
+            add_entry(sums, word, 0, words, word_rows[word], 1)
+            for slot in range(slots):
+                add_entry(sums, word, embedder.column + slot * embedder.stride, features, feature_rows[slot, word], 1)
 
 
 @compiled
@@ -100,12 +104,19 @@ def add_rows(
     flags: Floats,
 ) -> None:
     """What depends on a token's place. An input that the model lacks is empty."""
+    _add_token_entries(states, tokens, embedder, pair_rows, token_rows, token_weights)
+    if len(flags):
+        add_layer(states, tokens, flags, tokens, embedder.flags, FIRST, NO_DILATION, NO_LIMITS)
+
+
+@subroutine
+def _add_token_entries(
+    states: Floats, tokens: Indices, embedder: Embedder, pair_rows: Indices, token_rows: Indices, token_weights: Floats
+) -> None:
     table, pair_column = embedder.features, embedder.column + embedder.slots * embedder.stride
     own_column = pair_column + embedder.stride * (len(pair_rows) > 0)
     for row in tokens:
         if len(pair_rows):
-            add_at(states, row, pair_column, table, pair_rows[row], 1)
+            add_entry(states, row, pair_column, table, pair_rows[row], 1)
         for slot in range(token_rows.shape[1]):
-            add_at(states, row, own_column, table, token_rows[row, slot], token_weights[row, slot])
-    if len(flags):
-        add_layer(states, tokens, flags, tokens, embedder.flags, FIRST, NO_DILATION, NO_LIMITS)
+            add_entry(states, row, own_column, table, token_rows[row, slot], token_weights[row, slot])

@@ -51,7 +51,8 @@ def convolve(states: Floats, tokens: Indices, encoder: Encoder) -> Floats:
     if encoder.window_width:
         result, limits = np.zeros((len(states), encoder.window_width), np.float32), HARD_TANH
     for layer, dilation in enumerate(encoder.dilations):
-        add_layer(result, tokens, states, tokens, encoder.convolutions, layer, dilation, limits)
+        source = states if encoder.convolutions.coding.shape[1] else states.copy()
+        add_layer(result, tokens, source, tokens, encoder.convolutions, layer, dilation, limits)
     return result
 
 

@@ -16,7 +16,7 @@ from segcrf.engines.engine import Engine
 from segcrf.features.batch import Batch
 from segcrf.features.characters import Characters
 from segcrf.features.encoder_inputs import group_mentions
-from segcrf.features.keys import Indices, find_keys
+from segcrf.features.keys import Indices, Keys, find_keys
 from segcrf.features.layout import cut_pieces, group_passes, place_rows, tokens_read
 from segcrf.features.words import describe, number_spellings, pair_keys
 from segcrf.lattice import LabelCodec, Potentials
@@ -29,6 +29,8 @@ from segcrf.support.jit import compiled
 _HEADS = {"low-rank": Head, "full-rank": FullRankHead, "two-ends": TwoEndsHead, "pyramid": PyramidHead}
 # So many passes share the work on their distinct words. More would not stay in the processor's cache.
 _SHARED_PASSES = 8
+# So many words' features stay in the processor's cache until they are used.
+_BLOCK_WORDS = 240
 # The rows and weights of users' features, and gazetteers' flags, where there are none. With None, loops compile twice.
 _NO_ROWS = np.empty((0, 0), np.int64), np.empty((0, 0), np.float32), np.empty((0, 0), np.float32)
 _NO_SEGMENTS = np.empty((0, 0, 0), np.float32)
@@ -115,24 +117,41 @@ def _score_batch(
         last = min(first + _SHARED_PASSES, len(bounds) - 1)
         start, end = tokens_read(pieces[bounds[first] : bounds[last]])
         numbers, spellings = number_spellings(characters, ranges[start:end], np.zeros(end - start, np.int64))
-        words = describe(characters, spellings, lookups.affixes, lookups.full_shape)
-        word_rows, feature_rows, pretrained = look_up(words, lookups)
-        embeddings = [embed_words(tower.embedder, word_rows, feature_rows, pretrained) for tower in towers]
+        embeddings, identities, folded = _embed(characters, spellings, towers, lookups)
         for index in range(first, last):
             layout = place_rows(pieces[bounds[index] : bounds[index + 1]], ranges, lookups.gap)
             in_rows = np.empty(len(layout.tokens), np.int64)
             for row, token in enumerate(layout.tokens):
                 in_rows[row] = numbers[max(token - start, 0)]  # A gap gets the first word, and is masked.
-            pairs = pair_keys(words.identities, in_rows, layout.pieces) if lookups.pairs else words.identities[:0]
+            pairs = pair_keys(identities, in_rows, layout.pieces) if lookups.pairs else identities[:0]
             pair_rows = find_keys(lookups.features, pairs)
-            groups = group_mentions(layout.tokens, layout.passages, in_rows, words.folded)
+            groups = group_mentions(layout.tokens, layout.passages, in_rows, folded)
             rows, places = slice(placed, placed + len(in_rows)), np.arange(scored, scored + len(layout.kept))
             for number, (embedder, encoder, head) in enumerate(towers):
                 states, tokens = place_words(embeddings[number], in_rows, layout.mask)
-                add_rows(states, tokens, embedder, pair_rows, token_rows[rows], token_weights[rows], flags[rows])
+                if len(pair_rows) or len(token_rows) or len(flags):
+                    add_rows(states, tokens, embedder, pair_rows, token_rows[rows], token_weights[rows], flags[rows])
                 states = convolve(states, tokens, encoder)
                 if len(encoder.context.panels):
                     add_context(states, tokens, groups, encoder.context)
                 add_layer(outputs, places, states, layout.kept, head, FIRST, NO_DILATION, NO_LIMITS)
                 add_segments(segments[scored:], nodes[scored:], states, tokens, layout.kept, pyramids, number)
             scored, placed = scored + len(layout.kept), rows.stop
+
+
+@compiled
+def _embed(
+    characters: Characters, spellings: Indices, towers: list[_Tower], lookups: Lookups
+) -> tuple[Floats, Keys, Keys]:
+    """Return the words' embeddings [towers, words, width], and their `identities` and `folded`."""
+    embeddings = np.zeros((len(towers), len(spellings), towers[0].embedder.width), np.float32)
+    identities, folded = np.empty((2, len(spellings)), np.uint64)
+    for first in range(0, len(spellings), _BLOCK_WORDS):
+        block = slice(first, first + _BLOCK_WORDS)
+        words = describe(characters, spellings[block], lookups.affixes, lookups.full_shape)
+        for word in range(len(words.folded)):
+            identities[first + word], folded[first + word] = words.identities[word], words.folded[word]
+        word_rows, feature_rows, vectors = look_up(words, lookups)
+        for number, tower in enumerate(towers):
+            embed_words(embeddings[number][block], tower.embedder, word_rows, feature_rows, vectors)
+    return embeddings, identities, folded

@@ -13,7 +13,7 @@ from segcrf.features.words import Words, affix_lengths
 from segcrf.matrices import Floats
 from segcrf.support.jit import compiled
 
-_NO_KEYS = np.empty(0, np.uint64), np.empty(0, np.int32)
+_NO_KEYS = np.empty(0, np.uint64)
 _NO_VALUES = np.empty((0, 0), np.int8), np.empty(0, np.float32)
 _NO_CLUSTERS = ClusterTable(_NO_KEYS, np.empty(0, np.int32), np.empty((0, 0), np.uint64))
 

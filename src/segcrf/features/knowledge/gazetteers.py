@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from segcrf.errors import SegcrfError
 from segcrf.features.characters import KIND_BITS, KIND_MASK, LOWER, SPACE, UPPER, Characters, pack_strings
-from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_slot, index_keys
+from segcrf.features.keys import SEED, Indices, KeyIndex, Keys, extend, find_key, index_keys
 from segcrf.model.contents import Arrays
 from segcrf.support.files import PathLike, atomic_write
 from segcrf.support.jit import compiled, inlined
@@ -123,7 +123,6 @@ def describe_entries(characters: Characters, ranges: Indices) -> tuple[Keys, NDA
 @compiled
 def _match(characters: Characters, ranges: Indices, entries: KeyIndex, longest: int) -> NDArray[np.int32]:
     """Return [tokens, MAX_MATCH_TOKENS]: 1 + the entry that each run spells, or 0."""
-    keys, slots = entries
     found = np.zeros((len(ranges), MAX_MATCH_TOKENS), np.int32)
     for start in range(len(ranges)):
         key, length = SEED, 0
@@ -132,7 +131,7 @@ def _match(characters: Characters, ranges: Indices, entries: KeyIndex, longest: 
             length += added
             if not added or length > longest:
                 break
-            found[start, token - start] = slots[find_slot(slots, keys, key)]
+            found[start, token - start] = find_key(entries, key)
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcrf.features.characters import pack_strings
-from segcrf.features.keys import Indices, KeyIndex, Keys, extend, find_keys, find_slot, index_keys
+from segcrf.features.keys import Indices, KeyIndex, Keys, extend, find_key, find_keys, index_keys
 from segcrf.features.words import LOWER_CASE, TITLE_CASE, UPPER_CASE, Words, describe_words
 from segcrf.model.contents import Arrays
 from segcrf.support.jit import compiled, inlined
@@ -33,12 +33,11 @@ class Lexicon:
 @compiled
 def find_entries(index: KeyIndex, words: Words) -> Indices:
     """Return [words]: each one's place in the list from 1, or 0."""
-    keys, slots = index
     entries = find_keys(index, _cased_keys(words))
     for case in TITLE_CASE, LOWER_CASE, UPPER_CASE:
         for word in range(len(entries)):
             if not entries[word]:
-                entries[word] = slots[find_slot(slots, keys, _with_case(words.folded[word], case))]
+                entries[word] = find_key(index, _with_case(words.folded[word], case))
     return entries
 
 

@@ -8,30 +8,31 @@ from numpy.typing import NDArray
 
 from segcrf.features.characters import KIND_BITS, Characters, pack_strings
 from segcrf.features.keys import (
+    AHEAD,
     SEED,
     Filter,
     Indices,
     KeyIndex,
     Keys,
     empty_filter,
+    expect_key,
     extend,
+    find_key,
     find_keys,
-    find_slot,
     index_keys,
     mark_keys,
     may_hold,
 )
 from segcrf.features.words import Words
 from segcrf.matrices import add_row
-from segcrf.matrices.rows import prefetch_row
+from segcrf.matrices.rows import prefetch
 from segcrf.model.contents import Arrays
-from segcrf.support.jit import compiled, inlined, kernel
+from segcrf.support.jit import compiled, inlined, subroutine
 
 # Principal components kept. The network reads them for each distinct word, so their number bounds the cost.
 _WIDTH = 192
 _LONGEST_PIECE = 24
 _MOST_CHARACTERS = 100
-_AHEAD = 16
 # What a piece's key starts from, beside whether it starts a word.
 _VARIANT = 2
 
@@ -138,7 +139,7 @@ def add_pieces(table: PieceTable, words: Words) -> NDArray[np.float32]:
     rows, owners, weights = cut_words(table, words.characters, words.ranges)
     vectors = np.zeros((len(words.ranges), table.values.shape[1]), np.float32)
     for place, row in enumerate(rows):
-        prefetch_row(table.values, rows[min(place + _AHEAD, len(rows) - 1)])
+        prefetch(table.values, rows[min(place + AHEAD, len(rows) - 1)])
         add_row(vectors, owners[place], table.values, row, weights[place] * table.scales[row])
     return vectors
 
@@ -152,8 +153,10 @@ def cut_words(
     for word in range(len(ranges)):
         room += min(ranges[word, 1] - ranges[word, 0], _MOST_CHARACTERS)
     rows, owners, weights = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
-    count, prefixes = 0, np.empty(_LONGEST_PIECE, np.uint64)
+    count, prefixes = 0, np.empty((_LONGEST_PIECE, 2), np.uint64)
     for word in range(len(ranges)):
+        if word % AHEAD == 0:
+            _expect_words(table, characters, ranges, word)
         start = ranges[word, 0]
         end = min(ranges[word, 1], start + _MOST_CHARACTERS)
         place, first = start, count
@@ -172,23 +175,28 @@ def cut_words(
     return rows[:count], owners[:count], weights[:count]
 
 
-@kernel
+@subroutine
+def _expect_words(table: PieceTable, characters: Characters, ranges: Indices, first: int) -> None:
+    """Most words are one piece, so ask memory for the next few all at once."""
+    for word in range(first, min(first + AHEAD, len(ranges))):
+        end = min(ranges[word, 1], ranges[word, 0] + _LONGEST_PIECE)
+        expect_key(table.pieces, _hash_piece(characters, ranges[word, 0], end, 1, table.ignored_bits))
+
+
+@subroutine
 def _longest_piece(
     table: PieceTable, characters: Characters, start: int, end: int, salt: int, prefixes: Keys
 ) -> tuple[int, int]:
     """Return 1 + the piece and the place after it, or 0 and the next place. `prefixes` is room for their keys."""
-    keys, slots = table.pieces
-    key, longest = extend(SEED, salt), min(end - start, _LONGEST_PIECE)
+    key, cased, longest = extend(SEED, salt), extend(SEED, _VARIANT + salt), min(end - start, _LONGEST_PIECE)
     for length in range(longest):
-        key = extend(key, characters[start + length] >> table.ignored_bits)
-        prefixes[length] = key
-    for length in range(longest, 0, -1):  # Most words are one piece.
-        key = prefixes[length - 1]
-        if not may_hold(table.filter, key):
-            continue
-        slot = find_slot(slots, keys, key)
-        if slots[slot]:
-            key = _hash_piece(characters, start, start + length, _VARIANT + salt, 0)
-            variant = find_slot(slots, keys, key) if may_hold(table.filter, key) else slot
-            return slots[variant if slots[variant] else slot], start + length
+        character = characters[start + length]
+        key, cased = extend(key, character >> table.ignored_bits), extend(cased, character)
+        prefixes[length, 0], prefixes[length, 1] = key, cased
+    for length in range(longest, 0, -1):
+        key, cased = prefixes[length - 1, 0], prefixes[length - 1, 1]
+        piece = find_key(table.pieces, key) if may_hold(table.filter, key) else 0
+        if piece:
+            variant = find_key(table.pieces, cased) if may_hold(table.filter, cased) else 0
+            return variant if variant else piece, start + length
     return 0, start + 1

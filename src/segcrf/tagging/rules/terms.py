@@ -11,9 +11,9 @@ from segcrf.features.keys import (
     SEED,
     Filter,
     Indices,
-    Keys,
+    KeyIndex,
     empty_filter,
-    find_slot,
+    find_key,
     index_keys,
     mark,
     may_hold,
@@ -30,13 +30,12 @@ class Terms(NamedTuple):
     """The terms of some rules, for compiled code.
 
     Attributes:
-        keys, slots: The index of the distinct terms.
+        terms: The distinct ones.
         rules: [terms, 2]; the first rule that has each, and the first that has it without a capital, or `NO_RULE`.
         beginnings: Holds every beginning of a term. It ends a search once no term can follow.
     """
 
-    keys: Keys
-    slots: NDArray[np.int32]
+    terms: KeyIndex
     rules: NDArray[np.int32]
     beginnings: Filter
 
@@ -52,20 +51,20 @@ class Terms(NamedTuple):
         np.minimum.at(first_rules[:, 1], numbers[~capitals], owners[~capitals])
         beginnings = empty_filter(len(characters))
         _mark_beginnings(characters, ranges, beginnings)
-        return cls(*index_keys(keys[firsts]), first_rules, beginnings)
+        return cls(index_keys(keys[firsts]), first_rules, beginnings)
 
 
 @inlined
 def longest_term(terms: Terms, characters: Characters, ranges: Indices, start: int, limit: int) -> tuple[int, int]:
     """Return the token after the longest match within the tokens [start, limit), and its rule; or 0 and `NO_RULE`."""
-    keys, slots, rules, beginnings = terms
+    index, rules, beginnings = terms
     key, end, rule = SEED, 0, NO_RULE
     column = 1 if characters[ranges[start, 0]] & KIND_MASK == LOWER else 0
     for token in range(start, limit):
         key, length = spell(key, characters, ranges[token, 0], ranges[token, 1])
         if not (length and may_hold(beginnings, key)):
             break
-        term = slots[find_slot(slots, keys, key)]
+        term = find_key(index, key)
         if term and rules[term - 1, column] != NO_RULE:
             end, rule = token + 1, rules[term - 1, column]
     return end, rule
