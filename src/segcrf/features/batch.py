@@ -53,7 +53,8 @@ class Batch(NamedTuple):
     @property
     def sentences(self) -> Indices:
         """[sentences, 2]; the range of each in tokens, as the lattice takes them."""
-        return _ranges_between(self.sentence_bounds)
+        bounds = self.sentence_bounds
+        return bounds[None] if len(bounds) == 2 else _ranges_between(bounds)
 
 
 @compiled

@@ -11,7 +11,15 @@ from segcrf.document.spans import LOWEST_THRESHOLD
 from segcrf.errors import SegcrfError
 from segcrf.lattice.counts import log_partition, log_ratio, path_score, token_entropies, zero_counts
 from segcrf.lattice.inference import run_exactly
-from segcrf.lattice.potentials import BoolArray, FloatArray, IntArray, Potentials, allocate, require_paths
+from segcrf.lattice.potentials import (
+    BoolArray,
+    FloatArray,
+    IntArray,
+    Potentials,
+    allocate,
+    is_contiguous,
+    require_paths,
+)
 from segcrf.lattice.ranking import best_paths
 from segcrf.lattice.spans import (
     BEGIN,
@@ -146,8 +154,9 @@ class LabelCodec:
     ) -> FoundSpans:
         """Find the spans of each sequence's best path or, given a threshold, all whose probability reaches it."""
         self._check(potentials)
-        if threshold is None and threads == 1:  # For one sentence, the steps below cost more than their work.
-            done, spans, chances = try_best_spans(potentials, sequences, allocate(potentials, sequences), self._roles)
+        # For one sentence, the steps below cost more than their work.
+        if threshold is None and threads == 1 and is_contiguous(potentials):
+            done, spans, chances = try_best_spans(potentials, sequences, self._roles)
             if done:
                 return FoundSpans(spans[:, 0], spans[:, 1], spans[:, 2], chances)
         check_threshold(threshold)

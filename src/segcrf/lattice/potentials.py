@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from segcrf.errors import SegcrfError
 from segcrf.lattice.vector import LANES, exp, largest, magnitude, maximum, read, splat, store
-from segcrf.support.jit import kernel, subroutine
+from segcrf.support.jit import compiled, kernel, subroutine
 
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.int64]
 BoolArray: TypeAlias = NDArray[np.bool_]
 
-_KEPT_ITEMS = 1 << 15
+_KEPT_ITEMS, _LINE_ITEMS = 1 << 15, 8
+_MISSHAPEN, _OUT_OF_ORDER = -1, -2
 
 
 class Potentials(NamedTuple):
@@ -89,8 +90,7 @@ def allocate(potentials: Potentials, sequences: IntArray) -> Tables:
         tables = _kept_tables(threading.get_ident(), 1 << (size - 1).bit_length(), max_length, width)
     else:
         tables = _new_tables(size, max_length, width)
-    if len(potentials.transitions) == 1:
-        _stage_all(potentials.transitions, tables.matrices, tables.reaches)
+    _stage_shared(potentials.transitions, tables.matrices, tables.reaches)
     return tables
 
 
@@ -99,10 +99,23 @@ def _kept_tables(thread: int, size: int, max_length: int, width: int) -> Tables:
     return _new_tables(size, max_length, width)
 
 
+@compiled
+def tables_for(potentials: Potentials, longest: int) -> Tables:
+    """`allocate`, for compiled code, given what `measure` did."""
+    _, max_length, states = potentials.scores.shape
+    tables = _new_tables(longest + 1, max_length, (states + LANES - 1) // LANES * LANES)
+    _stage_shared(potentials.transitions, tables.matrices, tables.reaches)
+    return tables
+
+
+@compiled
 def _new_tables(size: int, max_length: int, width: int) -> Tables:
-    entered, ended, leaving, after = aligned((4, size, width))
-    matrices, marginals = aligned((4, width, width)), aligned((size, max_length, width))
-    return Tables(matrices, np.empty(4), entered, ended, leaving, after, marginals, np.empty(size))
+    block = np.empty((4 * width + (4 + max_length) * size) * width + _LINE_ITEMS)
+    first = -np.int64(block.ctypes.data) // 8 % _LINE_ITEMS
+    rows = block[first : first - _LINE_ITEMS].reshape(-1, width)
+    matrices, rest = rows[: 4 * width].reshape(4, width, width), rows[4 * width :].reshape(4 + max_length, size, width)
+    marginals = rest[4:].reshape(size, max_length, width)
+    return Tables(matrices, np.empty(4), rest[0], rest[1], rest[2], rest[3], marginals, np.empty(size))
 
 
 def aligned(shape: tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
@@ -111,32 +124,44 @@ def aligned(shape: tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
     return np.ndarray(shape, kind, buffer=block, offset=-block.ctypes.data % 64)
 
 
+def is_contiguous(potentials: Potentials) -> bool:
+    scores, transitions, start, end = potentials
+    return (
+        scores.flags.c_contiguous
+        and transitions.flags.c_contiguous
+        and start.flags.c_contiguous
+        and end.flags.c_contiguous
+    )
+
+
 def _longest(potentials: Potentials, sequences: IntArray) -> int:
     """Measure the longest sequence. The kernels check no index, so the shapes are checked here."""
-    scores, transitions, start, end = potentials
-    rows, max_length, states = scores.shape
-    edges = (1, states), (len(sequences), states)
-    if not (
-        max_length * states > 0
-        and transitions.shape in ((1, states, states), (rows, states, states))
-        and start.shape in edges
-        and end.shape in edges
-        and all(array.flags.c_contiguous for array in potentials)
-    ):
+    longest = measure(potentials, sequences) if is_contiguous(potentials) else _MISSHAPEN
+    if longest == _MISSHAPEN:
         raise ValueError(f"potentials must be contiguous and agree in shape: {[array.shape for array in potentials]}")
-    longest = _measure(sequences, rows)
-    if longest < 0:
-        raise ValueError(f"sequences must be ascending ranges within the {rows} rows")
+    if longest == _OUT_OF_ORDER:
+        raise ValueError(f"sequences must be ascending ranges within the {len(potentials.scores)} rows")
     return longest
 
 
 @kernel
-def _measure(sequences: IntArray, rows: int) -> int:
+def measure(potentials: Potentials, sequences: IntArray) -> int:
+    """Return the longest length, or a negative number if the shapes or the sequences do not fit."""
+    scores, transitions, start, end = potentials
+    rows, max_length, states = scores.shape
+    if not (
+        max_length > 0
+        and 0 < states == transitions.shape[1] == transitions.shape[2] == start.shape[1] == end.shape[1]
+        and len(transitions) in (1, rows)
+        and len(start) in (1, len(sequences))
+        and len(end) in (1, len(sequences))
+    ):
+        return _MISSHAPEN
     longest = reached = 0
     for item in range(len(sequences)):
         first, last = sequences[item, 0], sequences[item, 1]
         if not reached <= first <= last <= rows:
-            return -1
+            return _OUT_OF_ORDER
         longest, reached = max(longest, last - first), last
     return longest
 
@@ -154,8 +179,8 @@ LOGS, WEIGHTS, BACKWARD = 0, 1, 2
 
 
 @kernel
-def _stage_all(transitions: FloatArray, matrices: FloatArray, reaches: FloatArray) -> None:
-    for form in range(4):
+def _stage_shared(transitions: FloatArray, matrices: FloatArray, reaches: FloatArray) -> None:
+    for form in range(4 if len(transitions) == 1 else 0):
         stage(transitions, 0, form, matrices, reaches)
 
 

@@ -13,7 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from segcrf.lattice.inference import Logs, infer
-from segcrf.lattice.potentials import FloatArray, IntArray, Potentials, Site, Tables, add_up, locate
+from segcrf.lattice.potentials import (
+    FloatArray,
+    IntArray,
+    Potentials,
+    Site,
+    Tables,
+    add_up,
+    locate,
+    measure,
+    tables_for,
+)
 from segcrf.lattice.viterbi import decode_one
 from segcrf.support.jit import compiled, kernel, subroutine
 
@@ -194,10 +204,12 @@ def find_best_spans(
 
 
 @compiled
-def try_best_spans(
-    potentials: Potentials, sequences: IntArray, tables: Tables, roles: int
-) -> tuple[bool, IntArray, FloatArray]:
+def try_best_spans(potentials: Potentials, sequences: IntArray, roles: int) -> tuple[bool, IntArray, FloatArray]:
     """Run the scaled `find_best_spans` in room of its own. Return whether that served every sequence, and the spans."""
+    longest = measure(potentials, sequences)
+    if longest < 0:
+        return False, np.empty((0, 3), np.int64), np.empty(0)
+    tables = tables_for(potentials, longest)
     rows, items, totals = len(potentials.scores), np.arange(len(sequences)), np.zeros(len(sequences))
     findings = Findings(np.empty((rows, 3), np.int64), np.empty(rows), np.zeros(1, np.int64))
     find_best_spans(None, potentials, sequences, items, tables, totals, roles, np.zeros((rows, 2), np.int64), findings)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from segcrf.document import Document
 from segcrf.features.batch import Batch
@@ -29,24 +29,22 @@ def in_integers(member: Member, learner: Learner, documents: Sequence[Document])
 
 @torch.no_grad()
 def _measure(learner: Learner, documents: Sequence[Document]) -> Arrays:
-    """Only convolutions and pyramids have ranges. The other layers are cheap, and would double the rounding error."""
+    """A head's last layer gets none: it is cheap, and its rounding would go straight into the scores."""
     network, seen = learner.network.finish(), defaultdict[str, list[Tensor]](list)
 
-    def keep(name: str, rows: Tensor) -> None:
-        seen[name].append(rows[rows.any(1)])  # A gap is all zeros.
-
-    def watch(name: str, layer: Convolution, arguments: tuple[Tensor]) -> None:
-        keep(name, arguments[0].chunk(2 * layer.radius + 1, 1)[layer.radius])
+    def watch(name: str, layer: nn.Linear, arguments: tuple[Tensor]) -> None:
+        radius = layer.radius if isinstance(layer, Convolution) else 0
+        seen[name].append(arguments[0].chunk(2 * radius + 1, 1)[radius].clone())
 
     step, tokens = -(-sum(map(len, documents)) // _SAMPLE_TOKENS), 0
     with ExitStack() as hooks:
         for name, layer in network.named_modules():
-            if isinstance(layer, Convolution):
+            if isinstance(layer, nn.Linear) and ".head." not in name:
                 hooks.enter_context(layer.register_forward_pre_hook(partial(watch, name)))
         for inputs in learner.featurizer.passes(Batch.of([each for each in documents if len(each.plain)][::step])):
             _, nodes = network({name: torch.from_numpy(each) for name, each in inputs.items()})
             for tower, own in enumerate(() if nodes is None else nodes.flatten(0, 1).chunk(len(network.towers), 1)):
-                keep(f"towers.{tower}.head.pyramid", own)
+                seen[f"towers.{tower}.head.pyramid"].append(own[own.any(1)])  # Where there is no node, all are 0.
             if (tokens := tokens + len(inputs["kept"])) >= _SAMPLE_TOKENS:
                 break
     return {name: _range_of(torch.cat(parts)).numpy() for name, parts in seen.items()}

@@ -44,7 +44,8 @@ def read_embedder(weights: Weights, loops: Loops, sizes: InputSizes) -> Embedder
     def projection(name: str, inputs: int, column: int) -> Linear:
         if stride and inputs:
             return stack(np.eye(width, inputs, -column)[None], np.zeros((1, width)))
-        return stack(*weights.read([name] if inputs else [], inputs, width))
+        names = [name] if inputs else []
+        return weights.linear(*weights.read(names, inputs, width), names, inputs)
 
     return Embedder(
         make_table(weights.get("words.weight", sizes.words, word_width), weights.ranges is not None),

@@ -28,7 +28,7 @@ from segcrf.support.jit import compiled
 
 _HEADS = {"low-rank": Head, "full-rank": FullRankHead, "two-ends": TwoEndsHead, "pyramid": PyramidHead}
 # So many passes share the work on their distinct words. More would not stay in the processor's cache.
-_SHARED_PASSES = 8
+_SHARED_PASSES = 32
 # So many words' features stay in the processor's cache until they are used.
 _BLOCK_WORDS = 240
 # The rows and weights of users' features, and gazetteers' flags, where there are none. With None, loops compile twice.
