@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # The README shows the timings of this processor alone. It is the one on which every system was timed.
 HEADLINE_PROCESSOR = "znver5"
 
+_PROCESSOR_WORDS = {"znver": "AMD Zen ", "icelake-server": "Intel Ice Lake", "-as-haswell": ", held to AVX2"}
 _PLACE = re.compile(r"^<!-- ([\w-]+) -->$.*?^<!-- /\1 -->$", re.DOTALL | re.MULTILINE)
 
 
@@ -36,7 +37,9 @@ def times(ratio: float) -> str:
 
 
 def processor_title(processor: str) -> str:
-    return processor.replace("znver", "AMD Zen ").replace("-as-haswell", ", held to AVX2")
+    for name, title in _PROCESSOR_WORDS.items():
+        processor = processor.replace(name, title)
+    return processor
 
 
 def by_processor(timings: Mapping[str, Record], draw: Callable[[Record], str]) -> str:
