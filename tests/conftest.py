@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import shutil
@@ -35,6 +36,16 @@ def data():
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"no corpora in {folder}; set SEGCRF_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def news_model(data, tmp_path_factory):
+    """The path of a quick model of CoNLL-2003. The processes of a run share it, unless they want it at once."""
+    own = tmp_path_factory.getbasetemp()
+    path = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "news.segcrf"
+    if not path.exists():
+        segcrf.train(data / "conll2003" / "eng.train", dev="none", preset="fast", epochs=3, threads=1).save(path)
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -80,6 +91,10 @@ def ctrl_c_raises():
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk all that torch, Spark and the rest have imported.
 
 
 class Outcome(NamedTuple):

@@ -94,7 +94,7 @@ def test_a_worker_that_cannot_answer_ends_the_run_with_the_cause(tag, message):
 
 
 @pytest.mark.usefixtures("ctrl_c_raises")
-@pytest.mark.parametrize("step", ["_start", "_end"])
+@pytest.mark.parametrize("step", ["Worker", "_end"])
 def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, tmp_path, monkeypatch, step):
     original, done = getattr(workers, step), []
 
@@ -106,7 +106,7 @@ def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, 
     monkeypatch.setattr(workers, step, interrupted)
     with pytest.raises(KeyboardInterrupt):
         tag_stream(load(tiny_model), [large_file(tmp_path, "txt")], len, TagOptions(threads=2, on_error="keep"))
-    assert len(done) == 1
+    assert len(done) == (2 if step == "Worker" else 1)
     assert not multiprocessing.active_children()
 
 

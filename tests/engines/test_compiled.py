@@ -75,7 +75,7 @@ def test_ranges_that_do_not_fit_are_refused(tiny_model, ranges):
     model = runtime_of(segcrf.load(tiny_model)).model
     (member,) = model.members
     altered = {name: ranges for name in member.engine.ranges if ranges is not None}
-    with pytest.raises((ValueError, KeyError), match="do not fit its weights"):
+    with pytest.raises((ValueError, KeyError), match=r"embedder\.vectors"):
         segcrf.Tagger(replace(model, members=(replace(member, engine=replace(member.engine, ranges=altered)),)))
 
 

@@ -240,9 +240,8 @@ def test_no_rare_word_is_readable_in_the_model(tmp_path):
         assert not any(word in archive.read("segcrf.json").lower() for word in (b"zorblatt", b"qzx"))
 
 
-def test_the_rows_hold_for_a_news_model(data):
-    news = list(segcrf.read(data / "conll2003" / "eng.train"))
-    tagger = segcrf.train(news, dev="none", preset="fast", epochs=3)
+def test_the_rows_hold_for_a_news_model(news_model):
+    tagger = segcrf.load(news_model)
     assert found(tagger, "We ship to:\nGermany\nFrance\nSpain\nItaly") == [
         (country, "LOC") for country in ("Germany", "France", "Spain", "Italy")
     ]

@@ -11,11 +11,10 @@ from tests.corpora import marked, people_and_places
 
 
 @pytest.fixture(scope="module")
-def news(data):
+def news(data, news_model):
     """A model, documents to score it on, and other sentences to go on with."""
-    train, dev = (list(segcrf.read(data / "conll2003" / name)) for name in ("eng.train", "eng.testa"))
+    tagger, dev = segcrf.load(news_model), list(segcrf.read(data / "conll2003" / "eng.testa"))
     sentences = [sentence for document in dev[::4] for sentence in document.sentences()]
-    tagger = segcrf.train(train, dev="none", preset="fast", epochs=3, threads=1)
     return tagger, [document for number, document in enumerate(dev) if number % 4], sentences
 
 

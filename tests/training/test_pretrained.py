@@ -20,13 +20,29 @@ from segcrf.features.layout import lay_out
 from segcrf.features.words import describe_words
 from segcrf.network.encoders import transformer
 from segcrf.tagging import runtime_of
-from segcrf.training import pretrained
+from segcrf.training import export, pretrained
 from segcrf.training.loop import Trainer
 from tests.corpora import assert_same_spans, people_and_places, ranges, write_columns
 from tests.pretrained import QUICK, SPECIAL, build
 from tests.training.runs import marked_by
 
 CORPUS = people_and_places(40)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def trace_each_network_once():
+    """Tracing is most of these tests' time. Training still checks each graph against its network."""
+    graphs, trace = {}, export._trace
+
+    def remembered(learner, sample):
+        key = repr(learner.network), *(weight.shape for weight in learner.network.parameters())
+        if key not in graphs:
+            graphs[key] = trace(learner, sample)
+        return graphs[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(export, "_trace", remembered)
+        yield
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta"])

@@ -20,8 +20,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # depends on them, so a version that they have not been tested on goes without. Raise this after running tests/lattice
 # and tests/support on a newer one.
 _SHORTCUTS = numba.version_info.short <= (0, 68)
+# No wrapper for C, which nothing calls.
+_UNWRAPPED: dict[str, Any] = {"no_cfunc_wrapper": True} if _SHORTCUTS else {}
 # No reference counts, which are slow to compile and to run where a function is passed many arrays.
-_LEAN: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False} if _SHORTCUTS else {}
+_LEAN: dict[str, Any] = _UNWRAPPED | {"_nrt": False} if _SHORTCUTS else {}
 # Full fast-math assumes that there is no infinity, and the lattice forbids with -inf.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 # The packages whose compiled functions, or the tuples that those read, are used from other packages.
@@ -42,7 +44,7 @@ def compiled(function: Function, **options: Any) -> Function:
     # digest of all that it may call in the name, an upgrade cannot leave it running the old code.
     package = function.__module__.removeprefix("segcrf.").partition(".")[0]
     function.__qualname__ += f"_{_digest(_SHARED_CODE | {package})}"
-    dispatcher: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
+    dispatcher: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **_UNWRAPPED | options)(function)
     with suppress(RuntimeError):  # No folder is writable, so there can be no cache.
         dispatcher.enable_caching()
         store = dispatcher._cache

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcrf.evaluation import evaluate
+from segcrf.lattice.potentials import FloatArray
 from segcrf.training.validation import Scorer, Validator, standard_error
 
 logger = logging.getLogger(__name__)
@@ -41,7 +42,16 @@ def calibrate(trials: Sequence[Trial], usual: float, fits_bias: bool) -> Calibra
     losses = np.log(_TEMPERATURES / usual) ** 2 / (2 * _DEVIATION**2)
     for scorer, validator in trials:
         losses += validator.log_losses(scorer, bias, _TEMPERATURES.tolist())
-    return Calibration(bias, float(_TEMPERATURES[losses.argmin()]), f1)
+    return Calibration(bias, float(np.exp(_lowest(np.log(_TEMPERATURES), losses))), f1)
+
+
+def _lowest(places: FloatArray, losses: FloatArray) -> float:
+    """Find the minimum between evenly spaced `places`, by a parabola. One step can double the calibration error."""
+    best = int(losses.argmin())
+    if not 0 < best < len(losses) - 1:
+        return float(places[best])
+    before, after = losses[best - 1] - losses[best], losses[best + 1] - losses[best]
+    return float(places[best] + (places[1] - places[0]) * (before - after) / (2 * (before + after)))
 
 
 def _span_bias(trials: Sequence[Trial]) -> tuple[float, float]:

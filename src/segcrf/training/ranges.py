@@ -29,7 +29,7 @@ def in_integers(member: Member, learner: Learner, documents: Sequence[Document])
 
 @torch.no_grad()
 def _measure(learner: Learner, documents: Sequence[Document]) -> Arrays:
-    """A head's last layer gets none: it is cheap, and its rounding would go straight into the scores."""
+    """Document context and a head's last layer get none: their rounding would go straight into the scores."""
     network, seen = learner.network.finish(), defaultdict[str, list[Tensor]](list)
 
     def watch(name: str, layer: nn.Linear, arguments: tuple[Tensor]) -> None:
@@ -39,7 +39,7 @@ def _measure(learner: Learner, documents: Sequence[Document]) -> Arrays:
     step, tokens = -(-sum(map(len, documents)) // _SAMPLE_TOKENS), 0
     with ExitStack() as hooks:
         for name, layer in network.named_modules():
-            if isinstance(layer, nn.Linear) and ".head." not in name:
+            if isinstance(layer, nn.Linear if ".embedder." in name else Convolution):
                 hooks.enter_context(layer.register_forward_pre_hook(partial(watch, name)))
         for inputs in learner.featurizer.passes(Batch.of([each for each in documents if len(each.plain)][::step])):
             _, nodes = network({name: torch.from_numpy(each) for name, each in inputs.items()})

@@ -70,8 +70,8 @@ class Rehearsal:
         return Document(words, features=[self._features[place] for place in places] if self._features else None)
 
     def _made_up(self, length: int, random: np.random.Generator) -> str:
-        letters = random.integers(len(self._letters), size=min(length, _LONGEST_WORD))
-        return _CASES[random.integers(len(_CASES))]("".join(self._letters[letter] for letter in letters))
+        letters = random.integers(len(self._letters), size=min(length, _LONGEST_WORD)).tolist()
+        return _CASES[random.integers(len(_CASES))]("".join(map(self._letters.__getitem__, letters)))
 
 
 def _in_spans(document: Document) -> BoolArray:

@@ -7,7 +7,7 @@ import numpy as np
 from segcrf.engines.compiled.weights import FIRST, HARD_TANH, NO_LIMITS, RECTIFIED, Weights
 from segcrf.features.encoder_inputs import MentionGroups
 from segcrf.features.keys import Indices
-from segcrf.matrices import NO_DILATION, Floats, Linear, add_layer, add_row
+from segcrf.matrices import NO_DILATION, Floats, Linear, add_layer, add_row, stack
 from segcrf.matrices.rows import add_clipped
 from segcrf.model.contents import Loops
 from segcrf.support.jit import compiled
@@ -39,8 +39,7 @@ def read_encoder(weights: Weights, loops: Loops, width: int, has_context: bool) 
     return Encoder(
         weights.linear(*weights.read(convolutions, (2 * loops.radius + 1) * width, result), convolutions, width),
         np.array(loops.dilations, np.int64),
-        # A passage's mean lies among those of its mentions, and a short sample has too few to show a range.
-        weights.linear(*weights.read(context, result, result), context[:1] * 2, result),
+        stack(*weights.read(context, result, result)),
         loops.window_width or 0,
     )
 
