@@ -57,6 +57,11 @@ def test_labels_and_stand_ins_can_be_chosen(rules):
         rules.redact(text, "LOC")
 
 
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000", "  "])
+def test_a_name_is_one_name_whatever_space_is_in_it(rules, space):
+    assert rules.redact(f"Mira Voss met Mira{space}Voss", with_="numbered") == "[PER 1] met [PER 1]"
+
+
 def test_without_a_promise_it_hides_more_than_it_tags_and_says_so_once(unsure_tagger, caplog):
     for document in people_and_places(20, seed=1):
         hidden = {token for span in unsure_tagger.redactions(document) for token in range(*span.token_span)}

@@ -7,6 +7,9 @@ from functools import cached_property
 from segcrf.document.edits import Edit, Edited
 from segcrf.tagging.redaction.echoes import Hidden, Names, around_markup, words
 
+# Spaces of any width, but no tab or line break.
+_SPACES = "[ \xa0\u1680\u2000-\u200a\u202f\u205f\u3000]*"
+
 
 class Secrets:
     """Spreads what a model found to wherever else it stands.
@@ -31,7 +34,7 @@ class Secrets:
         if text not in self._main and (gone := self._gone):
             places = ((gone.get(word.casefold()), start, end) for word, start, end in words(text))
             hidden += (each._replace(start=start, end=end) for each, start, end in places if each)
-        return list(around_markup(text, _joined(text, hidden, gaps=" *")))
+        return list(around_markup(text, _joined(text, hidden, gaps=_SPACES)))
 
     @cached_property
     def _gone(self) -> dict[str, Hidden]:

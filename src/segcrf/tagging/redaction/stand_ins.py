@@ -25,6 +25,6 @@ class StandIns:
     def _for(self, name: str, label: str) -> str:
         if self._style == "mask":
             return MASK
-        own = self._numbers.setdefault(label, {})
-        number = [str(own.setdefault(name.casefold(), len(own) + 1))] if self._style == "numbered" else []
+        own, key = self._numbers.setdefault(label, {}), " ".join(name.casefold().split())
+        number = [str(own.setdefault(key, len(own) + 1))] if self._style == "numbered" else []
         return f"[{self._space.join([*label.split(), *number])}]"
