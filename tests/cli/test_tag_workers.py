@@ -99,7 +99,8 @@ def test_ctrl_c_as_workers_start_or_end_is_answered_and_leaves_none(tiny_model, 
     original, done = getattr(workers, step), []
 
     def interrupted(*arguments, **options):
-        signal.raise_signal(signal.SIGINT)
+        if not done:
+            signal.raise_signal(signal.SIGINT)
         done.append(original(*arguments, **options))
         return done[-1]
 
