@@ -4,13 +4,14 @@ import math
 import random
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import mean, stdev
 
 import numpy as np
 
 import segcrf
-from benchmarks.harness import Benchmark, Record, Results, Run, Runner, table_of
+from benchmarks.harness import Benchmark, Record, Results, Run, Runner, table, table_of
 from benchmarks.harness.data import CONLL_2003, CORPORA
 from benchmarks.harness.product import calibration_error, f1, train
 from benchmarks.peers.systems import DEFAULT
@@ -24,24 +25,24 @@ from segcrf.tagging.redaction.promise import threshold_for
 _WNUT = CORPORA["wnut17"]
 _PERSONS = {"map": "person=PER", "labels": "PER"}
 _SPLITS, _RECALLS = 200, (0.9, 0.95, 0.99)
+_MODELS = {"conll2003": "CoNLL-2003's, on persons", "wnut17": "WNUT-17's own"}
 _TEXTS = {"news": "CoNLL-2003", "lower": "The same, lower-cased", "persons": "WNUT-17's persons"}
 
 
-def _model(name: str, cache: Path) -> "segcrf.Tagger":
-    """The model of seed 0 in `benchmarks.peers`, whose cache may be shared."""
-    if not (path := cache / f"default-{DEFAULT.fingerprint}-{name}-0").exists():
-        train(CORPORA[name].path("train"), CORPORA[name].path("dev"), output=path)
+def _model(name: str, cache: Path, seed: int = 0) -> "segcrf.Tagger":
+    """A model of `benchmarks.peers`, whose cache may be shared."""
+    if not (path := cache / f"default-{DEFAULT.fingerprint}-{name}-{seed}").exists():
+        train(CORPORA[name].path("train"), CORPORA[name].path("dev"), output=path, seed=seed)
     return segcrf.load(path)
 
 
-def refit(name: str, cache: Path, split: str = "test") -> Record:
-    tagger, reading = _model(name, cache), _PERSONS if name == "conll2003" else {}
+def refit(name: str, seed: int, cache: Path, split: str = "test") -> Record:
+    tagger, reading = _model(name, cache, seed), _PERSONS if name == "conll2003" else {}
     gold = _WNUT.read(split, **reading)
     gold = [each.with_spans(each.marks, ["PER"]) for each in gold] if reading else gold
     taggers = tagger, segcrf.calibrate(tagger, _WNUT.path("dev"), **reading)
     errors = [calibration_error(gold, each.tag_many(gold)) for each in taggers]
-    title = "CoNLL-2003's, on persons" if reading else "WNUT-17's own"
-    return {"title": title, "errors": errors, "f1": [f1(each, gold) for each in taggers]}
+    return {"errors": errors, "f1": [f1(each, gold) for each in taggers]}
 
 
 def promise(text: str, recall: float, cache: Path, split: str = "test") -> Record:
@@ -90,8 +91,9 @@ def _count(document: Document, chances: Chances, redactor: Redactor) -> np.ndarr
 
 
 def runs(runner: Runner) -> Iterator[Run]:
-    for name in "conll2003", "wnut17":
-        yield Run("trust", {"study": "refit", "model": name}, partial(refit, name, runner.cache), DEFAULT.fingerprint)
+    for name, seed in product(_MODELS, range(DEFAULT.seeds)):
+        key = {"study": "refit", "model": name, "seed": seed}
+        yield Run("trust", key, partial(refit, name, seed, runner.cache), DEFAULT.fingerprint)
     for text in _TEXTS:
         for recall in _RECALLS:
             key = {"study": "promise", "text": text, "recall": recall}
@@ -99,13 +101,15 @@ def runs(runner: Runner) -> Iterator[Run]:
 
 
 def tables(results: Results) -> dict[str, str]:
-    refitted = {
-        "Model": "{title}",
-        "Calibration error before": "{errors[0]:.3f}",
-        "After": "{errors[1]:.3f}",
-        "F1 before": "{f1[0]:.1f}",
-        "F1 after": "{f1[1]:.1f}",
-    }
+    def refitted(name: str) -> list[str]:
+        records = [results.run("trust", study="refit", model=name, seed=seed) for seed in range(DEFAULT.seeds)]
+        if not all(records):
+            return []
+        errors, scores = (np.array([each[figure] for each in records]).T for figure in ("errors", "f1"))
+        spreads = (f"{each.mean():.3f} ({', '.join(f'{error:.3f}' for error in each)})" for each in errors)
+        return [_MODELS[name], *spreads, *(f"{each.mean():.1f}" for each in scores)]
+
+    header = ["Model", "Calibration error before", "After", "F1 before", "F1 after"]
     promised = {
         "Text": "{title}",
         "Promised": "{recall}",
@@ -114,7 +118,7 @@ def tables(results: Results) -> dict[str, str]:
         "Of those, in names": "{names:.0%}",
     }
     return {
-        "refitted": table_of(results.runs("trust", by=("model",), study="refit"), refitted),
+        "refitted": table(header, filter(None, map(refitted, _MODELS))),
         "promised": table_of(results.runs("trust", by=("text", "recall"), study="promise"), promised),
     }
 
