@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import segcrf
+from benchmarks.harness.product import in_floats
 from segcrf import Document
 from segcrf.engines import open_engine
 from segcrf.engines.compiled import CompiledEngine
@@ -133,3 +134,31 @@ def assert_same_scores(model, documents):
         (inputs,) = learner.featurizer.passes(alone)
         nodes = learner.network({name: torch.from_numpy(each) for name, each in inputs.items()})[1][:, inputs["kept"]]
         np.testing.assert_allclose(floats.nodes(alone), nodes.detach(), atol=1e-4)
+
+
+def test_a_list_that_training_never_matched_is_still_read(tmp_path):
+    (tmp_path / "names").write_text("Zed Quill")
+    options = {"dev": "none", "preset": "fast", "base": "none", "epochs": 2, "threads": 1}
+    model = runtime_of(segcrf.train(people_and_places(20), gazetteers={"names": tmp_path / "names"}, **options)).model
+    (member,) = model.members
+    weights = member.weights | {(name := "towers.0.embedder.flags.weight"): np.full_like(member.weights[name], 0.3)}
+    model = replace(model, members=(replace(member, weights=weights),))
+    matched, other = (Batch.of([Document(["Zed", word])]) for word in ("Quill", "Quilt"))
+    integers, floats = (runtime_of(each).score for each in (segcrf.Tagger(model), in_floats(segcrf.Tagger(model))))
+    effect = np.abs(floats(matched).scores - floats(other).scores).mean()
+    assert np.abs(integers(matched).scores - floats(matched).scores).mean() < effect / 4
+
+
+def test_ranges_hold_the_rarest_document_and_the_earlier_models():
+    def reach(tagger):
+        return runtime_of(tagger).model.members[0].engine.ranges["towers.0.encoder.layers.0.convolution"]
+
+    documents = [Document(["a"] * 300, features=[{"size": 1.0}] * 300)] * 100
+    documents[1] = Document(["a"], [(0, 1, "BIG")], features=[{"size": 1000.0}])
+    first = segcrf.train(documents, dev="none", preset="fast", base="none", epochs=2, threads=1)
+    integers, floats = (runtime_of(each).score(Batch.of(documents[1:2])).scores for each in (first, in_floats(first)))
+    assert (integers - floats).std() < 0.05 * floats.std()
+
+    second = segcrf.train([Document(["a"], [(0, 1, "BIG")], features=[{"size": 1.0}])], init=first, epochs=1, threads=1)
+    assert (reach(second)[0] <= reach(first)[0]).all()
+    assert (reach(second)[1] >= reach(first)[1]).all()

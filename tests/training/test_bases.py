@@ -88,6 +88,8 @@ def test_another_language_trains_as_it_does_with_no_base(language, caplog):
     assert "Training without the base english, since it knows only" in caplog.text
     assert automatic.__getstate__() == train(data, base=None).__getstate__()
     assert base_of(train(data, base="english")) == "english"
+    train(data, base="english", preset="neurocrf-low-rank")
+    assert "The base's vectors know only" in caplog.text
 
 
 @pytest.mark.parametrize(

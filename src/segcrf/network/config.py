@@ -55,6 +55,7 @@ class NetworkConfig(Section):
     @property
     def loops(self) -> Loops | None:
         """The network's compiled form, if each of its parts has one."""
+        # Each must declare its own, since a subclass may compute something else.
         if not (vars(type(self.head)).get("compiled") and "loops" in vars(type(self.encoder))):
             return None
         loops = self.encoder.loops(self.towers, self.embedder.width)

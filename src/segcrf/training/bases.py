@@ -145,6 +145,8 @@ class Offer:
     def choose(self, documents: Sequence[Document]) -> tuple[Base | None, Config]:
         """Say which base to start from, and return it with the settings for that."""
         base = Base.english(self.settings.preset) if self._is_open else self._named
+        if self.vectors and (known := coverage(self.vectors, documents)) < _LEAST_COVERAGE:
+            logger.warning("The base's vectors know only %.0f%% of the text. Check its language.", 100 * known)
         if not base:
             return None, self.settings
         known = coverage(base.pieces, documents)

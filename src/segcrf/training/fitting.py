@@ -40,7 +40,7 @@ def fit(plan: Plan, environment: Environment, max_time: float = math.inf, entry:
         recipe = {"settings": settings, "encoder": encoder.pretrained or encoder.kind, "summary": summary}
         if base := base_name(plan.base, plan.initial):
             recipe["base"] = base
-        member = in_integers(export(learner, engine, data.train[0], recipe), learner, data.train)
+        member = in_integers(export(learner, engine, data.train[0], recipe), learner, data.train, plan.initial)
     texts = (span.text for document in (*data.train, *data.held_out) for span in document.spans)
     mentions = store_mentions(texts, [plan.initial.mentions] if plan.initial else [])
     return Model(data.labels, data.tokenizer.to_json(), data.columns, mentions, (member,))

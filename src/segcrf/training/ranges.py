@@ -6,52 +6,74 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from segcrf.document import Document
 from segcrf.features.batch import Batch
-from segcrf.model.contents import Arrays, Loops, Member
+from segcrf.model.contents import Arrays, Loops, Member, Model
 from segcrf.network.rows import Convolution
+from segcrf.tagging.batching import group_documents
 from segcrf.training.learner import Learner
 
-_SAMPLE_TOKENS = 20_000
 # A few sentences do not show the extremes that other text will reach, so a range also covers this many deviations.
 _DEVIATIONS = 5
 
 
-def in_integers(member: Member, learner: Learner, documents: Sequence[Document]) -> Member:
-    """Give a compiled member the ranges that its `learner` has on a sample of these documents, which have been cut."""
+def in_integers(
+    member: Member, learner: Learner, documents: Sequence[Document], initial: Model | None = None
+) -> Member:
+    """Give a compiled member the ranges that its `learner` has on these documents, which have been cut.
+
+    All are read, since a sample may miss a rare feature. It still tags the text of any `initial` model, so its ranges
+    hold that one's.
+    """
     if not isinstance(member.engine, Loops):
         return member
-    return replace(member, engine=replace(member.engine, ranges=_measure(learner, documents) or None))
+    ranges, earlier = _measure(learner, documents), initial and initial.members[0].engine
+    for name, old in (earlier.ranges or {}).items() if isinstance(earlier, Loops) else ():
+        if name in ranges:
+            ranges[name] = np.stack([np.minimum(ranges[name][0], old[0]), np.maximum(ranges[name][1], old[1])])
+    return replace(member, engine=replace(member.engine, ranges=ranges or None))
+
+
+class _Spread:
+    """What each column has held, in rows that come a few at a time."""
+
+    def __init__(self) -> None:
+        self._count, self._parts = 0, list[Tensor]()
+
+    def add(self, rows: Tensor) -> None:
+        if len(rows):
+            self._count += len(rows)
+            self._parts.append(torch.stack([rows.amin(0), rows.amax(0), rows.sum(0), rows.square().sum(0)]))
+
+    def range(self) -> Tensor:
+        """The lowest and highest, [2, width]."""
+        lowest, highest, sums, squares = torch.stack(self._parts, 1)
+        means = sums.sum(0) / self._count
+        deviations = (squares.sum(0) / self._count - means**2).clamp(min=0).sqrt()
+        reach = _DEVIATIONS * deviations.clamp(min=deviations.median())
+        return torch.stack([lowest.amin(0).minimum(means - reach), highest.amax(0).maximum(means + reach)])
 
 
 @torch.no_grad()
 def _measure(learner: Learner, documents: Sequence[Document]) -> Arrays:
-    """Document context and a head's last layer get none: their rounding would go straight into the scores."""
-    network, seen = learner.network.finish(), defaultdict[str, list[Tensor]](list)
+    """Only word vectors, convolutions and pyramids have ranges. Other layers would save little for their rounding."""
+    network, spreads = learner.network.finish(), defaultdict[str, _Spread](_Spread)
 
     def watch(name: str, layer: nn.Linear, arguments: tuple[Tensor]) -> None:
         radius = layer.radius if isinstance(layer, Convolution) else 0
-        seen[name].append(arguments[0].chunk(2 * radius + 1, 1)[radius].clone())
+        spreads[name].add(arguments[0].chunk(2 * radius + 1, 1)[radius])
 
-    step, tokens = -(-sum(map(len, documents)) // _SAMPLE_TOKENS), 0
     with ExitStack() as hooks:
         for name, layer in network.named_modules():
-            if isinstance(layer, nn.Linear if ".embedder." in name else Convolution):
+            if isinstance(layer, nn.Linear if name.endswith(".vectors") else Convolution):
                 hooks.enter_context(layer.register_forward_pre_hook(partial(watch, name)))
-        for inputs in learner.featurizer.passes(Batch.of([each for each in documents if len(each.plain)][::step])):
-            _, nodes = network({name: torch.from_numpy(each) for name, each in inputs.items()})
-            for tower, own in enumerate(() if nodes is None else nodes.flatten(0, 1).chunk(len(network.towers), 1)):
-                seen[f"towers.{tower}.head.pyramid"].append(own[own.any(1)])  # Where there is no node, all are 0.
-            if (tokens := tokens + len(inputs["kept"])) >= _SAMPLE_TOKENS:
-                break
-    return {name: _range_of(torch.cat(parts)).numpy() for name, parts in seen.items()}
-
-
-def _range_of(rows: Tensor) -> Tensor:
-    """From [rows, width] to the lowest and highest [2, width]."""
-    deviations, means = torch.std_mean(rows, 0, correction=0)
-    reach = _DEVIATIONS * deviations.clamp(min=deviations.median())
-    return torch.stack([torch.minimum(rows.amin(0), means - reach), torch.maximum(rows.amax(0), means + reach)])
+        for batch in map(Batch.of, group_documents(each for each in documents if len(each.plain))):
+            for inputs in learner.featurizer.passes(batch):
+                _, nodes = network({name: torch.from_numpy(each) for name, each in inputs.items()})
+                for tower, own in enumerate(() if nodes is None else nodes.flatten(0, 1).chunk(len(network.towers), 1)):
+                    spreads[f"towers.{tower}.head.pyramid"].add(own[own.any(1)])  # Where there is no node, all are 0.
+    return {name: spread.range().numpy() for name, spread in spreads.items()}

@@ -41,17 +41,18 @@ def read_embedder(weights: Weights, loops: Loops, sizes: InputSizes) -> Embedder
     word_width = (stride and sizes.vector_width) or loops.width
     width = word_width + (stride and (sizes.slots + sizes.pairs + sizes.token_features) * stride + sizes.flag_width)
 
-    def projection(name: str, inputs: int, column: int) -> Linear:
+    def projection(name: str, inputs: int, column: int, is_rounded: bool) -> Linear:
         if stride and inputs:
             return stack(np.eye(width, inputs, -column)[None], np.zeros((1, width)))
         names = [name] if inputs else []
-        return weights.linear(*weights.read(names, inputs, width), names, inputs)
+        return weights.linear(*weights.read(names, inputs, width), names if is_rounded else [], inputs)
 
     return Embedder(
         make_table(weights.get("words.weight", sizes.words, word_width), weights.ranges is not None),
         make_table(weights.get("features.weight", sizes.features, stride or width), weights.ranges is not None),
-        projection("vectors", sizes.vector_width, 0),
-        projection("flags", sizes.flag_width, width - sizes.flag_width),
+        projection("vectors", sizes.vector_width, 0, is_rounded=True),
+        # A flag that training never raised would have no range.
+        projection("flags", sizes.flag_width, width - sizes.flag_width, is_rounded=False),
         width,
         stride and word_width,
         stride,
