@@ -31,10 +31,11 @@ def in_integers(
     """
     if not isinstance(member.engine, Loops):
         return member
-    ranges, earlier = _measure(learner, documents), initial and initial.members[0].engine
-    for name, old in (earlier.ranges or {}).items() if isinstance(earlier, Loops) else ():
-        if name in ranges:
-            ranges[name] = np.stack([np.minimum(ranges[name][0], old[0]), np.maximum(ranges[name][1], old[1])])
+    ranges, engine = _measure(learner, documents), initial.members[0].engine if initial else None
+    if isinstance(engine, Loops) and engine.ranges:
+        for name in ranges.keys() & engine.ranges.keys():
+            (low, high), (earlier_low, earlier_high) = ranges[name], engine.ranges[name]
+            ranges[name] = np.stack([np.minimum(low, earlier_low), np.maximum(high, earlier_high)])
     return replace(member, engine=replace(member.engine, ranges=ranges or None))
 
 
