@@ -24,7 +24,7 @@ from segcrf.lattice.potentials import (
     measure,
     tables_for,
 )
-from segcrf.lattice.viterbi import decode_one
+from segcrf.lattice.stretches import decode_stretches, joint_lead
 from segcrf.support.jit import compiled, kernel, subroutine
 
 OUTSIDE = 0
@@ -190,10 +190,10 @@ def find_best_spans(
     findings: Findings,
 ) -> None:
     """Record the spans of the best paths, given a zeroed `path` and room for a span in each row."""
-    spans, probabilities, total = findings
+    (spans, probabilities, total), joint = findings, joint_lead(potentials)
     for item in items:
         site = locate(potentials, sequences, item)
-        totals[item] = decode_one(potentials, site, tables, path)
+        totals[item] = decode_stretches(potentials, site, tables, joint, path)
         count = read_path(path, site.first, site.first + site.length, roles, spans, total[0])
         if count > total[0]:
             totals[item] = infer(logs, potentials, site, tables, True)
