@@ -52,9 +52,12 @@ class System:
         return self.preset and product.fingerprint(self.preset, self.teacher.fingerprint if self.teacher else "", base)
 
 
-def _student_options() -> list[str | Path]:
-    texts = (f"--unlabelled={data_path(f'unlabelled/{name}.txt.gz')}" for name in ("bbc2005", "ag2004"))
-    return [*texts, "--vectors", glove_path(), "--clusters", data_path("clusters/rcv1-3200.paths.gz")]
+def _news() -> list[str | Path]:
+    return ["--unlabelled", *(data_path(f"unlabelled/{name}.txt.gz") for name in ("bbc2005", "ag2004"))]
+
+
+def _news_and_knowledge() -> list[str | Path]:
+    return [*_news(), "--vectors", glove_path(), "--clusters", data_path("clusters/rcv1-3200.paths.gz")]
 
 
 CRFSUITE = System("crfsuite", "CRFsuite", corpora=tuple(CORPORA), times_training=True)
@@ -71,9 +74,12 @@ _PAPERS = (
     for name in ("grsemi-crf", "neurocrf-low-rank", "neurocrf-full-rank")
 )
 _TRANSFORMER = System("transformer", "`transformer`", "transformer", corpora=(TIMED_CORPUS, "wnut17"), slow=True)
-_STUDENT = System("distilled", "`fast`, distilled", "fast", base="none", options=_student_options, teacher=_TRANSFORMER)
+_STUDENTS = (
+    System("distilled", "`fast`, distilled", "fast", base="none", options=_news_and_knowledge, teacher=_TRANSFORMER),
+    System("default-distilled", "`default`, distilled", "default", options=_news, teacher=_TRANSFORMER),
+)
 _SPACY = System("spacy_ner", "spaCy", corpora=tuple(CORPORA))
 _BERT = System("bert", "BERT", slow=True)
 
-_ALL = CRFSUITE, FAST, DEFAULT, FAST_ALONE, DEFAULT_ALONE, _STUDENT, _TRANSFORMER, *_PAPERS, _SPACY, _BERT
+_ALL = CRFSUITE, FAST, DEFAULT, FAST_ALONE, DEFAULT_ALONE, *_STUDENTS, _TRANSFORMER, *_PAPERS, _SPACY, _BERT
 SYSTEMS = {each.name: each for each in _ALL}
