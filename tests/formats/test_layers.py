@@ -58,6 +58,21 @@ def test_a_layer_may_be_empty_for_longer_than_the_sample(read):
     assert read(f"{'x' * 1000} B-LOC O\nfroze O O\n\n" * 140 + LAYERS)[-1] == NESTED
 
 
+@pytest.mark.parametrize("empty", ["_", "-"])
+def test_a_column_with_no_tag_in_the_sample_is_not_ignored_once_it_has_one(read, empty):
+    early = f"{'x' * 1000} B-LOC {empty}\nfroze O {empty}\n\n" * 140
+    with pytest.raises(SegcrfError, match=r"column 3 .* on line 421.* --columns token,tag,tag\. .* token,tag,_\."):
+        read(early + LAYERS)
+    assert read(early + LAYERS, columns="token,tag,tag")[-1] == NESTED
+    assert marked(read(early + LAYERS, columns="token,tag,_")[-1:]) == [["Osk Bank ORG", "Tarn LOC"]]
+    assert marked(read(early + "Tarn B-LOC SpaceAfter=No\n")[-1:]) == [["Tarn LOC"]]
+
+
+def test_nor_is_an_earlier_layer_that_is_all_o_there(read):
+    with pytest.raises(SegcrfError, match=r"column 2 .* --columns token,tag,tag\."):
+        read(f"{'x' * 1000} O B-LOC\nfroze O O\n\n" * 140 + table("{token} {inner} {outer}"))
+
+
 def test_layers_with_labels_of_their_own_must_be_named(read):
     content = "Osk B-ADDRESS B-CITY\n7 I-ADDRESS B-ZIP\n"
     assert marked(read(content)) == [["Osk CITY", "7 ZIP"]]

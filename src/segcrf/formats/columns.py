@@ -1,10 +1,12 @@
 """The columns of a file with one token a row, and what each of its lines is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
+from itertools import product
 
+from segcrf.document.schemes import OUTSIDE
 from segcrf.errors import SegcrfError, brief
 from segcrf.formats.cells import (
     CLEAN_TAG,
@@ -17,6 +19,7 @@ from segcrf.formats.cells import (
     starts_document,
     without_bom,
 )
+from segcrf.formats.layers import NO_TAG
 from segcrf.formats.options import split_names
 from segcrf.formats.roles import name_columns
 from segcrf.formats.source import Reading
@@ -43,9 +46,12 @@ class Columns:
         token, tag, sentence, document: The index of that column; all but the first may be None.
         layers: The index of each column of tags. The first is `tag`.
         features: The name and index of each other named column.
+
+    Args:
+        is_guess: Whether the names were worked out for a corpus, from a sample that may not have shown every layer.
     """
 
-    def __init__(self, table: Table, names: Sequence[str]) -> None:
+    def __init__(self, table: Table, names: Sequence[str], is_guess: bool) -> None:
         self.names, self.separator, self.quoted, self.preamble = names, table.separator, table.quoted, table.preamble
         self.token = names.index("token")
         self.tag, self.sentence, self.document = (names.index(role) if role in names else None for role in _ROLES[1:4])
@@ -53,6 +59,8 @@ class Columns:
         self.features = [(name, index) for index, name in enumerate(names) if name not in _ROLES]
         tags = table.columns[self.tag] if table.columns and self.tag is not None else ()
         self._plain_tags = {tag for tag in set(tags) if tag and not looks_like_tag(tag)}
+        ignored = (index for index, name in enumerate(names) if is_guess and name == "_")
+        self._unseen = [index for index in ignored if {*table.columns[index]} <= {*NO_TAG, OUTSIDE}]
         # Whatever keeps a line from being just its cells, which nearly every line is.
         spaces = " \t\xa0\u3000".replace(self.separator, "")
         self._is_unusual = re.compile(f'[#"\ufeff{spaces}]|{DOCUMENT_START}').search
@@ -63,7 +71,8 @@ class Columns:
         check_width(len(table.columns))
 
         def named(given: str | Sequence[str] | None) -> Columns:
-            return cls(table, name_columns(table, split_names(given), wants_tags=reading.is_corpus))
+            names = name_columns(table, split_names(given), wants_tags=reading.is_corpus)
+            return cls(table, names, is_guess=reading.is_corpus and not given and not table.declared)
 
         if reading.options.columns or not reading.model_columns:
             return named(reading.options.columns)
@@ -99,6 +108,16 @@ class Columns:
         if self.tag is not None and not cells[self.tag].strip():
             raise SegcrfError(f"the row {brief(line)} has no tag. Write O for a token outside every span.")
         return cells
+
+    def check_ignored(self, rows: Mapping[int, Row]) -> None:
+        """Refuse a tag in a column that was ignored for having none. The `rows` are by the number of their line."""
+        for index, (number, row) in product(self._unseen, rows.items()):
+            if row[index] != OUTSIDE and CLEAN_TAG.fullmatch(row[index]):
+                with_it = ",".join([*self.names[:index], "tag", *self.names[index + 1 :]])
+                raise SegcrfError(
+                    f"column {index + 1} has its first tag only on line {number}, too late to tell what it holds. "
+                    f"To read it, give --columns {with_it}. To ignore it, give --columns {','.join(self.names)}."
+                )
 
     def _is_row(self, line: str, cells: Row) -> bool:
         """Tell a token that starts with `#` from a comment. A faulty row must be reported, and not lost as one."""

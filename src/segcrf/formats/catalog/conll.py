@@ -139,6 +139,7 @@ class ColumnReader(Reader):
             if block.error:
                 record.place = Place(name, block.error[0])
                 raise block.error[1]
+            columns.check_ignored(rows)
             for number in sorted(block.rows.keys() - rows.keys()):
                 self.report.note(EMPTY_TOKENS, Place(name, number))
             if rows:
