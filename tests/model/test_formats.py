@@ -14,8 +14,8 @@ from segcrf.training.config import config_of
 from tests.corpora import described
 
 FOLDER = Path(__file__).parent / "formats"
-# Between them: both engines, every encoder but the window, every head, and every kind of feature and outside knowledge.
-FORMAT_1 = [f"1-{name}" for name in ("compiled", "graph", "features", "recurrent", "transformer")]
+# Between them: both engines, every encoder, every head, and every kind of feature and outside knowledge.
+FORMAT_1 = [f"1-{name}" for name in ("compiled", "graph", "features", "recurrent", "transformer", "window")]
 NEWEST = [f"{FORMAT_VERSION}-{name}" for name in ("compiled", "graph", "transformer", "nested")]
 
 
