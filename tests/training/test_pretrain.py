@@ -11,6 +11,7 @@ import transformers
 
 import segcrf
 from segcrf import Document, SegcrfError
+from segcrf.tagging.tagger import open_model
 from segcrf.training.frozen import FrozenModel
 from segcrf.training.integers import IntegerLinear
 from segcrf.training.pretraining.imitated import load_imitated
@@ -108,6 +109,11 @@ def test_a_resumed_run_is_the_same_as_an_unbroken_one(files, tmp_path, caplog, m
     resumed = pretrain(files, tmp_path / "resumed", labelled=labelled, resume=True)
     assert same_weights(segcrf.load(unbroken), segcrf.load(resumed))
     assert sorted(tmp_path.iterdir()) == [resumed, unbroken]
+
+
+def test_a_time_limit_that_is_far_off_changes_no_weight(files, tmp_path):
+    paths = (pretrain(files, tmp_path / str(limit), epochs=1, max_time=limit) for limit in (10_000, None))
+    assert same_weights(*map(open_model, paths))
 
 
 def test_a_cache_spares_the_encoder_unless_its_weights_have_changed(files, tmp_path, monkeypatch):

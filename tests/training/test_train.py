@@ -36,6 +36,10 @@ def test_the_seed_decides_the_weights_and_torchs_own_state_is_left_alone():
     assert torch.get_rng_state().equal(state)
 
 
+def test_a_time_limit_that_is_far_off_changes_no_weight():
+    assert same_weights(train(max_time=10_000), train())
+
+
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, caplog):
     options = {"epochs": 4, "dev": people_and_places(20, seed=1), "output": tmp_path / "model"}
     with raising_after_epoch(caplog, 2, SystemExit), pytest.raises(SystemExit):

@@ -14,7 +14,7 @@ from segcrf.errors import SegcrfError
 from segcrf.support.interrupts import deferred_interrupt
 from segcrf.support.progress import progress_bar
 from segcrf.training.learner import Learner
-from segcrf.training.optimizer import Optimizer
+from segcrf.training.optimizer import Optimizer, progress_of
 from segcrf.training.preparation import Plan
 from segcrf.training.rehearsal import Rehearsal
 from segcrf.training.validation import Validator, standard_error
@@ -119,8 +119,9 @@ class Trainer:
     def _seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def _share_done(self, share_of_epoch: float) -> float:
-        return max((self._epoch - 1 + share_of_epoch) / self._epochs, self._seconds / self._max_time)
+    def _share_done(self, step: int, steps: int) -> float:
+        work = (self._epoch - 1 + step / steps) / self._epochs
+        return progress_of(work, self._seconds / self._max_time, step=1 / (steps * self._epochs))
 
     def _reason_to_stop(self) -> Stop | None:
         patience = self.learner.config.training.patience
@@ -141,7 +142,7 @@ class Trainer:
             batches = self.examples.shuffled(random)
         total, tokens = 0.0, 0
         for step, examples in enumerate(batches):
-            share = self._share_done(step / len(batches))
+            share = self._share_done(step, len(batches))
             if share >= 1 and step:
                 break
             show(self._title or f"Epoch {self._epoch} of {self._epochs}", share)

@@ -24,6 +24,14 @@ _RATE_POWER = 0.3
 _FLAG_GAIN = 40
 
 
+def progress_of(work: float, time: float, step: float) -> float:
+    """How far through its schedule a run is, given the shares of its work and time that have gone, and of one step.
+
+    Time counts only once it is a step ahead, so that a distant limit leaves the run repeatable.
+    """
+    return time if time > work + step else work
+
+
 class Optimizer:
     """Adagrad on the rows of the embedding tables that a batch touched, and the config's optimiser on the rest."""
 

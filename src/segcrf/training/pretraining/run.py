@@ -19,7 +19,7 @@ from segcrf.training.bases import Base
 from segcrf.training.checkpoint import Checkpoint
 from segcrf.training.config import Config
 from segcrf.training.environment import Environment
-from segcrf.training.optimizer import Optimizer
+from segcrf.training.optimizer import Optimizer, progress_of
 from segcrf.training.pretraining.finishing import finish
 from segcrf.training.pretraining.imitated import load_imitated
 from segcrf.training.pretraining.passages import Sources
@@ -156,7 +156,8 @@ class Run:
                 random, losses = np.random.default_rng([seed, number]), []
                 torch.manual_seed(random.integers(1 << 63))
                 for passages in draw_batches(shards, BATCH_TOKENS, random):
-                    if (share := max(seen / (epochs * tokens), (self._seconds - began) / time_left)) >= 1:
+                    shares = seen / (epochs * tokens), (self._seconds - began) / time_left
+                    if (share := progress_of(*shares, step=BATCH_TOKENS / (epochs * tokens))) >= 1:
                         return int(seen)
                     show("Pretraining", share)
                     with deferred_interrupt():
