@@ -58,7 +58,7 @@ def test_a_layer_may_be_empty_for_longer_than_the_sample(read):
     assert read(f"{'x' * 1000} B-LOC O\nfroze O O\n\n" * 140 + LAYERS)[-1] == NESTED
 
 
-@pytest.mark.parametrize("empty", ["_", "-"])
+@pytest.mark.parametrize("empty", ["_", "-", "0", "o"])
 def test_a_column_with_no_tag_in_the_sample_is_not_ignored_once_it_has_one(read, empty):
     early = f"{'x' * 1000} B-LOC {empty}\nfroze O {empty}\n\n" * 140
     with pytest.raises(SegcrfError, match=r"column 3 .* on line 421.* --columns token,tag,tag\. .* token,tag,_\."):

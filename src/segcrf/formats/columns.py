@@ -6,7 +6,6 @@ from contextlib import suppress
 from enum import Enum, auto
 from itertools import product
 
-from segcrf.document.schemes import OUTSIDE
 from segcrf.errors import SegcrfError, brief
 from segcrf.formats.cells import (
     CLEAN_TAG,
@@ -19,7 +18,7 @@ from segcrf.formats.cells import (
     starts_document,
     without_bom,
 )
-from segcrf.formats.layers import NO_TAG
+from segcrf.formats.layers import OUTSIDE_CELLS
 from segcrf.formats.options import split_names
 from segcrf.formats.roles import name_columns
 from segcrf.formats.source import Reading
@@ -60,7 +59,7 @@ class Columns:
         tags = table.columns[self.tag] if table.columns and self.tag is not None else ()
         self._plain_tags = {tag for tag in set(tags) if tag and not looks_like_tag(tag)}
         ignored = (index for index, name in enumerate(names) if is_guess and name == "_")
-        self._unseen = [index for index in ignored if {*table.columns[index]} <= {*NO_TAG, OUTSIDE}]
+        self._unseen = [index for index in ignored if OUTSIDE_CELLS.issuperset(table.columns[index])]
         # Whatever keeps a line from being just its cells, which nearly every line is.
         spaces = " \t\xa0\u3000".replace(self.separator, "")
         self._is_unusual = re.compile(f'[#"\ufeff{spaces}]|{DOCUMENT_START}').search
@@ -112,7 +111,7 @@ class Columns:
     def check_ignored(self, rows: Mapping[int, Row]) -> None:
         """Refuse a tag in a column that was ignored for having none. The `rows` are by the number of their line."""
         for index, (number, row) in product(self._unseen, rows.items()):
-            if row[index] != OUTSIDE and CLEAN_TAG.fullmatch(row[index]):
+            if row[index] not in OUTSIDE_CELLS and CLEAN_TAG.fullmatch(row[index]):
                 with_it = ",".join([*self.names[:index], "tag", *self.names[index + 1 :]])
                 raise SegcrfError(
                     f"column {index + 1} has its first tag only on line {number}, too late to tell what it holds. "

@@ -12,7 +12,9 @@ from segcrf.formats.cells import looks_like_tag
 NO_TAG = ("", "-", "_")
 """What an inner layer may have in place of `O`."""
 
-_OUTSIDE = frozenset({OUTSIDE, "o", "0", *NO_TAG})
+OUTSIDE_CELLS = frozenset({OUTSIDE, "o", "0", *NO_TAG})
+"""Every way in which a cell marks no span."""
+
 _DECLARATION = re.compile(r"\W*# columns = (token(?: _)*(?: tag){2,})\W*")  # A spreadsheet may quote and pad it.
 # Annotators repeat a few outer spans in the inner layer.
 _LEAST_NESTED_SHARE = 0.8
@@ -47,7 +49,7 @@ def possible_layers(columns: Sequence[Sequence[str]], chosen: Sequence[int]) -> 
     own = [_spans(columns[index]) for index in chosen if _has_tags(columns[index])]
 
     def is_possible(column: Sequence[str]) -> bool:
-        if not any(map(looks_like_tag, set(column) - _OUTSIDE)) or not _has_tags(column) or _are_chunks(column):
+        if not any(map(looks_like_tag, set(column) - OUTSIDE_CELLS)) or not _has_tags(column) or _are_chunks(column):
             return False
         pairs = (sorted((_spans(column), spans), key=len) for spans in own)
         return any(fewer and _nest(fewer, more, _POSSIBLE_SHARE) for fewer, more in pairs)
@@ -68,7 +70,7 @@ def are_layers(first: Sequence[str], second: Sequence[str]) -> bool:
 
 
 def _has_tags(column: Sequence[str]) -> bool:
-    tags = (count for cell, count in Counter(column).items() if cell in _OUTSIDE or looks_like_tag(cell))
+    tags = (count for cell, count in Counter(column).items() if cell in OUTSIDE_CELLS or looks_like_tag(cell))
     return 4 * sum(tags) >= len(column)
 
 
@@ -101,13 +103,13 @@ def _shares_labels(counts: Counter[str], labels: Collection[str]) -> bool:
 def _label_counts(column: Sequence[str]) -> Counter[str]:
     counts = Counter[str]()
     for tag, count in Counter(column).items():
-        if tag not in _OUTSIDE:
+        if tag not in OUTSIDE_CELLS:
             counts[_clean(tag)[2:]] += count
     return counts
 
 
 def _spans(column: Sequence[str]) -> list[LabelledRange]:
-    return spans_from_tags([OUTSIDE if tag in _OUTSIDE else _clean(tag) for tag in column])
+    return spans_from_tags([OUTSIDE if tag in OUTSIDE_CELLS else _clean(tag) for tag in column])
 
 
 def _clean(tag: str) -> str:
