@@ -8,7 +8,7 @@ from itertools import groupby
 
 from segcrf.errors import SegcrfError
 from segcrf.formats.cells import CLEAN_TAG, looks_like_tag
-from segcrf.formats.layers import choose_layers, possible_layers
+from segcrf.formats.layers import NO_TAG, choose_layers, possible_layers
 from segcrf.formats.table import Table
 
 logger = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ def _guess_names(table: Table, wants_tags: bool) -> list[str]:
         names[last] = "tag"
     free = [at for at, name in enumerate(names) if name == "_" and roles[at] in ("token", "text", "")]
     words = [at for at in words if at in free] or [at for at in filled if at in free][-1:]
-    if not words or (len(columns[0]) >= 5 and all(map(CLEAN_TAG.fullmatch, columns[words[0]]))):
+    if not words or _lacks_words(columns[words[0]]):
         raise SegcrfError(f"the rows have tags but no tokens. A corpus needs a column of each. Or: {_ASK}")
     varied = max(words, key=lambda index: len(set(columns[index])))
     if len(set(columns[varied])) > 2 * len(set(columns[words[0]])):
@@ -125,6 +125,11 @@ def _warn_of_layers(columns: Sequence[Sequence[str]], names: Sequence[str]) -> N
             " and ".join(str(index + 1) for index in others),
             ",".join("tag" if index in others else name for index, name in enumerate(names)),
         )
+
+
+def _lacks_words(column: Sequence[str]) -> bool:
+    """It holds tags, or the blanks of a corpus that was published without its text."""
+    return len(column) >= 5 and all(cell in NO_TAG or CLEAN_TAG.fullmatch(cell) for cell in column)
 
 
 def _are_texts(column: Sequence[str], spaces: int) -> bool:
