@@ -65,6 +65,11 @@ def test_rare_features_take_smaller_steps_only_on_scarce_data_or_among_many_new_
     assert adapted(4_000, 100, given).training.initial_accumulator == 0.1
 
 
+def test_the_more_data_there_is_the_less_new_names_hold_rare_features_back():
+    starts = [adapted(tokens, 40).training.initial_accumulator for tokens in (50_000, 125_000, 200_000, 400_000)]
+    assert starts == pytest.approx([1e-4, 5e-5, *[DEFAULT.training.initial_accumulator] * 2])
+
+
 def test_a_name_that_recurs_through_one_long_document_is_not_new():
     book = Document(["Mira", "ran"] * 25_000, [(start, start + 1, "PER") for start in range(0, 50_000, 2)])
     assert adapt(DEFAULT, Featurizer(DEFAULT.signature), [book]).training == DEFAULT.training

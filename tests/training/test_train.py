@@ -247,6 +247,12 @@ def test_a_run_resumes_only_from_the_same_initial_model(tiny_model, unsure_tagge
     assert runtime_of(segcrf.train(CORPUS, init=tiny_model, resume=True, **options)).describe()["epochs"] == 2
 
 
+def test_init_with_the_models_own_preset_keeps_a_network_that_the_preset_no_longer_has():
+    options = {"dev": "none", "epochs": 1, "preset": "default"}
+    earlier = segcrf.train(CORPUS, base="none", config={"features": {"prefixes": [1, 2, 3]}}, **options)
+    assert runtime_of(segcrf.train(CORPUS, init=earlier, **options)).settings["features"]["prefixes"] == [1, 2, 3]
+
+
 def test_init_refuses_another_shape_of_network(tiny_model):
     with pytest.raises(SegcrfError, match=r"cannot change features.prefixes from \(1, 3, 4, 5\) to \(1, 3\)"):
         train(init=tiny_model, preset="default")

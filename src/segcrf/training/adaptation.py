@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from segcrf.document import Document
 from segcrf.features.featurizer import Featurizer
 from segcrf.features.layout import PASSAGE_TOKENS
@@ -11,6 +13,7 @@ from segcrf.training.config import Config
 
 # Between these, the settings move by equal steps with each halving of the data.
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
+_AMPLE_TOKENS = 200_000
 _SCARCE_TEMPERATURE = 2.5
 # The share that dropout keeps is raised to this power, so a network with less to spare loses less.
 _DROPOUT_POWER = 2.5
@@ -25,7 +28,7 @@ _SCARCE_ACCUMULATOR, _ACCUMULATOR_FOR_EACH_RARE, _USUALLY_RARE = 1e-3, 5e-4, 0.2
 # With a base and scarce data: the share of the learning rate, and the tokens in a batch unless that leaves too few.
 _SCARCE_RATE, _STEADY_BATCH, _FEWEST_BATCHES = 0.45, 150, 8
 # With a base, long training pays only on ample data. With less it is shorter in proportion, down to these steps.
-_AMPLE_TOKENS, _FEWEST_STEPS = 200_000, 6000
+_FEWEST_STEPS = 6000
 
 
 def adapt(config: Config, featurizer: Featurizer, documents: Sequence[Document], has_base: bool = False) -> Config:
@@ -35,8 +38,8 @@ def adapt(config: Config, featurizer: Featurizer, documents: Sequence[Document],
     tokens, rare = sum(map(len, documents)), _rare_share(documents)
     if has_base:  # It is in little danger of learning by heart.
         return _for_novelty(_to_spare_a_base(config, tokens), rare)
-    config = _for_scarcity(config, tokens)
-    return _for_rare_features(_for_novelty(config, rare), rare, has_vectors=featurizer.word_vectors is not None)
+    config = _for_novelty(_for_scarcity(config, tokens), rare)
+    return _for_rare_features(config, rare, tokens, has_vectors=featurizer.word_vectors is not None)
 
 
 def scarcity_of(tokens: int) -> float:
@@ -92,10 +95,14 @@ def _for_novelty(config: Config, rare: float) -> Config:
     return config.override({"noise": {"span_word_dropout": hidden}, "training": {"steps": steps}})
 
 
-def _for_rare_features(config: Config, rare: float, has_vectors: bool) -> Config:
-    """Where many span words are rare, their features learn less, and pretrained vectors count for more."""
+def _for_rare_features(config: Config, rare: float, tokens: int, has_vectors: bool) -> Config:
+    """Where many span words are rare, their features learn less, and pretrained vectors count for more.
+
+    On ample data even rare features tell of new words, so there the accumulators stay low.
+    """
     table_rate = config.training.table_learning_rate * (_rote(rare) if has_vectors else 1)
-    accumulator = max(config.training.initial_accumulator, _ACCUMULATOR_FOR_EACH_RARE * (rare - _USUALLY_RARE))
+    rise = float(np.interp(tokens, (_PLENTY_TOKENS, _AMPLE_TOKENS), (_ACCUMULATOR_FOR_EACH_RARE, 0)))
+    accumulator = max(config.training.initial_accumulator, rise * (rare - _USUALLY_RARE))
     return config.override({"training": {"table_learning_rate": table_rate, "initial_accumulator": accumulator}})
 
 
