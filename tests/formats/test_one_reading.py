@@ -277,10 +277,11 @@ def test_a_column_that_is_headed_as_something_else_is_never_taken_for_the_tokens
     assert both(content, "a.csv", "--columns", "sentence,token,tag") == ["NNP VBD", "NNP"]
 
 
-@pytest.mark.parametrize("row", ["_\t{tag}", "-\t{tag}", "{number}\t_\t{tag}"])
-def test_a_corpus_whose_words_were_blanked_is_refused(both, row):
+@pytest.mark.parametrize("row", ["{}\t{}\n", "1\t{}\t{}\n"])
+@pytest.mark.parametrize("words", ["_____", "-----", "____."])
+def test_a_corpus_whose_words_were_blanked_is_refused(both, row, words):
     tags = ["B-PER", "O", "O", "B-LOC", "O"]
-    assert "no tokens" in both("".join(row.format(number=at, tag=tag) + "\n" for at, tag in enumerate(tags)), "a.tsv")
+    assert "no tokens" in both("".join(map(row.format, words, tags)), "a.tsv")
 
 
 def test_a_row_that_starts_with_a_hash_and_is_too_wide_is_no_comment(both):

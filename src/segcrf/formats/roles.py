@@ -129,7 +129,8 @@ def _warn_of_layers(columns: Sequence[Sequence[str]], names: Sequence[str]) -> N
 
 def _lacks_words(column: Sequence[str]) -> bool:
     """It holds tags, or the blanks of a corpus that was published without its text."""
-    return len(column) >= 5 and all(cell in NO_TAG or CLEAN_TAG.fullmatch(cell) for cell in column)
+    blanks = sum(cell in NO_TAG for cell in column if cell)
+    return len(column) >= 5 and (2 * blanks > len(column) or all(map(CLEAN_TAG.fullmatch, column)))
 
 
 def _are_texts(column: Sequence[str], spaces: int) -> bool:
