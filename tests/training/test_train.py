@@ -247,7 +247,7 @@ def test_a_run_resumes_only_from_the_same_initial_model(tiny_model, unsure_tagge
     assert runtime_of(segcrf.train(CORPUS, init=tiny_model, resume=True, **options)).describe()["epochs"] == 2
 
 
-def test_init_with_the_models_own_preset_keeps_a_network_that_the_preset_no_longer_has():
+def test_init_with_the_models_own_preset_keeps_features_that_the_preset_no_longer_has():
     options = {"dev": "none", "epochs": 1, "preset": "default"}
     earlier = segcrf.train(CORPUS, base="none", config={"features": {"prefixes": [1, 2, 3]}}, **options)
     assert runtime_of(segcrf.train(CORPUS, init=earlier, **options)).settings["features"]["prefixes"] == [1, 2, 3]

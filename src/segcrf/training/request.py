@@ -27,8 +27,8 @@ class Request(NamedTuple):
             return self.starting_from(earlier)
         if self.changes.preset:
             start = load_preset(self.changes.preset, with_base=base_of(initial) is not None)
-            if start.preset == earlier.preset:  # Its network is its own, even if the preset has changed since.
-                start = start.override(earlier.architecture)
+            if start.preset == earlier.preset:  # The preset's features may have changed since.
+                start = start.override({"features": earlier.architecture["features"]})
         else:
             start = earlier.override({"training": {"epochs": load_preset(earlier.preset).training.epochs}})
         return self._with_options(self.changes.applied_to(start))
