@@ -59,7 +59,7 @@ def uses(spans, first, length, labels, max_length):
 class Case:
     """A batch of mixed lengths with gaps of NaN, and every set of each sequence with its score."""
 
-    def __init__(self, labels, max_length, lengths, scale, seed):
+    def __init__(self, labels, max_length, lengths, scale, seed, barred=0.1):
         self.codec, self.random = (
             NestedCodec("abc"[:labels].replace("", " ").split(), max_length),
             np.random.default_rng(seed),
@@ -73,7 +73,7 @@ class Case:
             np.where(mask, scale * random.normal(size=(size, *mask.shape)), -np.inf)
             for mask, size in zip(masks, sizes, strict=True)
         ]
-        parts[0][:, :, 1:][random.random(parts[0][:, :, 1:].shape) < 0.1] = -np.inf
+        parts[0][:, :, 1:][random.random(parts[0][:, :, 1:].shape) < barred] = -np.inf
         parts[0][firsts - 1] = np.nan
         self.potentials, self.sets = Potentials(*parts), []
         for (first, _), length in zip(self.sequences.tolist(), lengths, strict=True):
@@ -185,10 +185,47 @@ def test_the_loss_and_its_gradient_with_any_labels_unknown(case, share):
         assert found == pytest.approx(whole - part, abs=1e-8)
 
 
+def given_fixed(case, item, fixed):
+    """Keep the sets that have each fixed span, or a long span whose pieces cut it, which then gains its score."""
+    codec, (scores, transitions, _, _) = case.codec, case.potentials
+    for start, end, label in fixed:
+        kept, inner = {}, label - len(codec.labels)
+        for spans, (score, used) in case.sets[item].items():
+            around = [span for span in spans if span[0] <= start and end <= span[1]]
+            if (start, end, label) in spans:
+                kept[spans] = score, used
+            elif around and end - start <= codec.max_length:
+                first, _, parent = min(around, key=outer_first)
+                is_cut = (start - first) // codec.max_length != (end - 1 - first) // codec.max_length
+                if is_cut and not any(a < start < b < end or start < a < end < b for a, b, _ in spans):
+                    gain = scores[start, end - start - 1, inner] + transitions[0, parent - len(codec.labels), inner]
+                    kept[spans] = score + gain, used
+        case.sets[item] = kept
+
+
+@pytest.mark.parametrize(
+    ("labels", "max_length", "length", "fixed"),
+    [
+        (1, 2, 5, [(1, 3, 0)]),
+        (1, 2, 5, [(3, 5, 0)]),
+        (1, 2, 6, [(1, 3, 0), (3, 5, 0)]),
+        (1, 3, 6, [(2, 5, 0)]),
+        (1, 3, 5, [(1, 4, 0), (4, 5, 0)]),
+        (2, 2, 3, [(1, 3, 1)]),
+    ],
+)
+def test_a_fixed_span_may_run_from_one_piece_of_a_long_span_into_the_next(labels, max_length, length, fixed):
+    case = Case(labels, max_length, [length], 1.0, 0, barred=0)
+    given_fixed(case, 0, fixed := [(start + 1, end + 1, label) for start, end, label in fixed])
+    assert any(fixed[0] not in spans for spans in case.sets[0])
+    assert_queries(case, case.codec.fix(case.potentials, case.sequences, as_array(fixed)))
+
+
 @given(cases())
 def test_a_fixed_span_may_hold_others_and_lie_inside_them(case):
     fixed = [own[-1:] for own in case.draw()]
-    case.keep(lambda spans, item: {*spans} >= {*fixed[item]})
+    for item, own in enumerate(fixed):
+        given_fixed(case, item, own)
     spans, scores = as_array(sum(fixed, ())), case.potentials.scores
     for a, b, label in spans.tolist():  # A bar on either place would be lifted.
         cells = (

@@ -103,6 +103,17 @@ def test_a_rule_of_another_label_leaves_the_spans_around_it_and_in_it(nested_mod
     assert spans == [("Mira Voss flew", "PHRASE"), *SPANS[:2], ("of", "PHRASE"), SPANS[2]]
 
 
+def test_a_match_across_two_pieces_of_a_long_span_leaves_that_span_whole(tmp_path):
+    documents = [
+        marked("She joined [ORG Bank of New Lisbon] today"),
+        Document(["Tarn"], [(0, 1, "ORG"), (0, 1, "LOC")]),
+    ]
+    (rules := tmp_path / "rules.toml").write_text("[LOC]\nterms = ['New Lisbon']")
+    tagger = train(documents * 20, config={"head": {"kind": "two-ends", "max_length": 3}}, rules=rules)
+    assert named(tagger.tag(documents[0].text)) == [("Bank of New Lisbon", "ORG"), ("New Lisbon", "LOC")]
+    assert tagger.redact(documents[0].text, labels="ORG") == "She joined [ORG] today"
+
+
 def test_a_document_too_long_for_its_lattice_is_refused(nested_model, monkeypatch):
     monkeypatch.setattr("segcrf.tagging.runtime._NESTED_SCORES", 1000)
     with pytest.raises(SegcrfError, match="has 8 tokens, and this nested model takes up to 7"):

@@ -36,7 +36,7 @@ def _tell_of_lost(head: HeadConfig, documents: Sequence[Sequence[LabelledRange]]
         logger.log(
             logging.WARNING if lost > SPARED_SHARE * total else logging.INFO,
             "%d of %d training spans lie in a span of over %d tokens, at a place where this model cannot find them. "
-            "A greater head.max_length would hold more.",
+            'To hold more, set head.kind = "two-ends" and a greater head.max_length.',
             *(lost, total, length),
         )
     if not head.long_spans and (lost := sum(end - start > length for spans in documents for start, end, _ in spans)):

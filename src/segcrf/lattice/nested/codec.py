@@ -65,7 +65,10 @@ class NestedCodec(LabelCodec):
         return np.append(self.outer.states_of(names), inner)
 
     def fix(self, potentials: Potentials, sequences: IntArray, spans: IntArray) -> Potentials:
-        """A span may still hold others, and lie inside them. One that no state spells only rules out its rivals."""
+        """A span may still hold others, and lie inside them. One that no state spells only rules out its rivals.
+
+        A short one may also run from one piece of a long span into the next, where it is left to `including`.
+        """
         self._check(potentials)
         ends = sequences[np.searchsorted(sequences[:, 1], spans[:, 0], side="right").clip(max=len(sequences) - 1), 1]
         is_spelt = (spans[:, 2] < len(self.labels)) & (spans[:, 1] <= ends)
@@ -73,7 +76,9 @@ class NestedCodec(LabelCodec):
         conditions.forbid_rivals(spans[~is_spelt], len(self.labels), scores)
         cells = tuple(np.concatenate(conditions.cells_of(spans[is_spelt], *self._sizes)).T)
         scores[cells] = np.nan_to_num(scores[cells], neginf=0)  # They outrank any bar on crossing a break.
-        return potentials._replace(scores=self._require(scores, spans[is_spelt]))
+        pairs = np.ascontiguousarray(potentials.transitions[0, self._inner, self._inner])
+        conditions.credit_cut(self._short(spans[is_spelt]), pairs, scores)
+        return potentials._replace(scores=self._require(scores, spans[is_spelt], may_cut=True))
 
     def including(self, found: FoundSpans, fixed: IntArray) -> FoundSpans:
         if not len(fixed):
@@ -173,7 +178,7 @@ class NestedCodec(LabelCodec):
             for d in range(1, self.max_length):
                 allowed[:-d, d, 1:] = allowed[:-d, d - 1, 1:] & free[d:]
         allowed[tuple(np.concatenate(conditions.cells_of(gold, *self._sizes)).T)] = True
-        scores = self._require(self._with_room(np.where(allowed, potentials.scores, -np.inf)), gold)
+        scores = self._require(self._with_room(np.where(allowed, potentials.scores, -np.inf)), gold, may_cut=False)
         return 0 - log_ratio(self.log_partition(potentials._replace(scores=scores), sequences, counts, -1.0), totals)
 
     @property
@@ -186,8 +191,11 @@ class NestedCodec(LabelCodec):
         wide[:, :, : scores.shape[2]] = scores
         return wide
 
-    def _require(self, scores: FloatArray, spans: IntArray) -> FloatArray:
-        conditions.require_short(spans[spans[:, 1] - spans[:, 0] <= self.max_length], len(self.labels), scores)
+    def _short(self, spans: IntArray) -> IntArray:
+        return np.compress(spans[:, 1] - spans[:, 0] <= self.max_length, spans, axis=0)
+
+    def _require(self, scores: FloatArray, spans: IntArray, may_cut: bool) -> FloatArray:
+        conditions.require_short(self._short(spans), len(self.labels), scores, may_cut)
         conditions.require_segments(conditions.cells_of(spans, *self._sizes)[1], len(self.labels), scores)
         return scores
 

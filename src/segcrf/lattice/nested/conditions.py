@@ -9,7 +9,7 @@ from segcrf.document.spans import LabelledRange
 from segcrf.lattice.nested.chart import ROLES
 from segcrf.lattice.potentials import FloatArray, IntArray
 from segcrf.lattice.spans import BEGIN, END, INSIDE, SINGLE, state_of
-from segcrf.support.jit import kernel
+from segcrf.support.jit import kernel, subroutine
 
 
 def can_hold(outer_start: int, start: int, end: int, max_length: int) -> bool:
@@ -55,22 +55,52 @@ def cells_of(spans: IntArray, labels: int, max_length: int) -> tuple[IntArray, I
 
 
 @kernel
-def require_short(spans: IntArray, labels: int, scores: FloatArray) -> None:
-    """Forbid whatever would leave out one of these spans of up to L tokens. `scores` has room for conditions."""
+def require_short(spans: IntArray, labels: int, scores: FloatArray, may_cut: bool) -> None:
+    """Forbid whatever would leave out one of these spans of up to L tokens. `scores` has room for conditions.
+
+    With `may_cut`, a long span may also lie around one that runs from one of its pieces into the next.
+    """
     _, max_length, width = scores.shape
     outer_states, states = 1 + ROLES * labels, 1 + (ROLES + 1) * labels
     for index in range(len(spans)):
         start, end, label = spans[index, 0], spans[index, 1], spans[index, 2]
         for row in range(max(0, start - max_length + 1), end):
+            is_cut = may_cut and (start < row or row + max_length < end)
             for d in range(max(0, start - row), max_length):
                 holds, is_within = row <= start and end <= row + d + 1, start <= row and row + d < end
                 for state in range(1 if holds else outer_states if is_within else states):
-                    scores[row, d, state] = -np.inf
-                if not (holds or is_within):
+                    if not (
+                        is_cut and 0 < state < outer_states and _lies_around(state, row > start, row + d < end - 1)
+                    ):
+                        scores[row, d, state] = -np.inf
+                if not (holds or is_within or is_cut):
                     scores[row, d, width - 1] = -np.inf
         scores[start, end - start - 1, states + label] = -np.inf
         for later in range(label + 1, labels):  # On this range, these would lie inside it.
             scores[start, end - start - 1, state_of(SINGLE, later, ROLES)] = -np.inf
+
+
+@subroutine
+def _lies_around(state: int, starts_within: bool, ends_within: bool) -> bool:
+    """Whether a piece that starts or ends within a span is of a long span that goes on past that point."""
+    role = (state - 1) % ROLES
+    return role == INSIDE or (role == BEGIN and not starts_within) or (role == END and not ends_within)
+
+
+@kernel
+def credit_cut(spans: IntArray, pairs: FloatArray, scores: FloatArray) -> None:
+    """Give each piece that ends within one of these spans the score that it would get for holding all of that.
+
+    Otherwise the less a network believed in the span, the more it would favour long spans that happen to cut it.
+    """
+    max_length, labels = scores.shape[1], len(pairs)
+    for index in range(len(spans)):
+        start, end, label = spans[index, 0], spans[index, 1], spans[index, 2]
+        own = scores[start, end - start - 1, 1 + ROLES * labels + label]
+        for row in range(max(0, start - max_length + 1), end - max_length):
+            for parent in range(labels):
+                for role in BEGIN, INSIDE:
+                    scores[row, max_length - 1, state_of(role, parent, ROLES)] += own + pairs[parent, label]
 
 
 @kernel
