@@ -13,8 +13,9 @@ from segcrf.training.config import Config
 
 # Between these, the settings move by equal steps with each halving of the data.
 _PLENTY_TOKENS, _SCARCE_TOKENS = 50_000, 4_000
-_AMPLE_TOKENS = 200_000
 _SCARCE_TEMPERATURE = 2.5
+# From here on, data is ample: a base need not be spared, nor rare features held back.
+_AMPLE_TOKENS = 200_000
 # The share that dropout keeps is raised to this power, so a network with less to spare loses less.
 _DROPOUT_POWER = 2.5
 _DISGUISES = {"span_word_dropout", "knowledge_dropout", "adversarial", "lower_case", "upper_case"}

@@ -69,9 +69,8 @@ def require_short(spans: IntArray, labels: int, scores: FloatArray, may_cut: boo
             for d in range(max(0, start - row), max_length):
                 holds, is_within = row <= start and end <= row + d + 1, start <= row and row + d < end
                 for state in range(1 if holds else outer_states if is_within else states):
-                    if not (
-                        is_cut and 0 < state < outer_states and _lies_around(state, row > start, row + d < end - 1)
-                    ):
+                    is_spared = is_cut and 0 < state < outer_states and _lies_around(state, row, d, start, end)
+                    if not is_spared:
                         scores[row, d, state] = -np.inf
                 if not (holds or is_within or is_cut):
                     scores[row, d, width - 1] = -np.inf
@@ -81,10 +80,10 @@ def require_short(spans: IntArray, labels: int, scores: FloatArray, may_cut: boo
 
 
 @subroutine
-def _lies_around(state: int, starts_within: bool, ends_within: bool) -> bool:
-    """Whether a piece that starts or ends within a span is of a long span that goes on past that point."""
+def _lies_around(state: int, row: int, d: int, start: int, end: int) -> bool:
+    """Whether a segment is a piece of a long span which neither begins nor ends within [start, end)."""
     role = (state - 1) % ROLES
-    return role == INSIDE or (role == BEGIN and not starts_within) or (role == END and not ends_within)
+    return role == INSIDE or (role == BEGIN and row <= start) or (role == END and end <= row + d + 1)
 
 
 @kernel
