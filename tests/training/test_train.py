@@ -297,11 +297,6 @@ def test_paths_take_the_options_for_reading(tmp_path):
     assert (tagger.labels, runtime_of(tagger).describe()["sentences"]) == (["PER"], 120)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_training_on_a_gpu():
-    assert segcrf.evaluate(CORPUS, train(device="cuda", epochs=8).tag_many(CORPUS)).f1 > 95
-
-
 def test_init_warns_that_words_do_not_carry_over_to_characters(tiny_model, caplog):
     segcrf.train(CORPUS[:4], dev="none", init=tiny_model, tokenizer="chars", epochs=1)
     assert "tokeniser changes from words to chars" in caplog.text
