@@ -99,11 +99,11 @@ def in_floats(tagger: "segcrf.Tagger") -> "segcrf.Tagger | None":
     return segcrf.Tagger(replace(model, members=(replace(member, engine=replace(member.engine, ranges=None)),)))
 
 
-def preset_settings(preset: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def preset_settings(preset: str, changes: Mapping[str, Any], with_base: bool = False) -> dict[str, Any]:
     """Give the settings that `inspect --config` would, for a model that is not yet trained."""
-    from segcrf.training.config import resolve_config
+    from segcrf.training.config import load_preset
 
-    return resolve_config(preset, changes).model_dump(mode="json")
+    return load_preset(preset, with_base).override(changes).model_dump(mode="json")
 
 
 def preset_toml(preset: str, changes: Mapping[str, Any] | None = None) -> str:
@@ -129,9 +129,9 @@ def fingerprint(preset: str, *others: object) -> str:
 def base_fingerprint(preset: str) -> str:
     """Hash the shipped base of a preset, and the settings for starting from it. Most presets have none."""
     from segcrf.model.shipped import shipped_file
-    from segcrf.training.config import load_preset, takes_base
+    from segcrf.training.config import has_own_base, load_preset
 
-    if not takes_base(preset):
+    if not has_own_base(preset):
         return ""
     settings = load_preset(preset, with_base=True).model_dump_json()
     return sha256(settings.encode() + shipped_file(preset).read_bytes()).hexdigest()

@@ -64,11 +64,14 @@ class Experiments:
         return self.model_path(step)
 
     def _score(self, model: Path, splits: Splits) -> Record:
-        tagger, record = segcrf.load(model, threads=self._threads), {"dev": None}
+        tagger = segcrf.load(model, threads=self._threads)
+        record: Record = {"dev": None}
         for name, documents in ("dev", splits.dev), ("test", splits.test):
             if documents:
                 scores = segcrf.evaluate(documents, tagger.tag_many(documents))
                 record[name] = {metric: round(getattr(scores, metric), 4) for metric in ("precision", "recall", "f1")}
+        sentences = [sentence for document in splits.test for sentence in document.sentences()]
+        record["test"]["sentence_f1"] = round(product.f1(tagger, sentences), 4)
         return record
 
 

@@ -10,9 +10,10 @@ from benchmarks.papers import published
 from segcrf.errors import SegcrfError, suggest
 
 SEEDS = range(1, 11)
+FEW_SEEDS = SEEDS[:3]
 # The first paper's first and best rows. "Best" is by its figures, so that our test scores choose nothing.
 ENSEMBLES = ("grsemi/chunking/none", "grsemi/ner/none", "grsemi/chunking/emb+nyt", "grsemi/ner/emb+rcv1+gaz")
-# The papers' best rows, with the vectors of the base `english` in place of GloVe's.
+# The papers' best rows, with the base `english` in place of GloVe's vectors.
 WITH_BASE = {name.replace("emb", "base"): name for name in (*ENSEMBLES[2:], *published.NEUROCRF)}
 OWN_CLUSTERS = "grsemi/ner/own"
 NEIGHBOURS = "grsemi/ner/emb+rcv1"
@@ -60,10 +61,11 @@ class Training:
 
     def has_settings(self, recorded: Mapping[str, Any]) -> bool:
         """Whether a recorded config is the one that this step would have now, in every setting that both name."""
-        now, then = _flat(product.preset_settings(self.preset, self.settings)), _flat(recorded)
+        now = _flat(product.preset_settings(self.preset, self.settings, with_base="base" in self.knowledge))
+        then = _flat(recorded)
         unused = {
             "head.max_length": now.get("head.max_length") == "auto",
-            "features.vector_deviation": {"emb", "base"}.isdisjoint(self.knowledge),
+            "features.vector_deviation": "emb" not in self.knowledge,
             "training.steps": now["training.epochs"] != "auto",
         }
         return all(now[name] == then[name] for name in now.keys() & then.keys() if not unused.get(name))
@@ -99,12 +101,13 @@ def training(experiment: str, seed: int = 1) -> Training:
     model, task, knowledge = experiment.split("/")
     preset, settings = _MODELS[model]
     second_paper = "-rank" in model
+    resources = () if knowledge == "none" else tuple(knowledge.split("+"))
     if task == "chunking":
         corpus = Corpus("conll2000", "token,pos,tag", hold_out=second_paper)
-        settings = settings | ({"training": {"epochs": 15}} if preset == "grsemi-crf" else {})
+        if preset == "grsemi-crf" and "base" not in resources:
+            settings = settings | {"training": {"epochs": 15}}
     else:
         corpus = Corpus("conll2003", "token,_,_,tag" if second_paper else "token,pos,_,tag", hold_out=False)
-    resources = () if knowledge == "none" else tuple(knowledge.split("+"))
     return Training(f"{experiment}/{seed}", corpus, preset, settings, resources, seed)
 
 
@@ -114,11 +117,11 @@ def all_steps() -> list[Step]:
     for name in ENSEMBLES:
         members = tuple(training(name, seed) for seed in SEEDS)
         steps += [*members, Ensemble(f"{name}/ensemble", members)]
-    steps += [training(name, seed) for seed in SEEDS[:3] for name in published.WITHOUT_DROPOUT]
+    steps += [training(name, seed) for seed in FEW_SEEDS for name in published.WITHOUT_DROPOUT]
     steps += [training(NEIGHBOURS), Queries(f"{NEIGHBOURS}/neighbours", (training(NEIGHBOURS),), published.QUERIES)]
     steps += [training(name) for name in (*published.BASELINES, *published.GRSEMI, *published.SCALAR_GATES)]
     for name, original in WITH_BASE.items():
-        members = tuple(training(name, seed) for seed in SEEDS)
+        members = tuple(training(name, seed) for seed in FEW_SEEDS)
         steps += [*members, *[Ensemble(f"{name}/ensemble", members)] * (original in ENSEMBLES)]
     return list({step.name: step for step in steps}.values())
 

@@ -96,15 +96,17 @@ def ranks(records: Records) -> str:
 
 
 def with_base(records: Records) -> str:
-    def ours(name: str, is_ensemble: bool) -> str:
-        return _score(records, f"{name}/ensemble") if is_ensemble else _spread(scores(records, name))
+    def ours(name: str, metric: str = "f1") -> str:
+        if name.startswith("grsemi"):
+            return _score(records, f"{name}/ensemble", metric)
+        return _spread(scores(records, name, metric))
 
     rows = []
     for name, original in WITH_BASE.items():
         model, task, _ = name.split("/")
         title = f"grSemi-CRF, {_title(original)}" if original in ENSEMBLES else f"NeuroCRF, {model}, {_TASKS[task]}"
-        rows.append([title, _figure(original), *(ours(each, original in ENSEMBLES) for each in (original, name))])
-    return table(["Test F1", "Published", "Ours, with GloVe", "Ours, with the base"], rows)
+        rows.append([title, _figure(original), ours(original), ours(name), ours(name, "sentence_f1")])
+    return table(["Test F1", "Published", "Ours, with GloVe", "With the base", "The same, sentence by sentence"], rows)
 
 
 def own_clusters(records: Records) -> str:
@@ -171,8 +173,8 @@ def _figure(experiment: str) -> str:
     return f"{published.F1[experiment]:.2f}"
 
 
-def _score(records: Records, run: str) -> str:
-    return f"{records[run]['test']['f1']:.2f}" if run in records else NOT_RUN
+def _score(records: Records, run: str, metric: str = "f1") -> str:
+    return f"{records[run]['test'][metric]:.2f}" if run in records else NOT_RUN
 
 
 def _mean(runs: list[float]) -> str:

@@ -91,8 +91,8 @@ def results_of(experiments):
 def test_every_published_figure_and_claim_has_its_runs():
     trainings = [run for run in all_steps() if isinstance(run, Training)]
     seeds = Counter(run.name.rpartition("/")[0] for run in trainings)
-    repeats = dict.fromkeys([*ENSEMBLES, *published.NEUROCRF, *WITH_BASE], 10)
-    repeats |= dict.fromkeys(published.WITHOUT_DROPOUT, 3)
+    repeats = dict.fromkeys([*ENSEMBLES, *published.NEUROCRF], 10)
+    repeats |= dict.fromkeys([*published.WITHOUT_DROPOUT, *WITH_BASE], 3)
     assert seeds == dict.fromkeys([*published.F1, "grsemi/ner/own"], 1) | repeats
     assert {name for claim in CLAIMS.values() for comparison in claim for name in comparison[:2]} <= set(seeds)
     distinct = {

@@ -50,16 +50,19 @@ def test_it_does_for_nested_spans(max_length):
         ("grsemi-crf", {"head": {"gates": "scalar", "max_length": 5, "window": 1}, "features": {"pairs": True}}),
         ("neurocrf-low-rank", {"features": {"pairs": True}, "encoder": {"document_context": True, "width": 21}}),
         ("neurocrf-full-rank", {}),
+        ("grsemi-crf", None),
+        ("neurocrf-full-rank", None),
         ("fast", {"head": {"kind": "full-rank"}}),
         ("fast", {"towers": 2, "encoder": {"document_context": False}, "head": {"kind": "pyramid", "max_length": 3}}),
     ],
 )
 def test_it_does_for_every_small_part(tmp_path, preset, config):
+    """With no config, the preset starts from the base, and its new head learns for long enough to give real scores."""
     documents = list(map(described, people_and_places(20)))
     (tmp_path / "names").write_text("\n".join(span.text for span in documents[0].spans))
     options = {"preset": preset, "config": config, "gazetteers": {"names": tmp_path / "names"}}
-    options["base"] = "english" if preset == "neurocrf-full-rank" else "none"
-    assert_same_scores(runtime_of(segcrf.train(documents, dev="none", epochs=2, threads=1, **options)).model, documents)
+    options |= {"base": "english", "epochs": 8} if config is None else {"base": "none", "epochs": 2}
+    assert_same_scores(runtime_of(segcrf.train(documents, dev="none", threads=1, **options)).model, documents)
 
 
 @pytest.mark.usefixtures("own_kinds")

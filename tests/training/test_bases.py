@@ -18,6 +18,7 @@ from segcrf.tagging import runtime_of
 from tests.corpora import described, marked, people_and_places, write_columns
 from tests.manual import ROOT
 
+SAMPLE = ROOT / "src" / "segcrf" / "sample" / "sentences.conll"
 ENGLISH = [
     marked("[WHO Sarah Miller] has moved to [WHERE Germany] with her family ."),
     marked("The council in [WHERE Boston] thanked [WHO David] for his work ."),
@@ -54,7 +55,7 @@ def test_the_shipped_tagger_needs_no_training(cli):
 
 
 def test_the_shipped_tagger_finds_most_names_of_the_sample_which_it_never_saw():
-    gold = list(segcrf.read(ROOT / "src" / "segcrf" / "sample" / "sentences.conll"))
+    gold = list(segcrf.read(SAMPLE))
     assert segcrf.evaluate(gold, segcrf.load("english").tag_many(gold)).f1 > 90
 
 
@@ -88,8 +89,6 @@ def test_another_language_trains_as_it_does_with_no_base(language, caplog):
     assert "Training without the base english, since it knows only" in caplog.text
     assert automatic.__getstate__() == train(data, base=None).__getstate__()
     assert base_of(train(data, base="english")) == "english"
-    train(data, base="english", preset="neurocrf-low-rank")
-    assert "The base's vectors know only" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -108,6 +107,29 @@ def test_settings_that_the_base_does_not_fit_go_without_it_unless_it_was_named(o
     assert train(**options).__getstate__() == train(**options, base="none").__getstate__()
     with pytest.raises(SegcrfError, match=cause):
         train(**options, base="english")
+
+
+@pytest.mark.parametrize(
+    ("options", "head"),
+    [
+        ({"config": {"head": {"kind": "pyramid"}}}, "pyramid"),
+        ({"preset": "grsemi-crf", "base": "english"}, "pyramid"),
+        ({"preset": "neurocrf-full-rank", "base": "english"}, "full-rank"),
+    ],
+)
+def test_any_head_learns_from_the_base_and_goes_on(options, head):
+    sample = list(segcrf.read(SAMPLE))
+    seen, unseen = sample[::2], sample[1::2]
+    tagger, alone = (train(seen, **options | base, epochs=10) for base in ({}, {"base": "none"}))
+    assert (base_of(tagger), runtime_of(tagger).settings["head"]["kind"]) == ("english", head)
+    with_base, without = (segcrf.evaluate(unseen, each.tag_many(unseen)).f1 for each in (tagger, alone))
+    assert with_base > without + 5
+    later = train(init=tagger, preset=options.get("preset"))
+    assert runtime_of(later).settings["head"] == runtime_of(tagger).settings["head"]
+
+
+def test_a_papers_preset_takes_a_base_only_if_it_is_named():
+    assert base_of(train(preset="neurocrf-low-rank")) == "none"
 
 
 def test_other_settings_apply_on_top_of_the_base():
@@ -165,7 +187,7 @@ def test_a_base_that_cannot_serve_is_refused_before_the_data_is_read(tiny_model,
         ({"base": "none", "init": tiny_model}, "keeps the base that it has"),
         ({"output": fast}, "it holds a base"),
         ({"base": "english", "preset": "transformer"}, "takes no base"),
-        ({"base": "english", "preset": "grsemi-crf", "vectors": "glove.txt"}, "Give --base or --vectors"),
+        ({"base": "english", "preset": "grsemi-crf", "vectors": "glove.txt"}, "--vectors would take the place"),
         ({"base": fast, "preset": "default"}, "made for the fast preset"),
     ]:
         with pytest.raises(SegcrfError, match=message):

@@ -109,7 +109,7 @@ def train(
     sample = data.train or texts.sample(data.tokenizer)
     chosen, settings = offer.choose(sample)
     start = Start.of(fit_head(settings, data.train) if data.train else settings, data, initial, chosen)
-    knowledge = offer.vectors or vectors, clusters, gazetteers or {}
+    knowledge = vectors, clusters, gazetteers or {}
     start = start._replace(featurizer=add_knowledge(start.featurizer, settings.features, sample, *knowledge))
     fingerprint = chain(start.fingerprint(), data.fingerprint())
     lessons = None

@@ -21,7 +21,7 @@ from segcrf.model.shipped import ENGLISH, is_shipped, shipped_file
 from segcrf.support.files import PathLike, is_stream
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import from_bytes, open_model, runtime_of
-from segcrf.training.config import Config, config_of, takes_base
+from segcrf.training.config import Config, config_of, has_own_base
 from segcrf.training.request import Request, base_of, is_base
 
 logger = logging.getLogger(__name__)
@@ -70,17 +70,23 @@ class Base(NamedTuple):
         features = self.featurizer.features.uncounted()
         return replace(plain, features=features, subword_vectors=self.pieces)
 
-    def weights_for(self, codec: LabelCodec) -> dict[str, Tensor]:
-        """Return its weights, with a head for other labels. Those that it has under the same name keep their rows."""
+    def weights_for(self, config: Config, codec: LabelCodec) -> dict[str, Tensor]:
+        """Return its weights, with a head for other labels. Those that it has under the same name keep their rows.
+
+        A head of another kind than its own gets none.
+        """
         weights = {name: torch.tensor(weight) for name, weight in self.model.members[0].weights.items()}
         body = {name: weight for name, weight in weights.items() if name.startswith("towers") and _HEAD not in name}
+        body["temperature"] = torch.ones(1)
+        if config.difference(self.config):
+            return body
         shared = [label for label in codec.labels if label in self.model.labels]
         chain = LabelCodec(codec.labels)
         new, old = ([0, *each.states_of(shared)] for each in (chain, LabelCodec(self.model.labels)))
         for name in f"{_HEAD}states.weight", f"{_HEAD}states.bias":
             body[name] = torch.zeros(chain.state_count, *weights[name].shape[1:])
             body[name][new] = weights[name][old]
-        return body | {"temperature": torch.ones(1)}
+        return body
 
 
 def coverage(pieces: SubwordVectors, documents: Sequence[Document]) -> float:
@@ -116,28 +122,21 @@ class Offer:
 
     Attributes:
         settings: Those to train with, unless `choose` finds others.
-        vectors: All that a preset with a network of its own, such as a paper's, takes from a base.
     """
 
     def __init__(self, choice: PathLike, request: Request, initial: Runtime | None, has_vectors: bool) -> None:
         self._request, self._has_vectors = request, has_vectors
         self.settings = request.going_on(initial.model) if initial else request.afresh()
         self._named: Base | None = None
-        self.vectors: SubwordVectors | None = None
         preset = self.settings.preset
-        self._is_open = choice == "auto" and not initial and takes_base(preset)
+        self._is_open = choice == "auto" and not initial and has_own_base(preset)
         if choice == "auto" or (choice == "none" and not (initial and base_of(initial.model))):
             return
         if initial:
             raise SegcrfError("With --init a model keeps the base that it has, if any. Leave out --base.")
         if self.settings.encoder.pretrained:
             raise SegcrfError(f"The {preset} preset takes no base. Leave out --base, or choose default or fast.")
-        if not takes_base(preset):
-            if has_vectors:
-                raise SegcrfError(f"The {preset} preset takes only word vectors from a base. Give --base or --vectors.")
-            self.vectors = Base.open(choice, "default").pieces.scaled_to(self.settings.features.vector_deviation)
-            return
-        self._named = Base.open(choice, preset)
+        self._named = Base.open(choice, preset if has_own_base(preset) else "default")
         if obstacle := self._obstacle(self._named):
             raise SegcrfError(f"Cannot start from the base {os.fspath(choice)}, since {obstacle}.")
         self.settings = request.starting_from(self._named.config)
@@ -145,8 +144,6 @@ class Offer:
     def choose(self, documents: Sequence[Document]) -> tuple[Base | None, Config]:
         """Say which base to start from, and return it with the settings for that."""
         base = Base.english(self.settings.preset) if self._is_open else self._named
-        if self.vectors and (known := coverage(self.vectors, documents)) < _LEAST_COVERAGE:
-            logger.warning("The base's vectors know only %.0f%% of the text. Check its language.", 100 * known)
         if not base:
             return None, self.settings
         known = coverage(base.pieces, documents)
@@ -162,12 +159,12 @@ class Offer:
         return base, self._request.starting_from(base.config)
 
     def _obstacle(self, base: Base) -> str | None:
-        config = base.config
-        if self._request.changes.preset not in (None, config.preset):
+        config, preset = base.config, self._request.changes.preset
+        if preset and preset != config.preset and has_own_base(preset):
             return f"it was made for the {config.preset} preset"
         if self._has_vectors:
             return "--vectors would take the place of its own"
         if self.settings.tokenizer == "chars":
             return "it reads words, not characters"
-        difference = self._request.starting_from(config).difference(config)
+        difference = self._request.starting_from(config).model_copy(update={"head": config.head}).difference(config)
         return difference and f"the settings change its {difference}"

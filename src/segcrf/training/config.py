@@ -122,20 +122,30 @@ def preset_names() -> list[str]:
     return sorted(entry.name.removesuffix(".toml") for entry in _PRESETS.iterdir())
 
 
-def takes_base(preset: str) -> bool:
+def has_own_base(preset: str) -> bool:
     return _WITH_BASE in _read_preset(preset)
 
 
 def load_preset(name: str, with_base: bool = False) -> Config:
-    """`with_base` gives the network that a base for it has, and the settings that suit starting from one."""
+    """`with_base` gives the network that a base for it has, and the settings that suit starting from one.
+
+    A preset with no base of its own, such as a paper's, then has those of `default`, under its own head.
+    """
     settings = _read_preset(name)
-    changes = settings.pop(_WITH_BASE, {})
-    return Config(preset=name).override(settings).override(changes if with_base else {})
+    changes = settings.pop(_WITH_BASE, None)
+    alone = Config(preset=name).override(settings)
+    if not with_base:
+        return alone
+    if changes is not None:
+        return alone.override(changes)
+    own = alone.model_dump(include={"preset": True, "head": True, "features": {"expected_columns"}})
+    return load_preset("default", with_base=True).override(own)
 
 
-def preset_for(base: Config) -> Config:
-    """The settings for starting from a base. The network is its own, even if the preset has changed since."""
-    return load_preset(base.preset, with_base=True).override(base.architecture)
+def preset_for(base: Config, preset: str | None = None) -> Config:
+    """The settings for starting from a base. All below the head is its own, even if the preset has changed since."""
+    body = {section: settings for section, settings in base.architecture.items() if section != "head"}
+    return load_preset(preset or base.preset, with_base=True).override(body)
 
 
 class Changes(NamedTuple):

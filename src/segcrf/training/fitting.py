@@ -124,7 +124,7 @@ class _Run:
             learner.network.adopt(earlier.network.state_dict())
             learner.network.temperature.fill_(1)  # Training fits the scores themselves.
         elif plan.base:
-            learner.network.adopt(plan.base.weights_for(learner.codec))
+            learner.network.adopt(plan.base.weights_for(plan.config, learner.codec))
         elif (name := plan.config.encoder.pretrained) and (transformer := learner.network.transformer):
             transformer.load_state_dict(load_weights(name))
         if not self._initial:

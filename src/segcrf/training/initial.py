@@ -15,7 +15,7 @@ from segcrf.support.files import PathLike
 from segcrf.tagging import Tagger, load, runtime_of
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import open_model
-from segcrf.training.config import Config, config_of, takes_base
+from segcrf.training.config import Config, config_of, has_own_base
 from segcrf.training.holding import count_labels
 
 logger = logging.getLogger(__name__)
@@ -34,9 +34,10 @@ def open_initial(
             "With --init a model keeps its own encoder, vectors, clusters and gazetteers. Leave those out."
         )
     if not isinstance(source, Tagger):
-        source = (
-            open_model(source, preset=preset) if preset and is_shipped(source) and takes_base(preset) else load(source)
-        )
+        if preset and is_shipped(source) and has_own_base(preset):
+            source = open_model(source, preset=preset)
+        else:
+            source = load(source)
     initial = runtime_of(source)
     if not initial.has_network:
         raise SegcrfError("--init needs a trained model. To learn from rules, give them as --teacher.")

@@ -27,14 +27,15 @@ class Request(NamedTuple):
             return self.starting_from(earlier)
         if self.changes.preset:
             start = load_preset(self.changes.preset, with_base=base_of(initial) is not None)
-            if start.preset == earlier.preset:  # The preset's features may have changed since.
-                start = start.override({"features": earlier.architecture["features"]})
+            if start.preset == earlier.preset:  # Its data shaped the head, and the preset may have changed since.
+                start = start.override(earlier.architecture)
         else:
             start = earlier.override({"training": {"epochs": load_preset(earlier.preset).training.epochs}})
         return self._with_options(self.changes.applied_to(start))
 
     def starting_from(self, base: Config) -> Config:
-        return self._with_options(preset_for(base).override(self.changes.settings, self.changes.origin))
+        start = preset_for(base, self.changes.preset)
+        return self._with_options(start.override(self.changes.settings, self.changes.origin))
 
     def _with_options(self, settings: Config) -> Config:
         if self.encoder is not None:

@@ -29,15 +29,12 @@ def add_knowledge(
     featurizer: Featurizer,
     settings: FeatureConfig,
     documents: Sequence[Document],
-    vectors: PathLike | SubwordVectors | None,
+    vectors: PathLike | None,
     clusters: PathLike | None,
     gazetteers: Mapping[str, PathLike],
 ) -> Featurizer:
     """Read the files that are given, and report how much of the training data each covers."""
-    if isinstance(vectors, SubwordVectors):
-        logger.info("Taking word vectors from the base.")
-        featurizer = replace(featurizer, subword_vectors=vectors)
-    elif vectors is not None and _names_a_model(vectors):
+    if vectors is not None and _names_a_model(vectors):
         pieces = SubwordVectors.build(*load_pieces(str(vectors)), settings.vector_deviation)
         _report_coverage(vectors, pieces, documents)
         featurizer = replace(featurizer, subword_vectors=pieces)

@@ -89,9 +89,6 @@ class SubwordVectors:
         scales = np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-12) / 127
         return type(self)(self.arrays | {"values": np.rint(values / scales).astype(np.int8), "scales": scales})
 
-    def scaled_to(self, deviation: float) -> Self:
-        return type(self)(self.arrays | {"scales": self.table.scales[:, None] * (deviation / self.values.std())})
-
     @property
     def width(self) -> int:
         return int(self.table.values.shape[1])

@@ -13,7 +13,7 @@ from segcrf.tagging import Tagger
 from segcrf.training.api import check_run, read_options_of
 from segcrf.training.bases import Base
 from segcrf.training.checkpoint import Checkpoint, weight_bytes
-from segcrf.training.config import Config, load_preset, preset_for, takes_base
+from segcrf.training.config import Config, has_own_base, load_preset, preset_for
 from segcrf.training.environment import Environment
 from segcrf.training.pretraining.passages import Sources
 from segcrf.training.pretraining.run import Job, Run
@@ -90,6 +90,6 @@ def pretrain(
 
 
 def _settings(preset: str | None) -> Config:
-    if not takes_base(name := preset or "default"):
+    if not has_own_base(name := preset or "default"):
         raise SegcrfError(f"The {name} preset takes no base. Choose default or fast.")
     return load_preset(name, with_base=True)

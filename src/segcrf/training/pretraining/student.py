@@ -71,7 +71,7 @@ class Student(Network):
 
     def go_on_from(self, base: Base) -> None:
         """Take the weights of a base whose pieces are its `source`."""
-        weights = base.weights_for(LabelCodec(self._labels))
+        weights = base.weights_for(self.config, LabelCodec(self._labels))
         self.adopt(weights | {"projection.weight": weights["towers.0.embedder.vectors.weight"]})
 
     def loss(self, passages: Sequence[Passage], random: np.random.Generator) -> Tensor:
