@@ -44,7 +44,7 @@ def test_output_is_that_of_one_thread(cli, tiny_model, tmp_path, monkeypatch, st
 
 def test_workers_can_run_a_graph_that_the_command_has_opened(cli, tmp_path):
     model = tmp_path / "graph.segcrf"
-    config = {"head": {"kind": "full-rank"}}
+    config = {"encoder": {"kind": "bilstm"}}
     train(people_and_places(), dev="none", preset="fast", config=config, epochs=2, threads=1, output=model)
     arguments = "tag", model, large_file(tmp_path, "txt"), "--on-error", "keep"
     shared = cli(*arguments, "--threads", 2)
