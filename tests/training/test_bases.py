@@ -89,6 +89,7 @@ def test_another_language_trains_as_it_does_with_no_base(language, caplog):
     assert "Training without the base english, since it knows only" in caplog.text
     assert automatic.__getstate__() == train(data, base=None).__getstate__()
     assert base_of(train(data, base="english")) == "english"
+    assert "Check its language" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,12 @@ def test_any_head_learns_from_the_base_and_goes_on(options, head):
     assert with_base > without + 5
     later = train(init=tagger, preset=options.get("preset"))
     assert runtime_of(later).settings["head"] == runtime_of(tagger).settings["head"]
+
+
+def test_a_model_with_a_base_cannot_go_on_as_a_transformer():
+    initial = train()
+    with pytest.raises(SegcrfError, match="--init cannot change"):
+        train(init=initial, preset="transformer")
 
 
 def test_a_papers_preset_takes_a_base_only_if_it_is_named():

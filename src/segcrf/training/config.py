@@ -129,12 +129,12 @@ def has_own_base(preset: str) -> bool:
 def load_preset(name: str, with_base: bool = False) -> Config:
     """`with_base` gives the network that a base for it has, and the settings that suit starting from one.
 
-    A preset with no base of its own, such as a paper's, then has those of `default`, under its own head.
+    A paper's preset then has those of `default`, under its own head. A pretrained encoder takes no base.
     """
     settings = _read_preset(name)
     changes = settings.pop(_WITH_BASE, None)
     alone = Config(preset=name).override(settings)
-    if not with_base:
+    if not with_base or alone.encoder.pretrained:
         return alone
     if changes is not None:
         return alone.override(changes)
