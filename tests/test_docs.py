@@ -15,9 +15,9 @@ import pytest
 
 from docs import make_api
 from segcrf.service.limits import Limits
-from segcrf.training.config import resolve_config
 from tests.corpora import people_and_places, write_columns
 from tests.manual import ROOT, examples
+from tests.settings import resolve_config
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"

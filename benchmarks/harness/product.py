@@ -108,7 +108,7 @@ def preset_settings(preset: str, changes: Mapping[str, Any], with_base: bool = F
 
 def preset_toml(preset: str, changes: Mapping[str, Any] | None = None) -> str:
     """Give every setting, even of parts not in use, in the one layout that the recorded fingerprints hash."""
-    from segcrf.training.config import resolve_config
+    from segcrf.training.config import load_preset
 
     def lines(settings: Mapping[str, Any]) -> Iterator[str]:
         for name in sorted(settings, key=lambda name: _LAYOUT.index(name) if name in _LAYOUT else len(_LAYOUT)):
@@ -117,7 +117,7 @@ def preset_toml(preset: str, changes: Mapping[str, Any] | None = None) -> str:
             else:
                 yield f"{name} = {json.dumps(value, ensure_ascii=False)}"
 
-    return "\n".join(lines(resolve_config(preset, changes).every_setting())) + "\n"
+    return "\n".join(lines(load_preset(preset).override(changes or {}).every_setting())) + "\n"
 
 
 def fingerprint(preset: str, *others: object) -> str:

@@ -7,7 +7,7 @@ import segcrf
 from segcrf import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.training.config import resolve_config
+from tests.settings import resolve_config
 
 
 def changes(count, seed):

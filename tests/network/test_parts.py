@@ -22,13 +22,13 @@ from segcrf.network.encoders.none import NoEncoderConfig
 from segcrf.network.encoders.window import WindowConfig
 from segcrf.network.heads import HeadConfig
 from segcrf.tagging import runtime_of
-from segcrf.training.config import resolve_config
 from segcrf.training.export import as_read
 from segcrf.training.learner import Learner
 from segcrf.training.pretrained import load_subwords
 from tests import pretrained
 from tests.corpora import assert_same_spans, marked, people_and_places, ranges
 from tests.manual import ROOT, examples
+from tests.settings import resolve_config
 
 EXAMPLES = [code for _, code in examples(ROOT / "docs" / "extending.md") if "kind: str =" in code]
 PARTS = [(section, kind) for section in ("encoder", "head") for kind in FAMILIES[section].kinds]

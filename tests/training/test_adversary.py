@@ -4,11 +4,11 @@ import torch
 
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
-from segcrf.training.config import resolve_config
 from segcrf.training.examples import Examples
 from segcrf.training.learner import Learner
 from segcrf.training.noise import push
 from tests.corpora import people_and_places
+from tests.settings import resolve_config
 
 # Sentences of three tokens and of two, each followed by a gap.
 INPUTS = {"mask": torch.tensor([1.0, 1, 1, 0, 1, 1, 0]), "kept": torch.tensor([0, 1, 2, 4, 5])}

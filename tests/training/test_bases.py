@@ -135,6 +135,17 @@ def test_a_model_with_a_base_cannot_go_on_as_a_transformer():
         train(init=initial, preset="transformer")
 
 
+def test_a_setting_of_a_part_that_the_base_replaces_is_a_warning(caplog):
+    train(preset="neurocrf-low-rank", base="english", config={"encoder": {"width": 100}})
+    assert caplog.text.count("encoder.width has no effect") == 1
+
+
+def test_a_papers_preset_takes_the_network_of_a_fast_base(tmp_path):
+    (path := tmp_path / "fast.segcrf").write_bytes(shipped_file("fast").read_bytes())
+    papers, fast = (runtime_of(train(preset=preset, base=path)).settings for preset in ("grsemi-crf", "fast"))
+    assert (papers["head"]["kind"], papers["encoder"]["dilations"]) == ("pyramid", fast["encoder"]["dilations"])
+
+
 def test_a_papers_preset_takes_a_base_only_if_it_is_named():
     assert base_of(train(preset="neurocrf-low-rank")) == "none"
 

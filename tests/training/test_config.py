@@ -4,7 +4,8 @@ import pytest
 import tomli_w
 
 from segcrf import SegcrfError
-from segcrf.training.config import preset_names, resolve_config
+from segcrf.training.config import preset_names
+from tests.settings import resolve_config
 
 
 @pytest.mark.parametrize("preset", preset_names())

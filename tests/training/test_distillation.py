@@ -43,6 +43,15 @@ def test_a_student_learns_the_spans_that_only_its_teacher_knew(cli, tiny_model, 
     assert alone < 60 < 85 < taught
 
 
+@pytest.mark.parametrize("base", ["none", "english"])
+def test_a_teachers_spans_alone_settle_the_longest_segment(tiny_model, base, tmp_path):
+    (tmp_path / "places").write_text("Lisbon")
+    options = QUICK | {"preset": "grsemi-crf", "base": base, "epochs": 1, "gazetteers": {"places": tmp_path / "places"}}
+    student = segcrf.train(teacher=tiny_model, unlabelled=TEXTS, **options)
+    taught = (span.token_span for spans in segcrf.load(tiny_model).tag_many(TEXTS) for span in spans)
+    assert runtime_of(student).settings["head"]["max_length"] == max(end - start for start, end in taught) > 1
+
+
 def test_a_line_is_a_sentence_and_a_blank_line_ends_a_document(tmp_path):
     (tmp_path / "text").write_bytes(b"\xef\xbb\xbfMira ran.\r\nShe fell\r\n \r\n\r\nTarn, froze")
     assert read_documents(tmp_path / "text") == [

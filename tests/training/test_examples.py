@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from segcrf import Document
 from segcrf.features.featurizer import Featurizer
-from segcrf.training.config import resolve_config
 from segcrf.training.examples import Examples, cut_down
 from segcrf.training.shaping import fit_head
 from tests.corpora import people_and_places
+from tests.settings import resolve_config
 
 
 @st.composite

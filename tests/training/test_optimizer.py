@@ -5,8 +5,8 @@ import torch
 from segcrf.features.featurizer import InputSizes
 from segcrf.lattice import LabelCodec
 from segcrf.network.network import Network
-from segcrf.training.config import resolve_config
 from segcrf.training.optimizer import Optimizer
+from tests.settings import resolve_config
 
 
 def test_tables_follow_torchs_adagrad_except_that_the_unknown_row_stays_zero():

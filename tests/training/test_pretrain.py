@@ -149,7 +149,7 @@ def test_going_on_from_a_base_starts_from_what_it_knew(files, base, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"preset": "transformer"}, "takes no base"),
+        ({"preset": "transformer"}, "made for the default or fast preset"),
         ({"epochs": 0}, "whole number from 1"),
         ({"max_time": 0}, "positive number of seconds"),
         ({"resume": True}, "no .*checkpoint to resume from"),

@@ -9,10 +9,11 @@ from segcrf.features.knowledge.gazetteers import Gazetteers
 from segcrf.features.knowledge.vectors import Vectors
 from segcrf.tagging import runtime_of
 from segcrf.training.adaptation import adapt
-from segcrf.training.config import config_of, load_preset, resolve_config
+from segcrf.training.config import config_of, load_preset
 from segcrf.training.noise import Noise
 from segcrf.training.validation import Validator
 from tests.corpora import marked, people_and_places
+from tests.settings import resolve_config
 
 DEFAULT = resolve_config("default", None)
 

@@ -7,9 +7,9 @@ from segcrf import Document
 from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.tagging import runtime_of
-from segcrf.training.config import resolve_config
 from segcrf.training.learner import Learner
 from tests.corpora import marked
+from tests.settings import resolve_config
 
 
 @pytest.mark.parametrize("head", ["low-rank", "full-rank", "pyramid"])

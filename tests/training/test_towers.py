@@ -9,8 +9,8 @@ from segcrf.features.batch import Batch
 from segcrf.features.featurizer import Featurizer
 from segcrf.tagging import runtime_of
 from segcrf.tagging.ensemble import combine
-from segcrf.training.config import resolve_config
 from tests.corpora import assert_same_spans, people_and_places
+from tests.settings import resolve_config
 
 CORPUS = people_and_places(40)
 

@@ -12,13 +12,13 @@ import segcrf
 from segcrf import Document, SegcrfError
 from segcrf.tagging import runtime_of
 from segcrf.training.checkpoint import Checkpoint
-from segcrf.training.config import resolve_config
 from segcrf.training.data import Data
 from segcrf.training.environment import Environment
 from segcrf.training.fitting import fit
 from segcrf.training.learner import Learner
 from segcrf.training.preparation import Start, prepare
 from tests.corpora import marked, people_and_places, ranges, write_columns
+from tests.settings import resolve_config
 from tests.training.runs import raising_after_epoch, same_weights
 
 CORPUS = people_and_places(60)
@@ -247,14 +247,31 @@ def test_a_run_resumes_only_from_the_same_initial_model(tiny_model, unsure_tagge
     assert runtime_of(segcrf.train(CORPUS, init=tiny_model, resume=True, **options)).describe()["epochs"] == 2
 
 
-def test_init_with_the_models_own_preset_keeps_features_that_the_preset_no_longer_has():
-    options = {"dev": "none", "epochs": 1, "preset": "default"}
-    earlier = segcrf.train(CORPUS, base="none", config={"features": {"prefixes": [1, 2, 3]}}, **options)
-    assert runtime_of(segcrf.train(CORPUS, init=earlier, **options)).settings["features"]["prefixes"] == [1, 2, 3]
+def test_init_with_the_models_own_preset_keeps_every_setting():
+    config = {"features": {"prefixes": [1, 2, 3]}, "training": {"learning_rate": 0.0005}, "noise": {"lower_case": 0.0}}
+    earlier = train(base="none", config=config, tokenizer="whitespace")
+    assert runtime_of(train(init=earlier, preset="fast")).settings == runtime_of(earlier).settings
+
+
+def test_init_keeps_the_length_that_auto_has_settled():
+    config = {"head": {"kind": "pyramid", "max_length": "auto"}}
+    earlier = train([marked("[ORG The Bank of Tarn] fell")], config=config)
+    later = train([marked("[ORG Apex] fell")], init=earlier, config=config)
+    assert runtime_of(later).settings["head"]["max_length"] == 4
+
+
+def test_init_does_not_ask_for_a_column_that_it_would_refuse(caplog):
+    earlier = train(preset="grsemi-crf", epochs=1)
+    assert "also used pos" in caplog.text
+    caplog.clear()
+    train(init=earlier, preset=None, epochs=1)
+    assert "also used" not in caplog.text
 
 
 def test_init_refuses_another_shape_of_network(tiny_model):
     with pytest.raises(SegcrfError, match=r"cannot change features.prefixes from \(1, 3, 4, 5\) to \(1, 3\)"):
+        train(init=tiny_model, config={"features": {"prefixes": [1, 3]}})
+    with pytest.raises(SegcrfError, match="cannot change the preset from fast to default"):
         train(init=tiny_model, preset="default")
     with pytest.raises(SegcrfError, match="keeps its own encoder, vectors"):
         train(init=tiny_model, vectors="vectors.txt")

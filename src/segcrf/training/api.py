@@ -108,7 +108,10 @@ def train(
     texts = Texts([]) if unlabelled is None else _read_unlabelled(unlabelled, reading, is_alone=train is None)
     sample = data.train or texts.sample(data.tokenizer)
     chosen, settings = offer.choose(sample)
-    start = Start.of(fit_head(settings, data.train) if data.train else settings, data, initial, chosen)
+    request.changes.warn_of_unused(settings)
+    start = Start.of(fit_head(settings, data.train), data, initial, chosen)
+    if not data.train:  # The teacher's spans will shape the head.
+        start = start._replace(settings=settings)
     knowledge = vectors, clusters, gazetteers or {}
     start = start._replace(featurizer=add_knowledge(start.featurizer, settings.features, sample, *knowledge))
     fingerprint = chain(start.fingerprint(), data.fingerprint())

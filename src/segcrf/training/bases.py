@@ -21,7 +21,7 @@ from segcrf.model.shipped import ENGLISH, is_shipped, shipped_file
 from segcrf.support.files import PathLike, is_stream
 from segcrf.tagging.runtime import Runtime
 from segcrf.tagging.tagger import from_bytes, open_model, runtime_of
-from segcrf.training.config import Config, config_of, has_own_base
+from segcrf.training.config import Config, config_of, first_change, has_own_base
 from segcrf.training.request import Request, base_of, is_base
 
 logger = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ class Base(NamedTuple):
     def weights_for(self, config: Config, codec: LabelCodec) -> dict[str, Tensor]:
         """Return its weights, with a head for other labels. Those that it has under the same name keep their rows.
 
-        A head of another kind than its own gets none.
+        Only its own kind of head, or one for nested spans, gets any.
         """
         weights = {name: torch.tensor(weight) for name, weight in self.model.members[0].weights.items()}
         body = {name: weight for name, weight in weights.items() if name.startswith("towers") and _HEAD not in name}
@@ -135,7 +135,7 @@ class Offer:
         if initial:
             raise SegcrfError("With --init a model keeps the base that it has, if any. Leave out --base.")
         if self.settings.encoder.pretrained:
-            raise SegcrfError(f"The {preset} preset takes no base. Leave out --base, or choose default or fast.")
+            raise SegcrfError(f"The {preset} preset takes no base. Leave out --base, or choose another preset.")
         self._named = Base.open(choice, preset if has_own_base(preset) else "default")
         if obstacle := self._obstacle(self._named):
             raise SegcrfError(f"Cannot start from the base {os.fspath(choice)}, since {obstacle}.")
@@ -166,5 +166,5 @@ class Offer:
             return "--vectors would take the place of its own"
         if self.settings.tokenizer == "chars":
             return "it reads words, not characters"
-        difference = self._request.starting_from(config).model_copy(update={"head": config.head}).difference(config)
+        difference = first_change(config.body, self._request.starting_from(config).body)
         return difference and f"the settings change its {difference}"

@@ -90,14 +90,18 @@ class Config(NetworkConfig):
         parts = dict.fromkeys(["features", *FAMILIES], {"dropout", "expected_columns"})  # noqa: RUF024
         return self.model_dump(include={"towers", *parts}, exclude=parts)
 
+    @property
+    def body(self) -> dict[str, Any]:
+        """All of its `architecture` below the head. A base settles that."""
+        return {section: settings for section, settings in self.architecture.items() if section != "head"}
+
     def difference(self, earlier: "Config") -> str | None:
         """Name a way in which its `architecture` has changed from an earlier one's. Nesting may begin, or grow."""
         old, new = earlier.head, self.head
         grows = old.kind == new.kind and isinstance(length := getattr(new, "max_length", 0), int)
         if new.nested and (isinstance(old, LowRankConfig) or (grows and length > old.segment_length)):
             earlier = earlier.model_copy(update={"head": self.head})
-        before, after = (dict(_flatten(each.architecture)) for each in (earlier, self))
-        return next((f"{name} from {old} to {after[name]}" for name, old in before.items() if after[name] != old), None)
+        return first_change(earlier.architecture, self.architecture)
 
     def every_setting(self) -> dict[str, Any]:
         """Return its own settings, and the defaults of those that only parts not in use have."""
@@ -106,6 +110,12 @@ class Config(NetworkConfig):
             for part in family.kinds.values():
                 settings[section] = part().model_dump(mode="json") | settings[section]
         return settings
+
+
+def first_change(earlier: Settings, later: Settings) -> str | None:
+    """Such as "encoder.radius from 1 to 2"."""
+    before, after = dict(_flatten(earlier)), dict(_flatten(later))
+    return next((f"{name} from {old} to {after[name]}" for name, old in before.items() if after[name] != old), None)
 
 
 def config_of(member: Member) -> Config:
@@ -129,12 +139,12 @@ def has_own_base(preset: str) -> bool:
 def load_preset(name: str, with_base: bool = False) -> Config:
     """`with_base` gives the network that a base for it has, and the settings that suit starting from one.
 
-    A paper's preset then has those of `default`, under its own head. A pretrained encoder takes no base.
+    A paper's preset then has those of `default`, under its own head.
     """
     settings = _read_preset(name)
     changes = settings.pop(_WITH_BASE, None)
     alone = Config(preset=name).override(settings)
-    if not with_base or alone.encoder.pretrained:
+    if not with_base:
         return alone
     if changes is not None:
         return alone.override(changes)
@@ -143,9 +153,8 @@ def load_preset(name: str, with_base: bool = False) -> Config:
 
 
 def preset_for(base: Config, preset: str | None = None) -> Config:
-    """The settings for starting from a base. All below the head is its own, even if the preset has changed since."""
-    body = {section: settings for section, settings in base.architecture.items() if section != "head"}
-    return load_preset(preset or base.preset, with_base=True).override(body)
+    """The settings for starting from a base. The body is its own, even if the preset has changed since."""
+    return load_preset(preset or base.preset, with_base=True).override(base.body)
 
 
 class Changes(NamedTuple):
@@ -165,24 +174,18 @@ class Changes(NamedTuple):
         return cls(preset or (None if named is None else str(named)), settings, origin)
 
     def applied_to(self, start: Config) -> Config:
-        resolved = start.override(self.settings, self.origin)
-        _warn_of_unused(self.settings, start, resolved)
-        return resolved
+        return start.override(self.settings, self.origin)
 
-
-def resolve_config(preset: str | None, config: PathLike | Settings | None) -> Config:
-    """Lay a user's settings over their preset: the one given here, or in the settings, or the default."""
-    changes = Changes.read(preset, config)
-    return changes.applied_to(load_preset(changes.preset or "default"))
-
-
-def _warn_of_unused(changes: Settings, before: Config, after: Config) -> None:
-    for section in FAMILIES:
-        part, unchanged = getattr(after, section), before.every_setting()[section]
-        for name, value in dict(changes.get(section, {})).items():
-            if name not in type(part).model_fields and to_jsonable_python(value, fallback=str) != unchanged[name]:
-                hint = " Its width is embedder.width." if (section, name) == ("encoder", "width") else ""
-                logger.warning('%s.%s has no effect when %s.kind is "%s".%s', section, name, section, part.kind, hint)
+    def warn_of_unused(self, resolved: Config) -> None:
+        """Name those that differ from the preset's, but belong to a kind of part that the network does not have."""
+        unchanged = load_preset(resolved.preset).every_setting()
+        for section in FAMILIES:
+            part, usual = getattr(resolved, section), unchanged[section]
+            for name, value in dict(self.settings.get(section, {})).items():
+                if name not in type(part).model_fields and to_jsonable_python(value, fallback=str) != usual[name]:
+                    hint = " Its width is embedder.width." if (section, name) == ("encoder", "width") else ""
+                    message = '%s.%s has no effect when %s.kind is "%s".%s'
+                    logger.warning(message, section, name, section, part.kind, hint)
 
 
 def _read_preset(name: str) -> dict[str, Any]:

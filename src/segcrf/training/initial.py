@@ -54,9 +54,7 @@ def check_shape(config: Config, initial: Runtime) -> None:
         raise SegcrfError(
             f"The initial model's {initial.lattice.head} head cannot learn nested spans. Add --overlaps longest."
         )
-    raise SegcrfError(
-        f"--init cannot change {difference}. Leave out --preset, and any setting that shapes the network."
-    )
+    raise SegcrfError(f"--init cannot change {difference}. Leave out any setting that shapes the network.")
 
 
 def inherit_featurizer(plain: Featurizer, config: Config, initial: Runtime) -> Featurizer:

@@ -42,7 +42,8 @@ class Start(NamedTuple):
     def of(cls, settings: Config, data: Data, initial: Runtime | None = None, base: Base | None = None) -> Self:
         """Make a featuriser that suits the data's token features."""
         names, preset = common_names(data.train), settings.preset
-        if missing := [name for name in settings.features.expected_columns if name not in (names or ())]:
+        missing = [name for name in settings.features.expected_columns if name not in (names or ())]
+        if missing and not initial:  # A model that goes on cannot gain a column.
             logger.warning("The paper behind %s also used %s. Name it in --columns.", preset, ", ".join(missing))
         if names is not None:
             check_features(data.dev, names)

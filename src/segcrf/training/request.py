@@ -23,19 +23,18 @@ class Request(NamedTuple):
     def going_on(self, initial: Model) -> Config:
         """Its settings stand in for a preset, but for its number of epochs, which suited other data."""
         earlier = config_of(initial.members[0])
-        if is_base(initial) and self.changes.preset in (None, earlier.preset):
+        if (preset := self.changes.preset) not in (None, earlier.preset):
+            raise SegcrfError(f"--init cannot change the preset from {earlier.preset} to {preset}. Leave out --preset.")
+        if is_base(initial):
             return self.starting_from(earlier)
-        if self.changes.preset:
-            start = load_preset(self.changes.preset, with_base=base_of(initial) is not None)
-            if start.preset == earlier.preset:  # Its data shaped the head, and the preset may have changed since.
-                start = start.override(earlier.architecture)
-        else:
-            start = earlier.override({"training": {"epochs": load_preset(earlier.preset).training.epochs}})
-        return self._with_options(self.changes.applied_to(start))
+        epochs = load_preset(earlier.preset).training.epochs
+        settings = self.changes.applied_to(earlier.override({"training": {"epochs": epochs}}))
+        if settings.head.kind == earlier.head.kind and getattr(settings.head, "max_length", None) == "auto":
+            settings = settings.override({"head": {"max_length": earlier.head.segment_length}})  # It has been settled.
+        return self._with_options(settings)
 
     def starting_from(self, base: Config) -> Config:
-        start = preset_for(base, self.changes.preset)
-        return self._with_options(start.override(self.changes.settings, self.changes.origin))
+        return self._with_options(self.changes.applied_to(preset_for(base, self.changes.preset)))
 
     def _with_options(self, settings: Config) -> Config:
         if self.encoder is not None:

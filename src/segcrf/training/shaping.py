@@ -42,6 +42,6 @@ def _tell_of_lost(head: HeadConfig, documents: Sequence[Sequence[LabelledRange]]
     if not head.long_spans and (lost := sum(end - start > length for spans in documents for start, end, _ in spans)):
         logger.warning(
             "%d of %d training spans are longer than %d tokens, and this model can neither learn nor find them. "
-            "Set head.long_spans = true to lift the limit.",
+            "A new model with head.long_spans = true has no such limit.",
             *(lost, total, length),
         )

@@ -91,5 +91,5 @@ def pretrain(
 
 def _settings(preset: str | None) -> Config:
     if not has_own_base(name := preset or "default"):
-        raise SegcrfError(f"The {name} preset takes no base. Choose default or fast.")
+        raise SegcrfError(f"A base is made for the default or fast preset, not for {name}.")
     return load_preset(name, with_base=True)
