@@ -14,8 +14,8 @@ from segcrf import SegcrfError
 if TYPE_CHECKING:
     from benchmarks.harness.runner import Benchmark
 
-# The README shows the timings of this processor alone. It is the one on which every system was timed.
-HEADLINE_PROCESSOR = "znver5"
+# The README shows the timings of this processor alone. It is the one on which every peer was timed.
+HEADLINE_PROCESSOR = "znver3"
 
 _PROCESSOR_WORDS = {"znver": "AMD Zen ", "icelake-server": "Intel Ice Lake", "-as-haswell": ", held to AVX2"}
 _PLACE = re.compile(r"^<!-- ([\w-]+) -->$.*?^<!-- /\1 -->$", re.DOTALL | re.MULTILINE)
