@@ -53,16 +53,22 @@ def charts(results: Results) -> dict[str, Figure]:
     """F1 against speed."""
     figure = Figure(figsize=(6.4, 3.2), layout="constrained")
     axes = figure.subplots()
-    for system, timed in _headline_timings(results).items():
-        if scores := _scores(results, system, TIMED_CORPUS):
-            point, title = (timed["tokens_per_second"], mean(scores)), system.title.replace("`", "")
-            label, colour, marker = (f"segcrf {title}", "#0b62c4", "o") if system.preset else (title, "#555555", "s")
-            axes.scatter(*point, color=colour, marker=marker, zorder=3)
-            axes.annotate(label, point, (0, 7), textcoords="offset points", ha="center", color=colour)
+    points = {
+        system: (timed["tokens_per_second"], mean(scores))
+        for system, timed in _headline_timings(results).items()
+        if (scores := _scores(results, system, TIMED_CORPUS))
+    }
+    for system, (rate, f1) in points.items():
+        title = system.title.replace("`", "")
+        label, colour, marker = (f"segcrf {title}", "#0b62c4", "o") if system.preset else (title, "#555555", "s")
+        is_covered = any(0.5 < other / rate < 2 and 0 < above - f1 < 2 for other, above in points.values())
+        offset = 0, -14 if is_covered else 7
+        axes.scatter(rate, f1, color=colour, marker=marker, zorder=3)
+        axes.annotate(label, (rate, f1), offset, textcoords="offset points", ha="center", color=colour)
     speed = f"Tokens a second, on one thread of {processor_title(HEADLINE_PROCESSOR)}"
     axes.set(xscale="log", xlabel=speed, ylabel="CoNLL-2003 test F1")
     axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.margins(0.1, 0.15)
+    axes.margins(0.14, 0.15)
     axes.grid(color="#e5e5e5")
     axes.spines[["top", "right"]].set_visible(False)
     return {"frontier": figure}
