@@ -80,13 +80,17 @@ def test_an_interrupted_model_is_finished_before_it_is_scored(peers, results, tm
     assert product.describe(model)["stopped"] != "interrupted"
 
 
-def test_a_timing_has_crfsuite_and_no_figure_from_an_earlier_run(peers, calls, results, monkeypatch):
-    monkeypatch.setattr("benchmarks.harness.runner.processor", lambda: HEADLINE_PROCESSOR)
+def test_a_timing_has_crfsuite_and_an_earlier_row_keeps_its_own(peers, calls, results, monkeypatch):
+    for module in "harness.runner", "peers.stages":
+        monkeypatch.setattr(f"benchmarks.{module}.processor", lambda: HEADLINE_PROCESSOR)
     peers("accuracy,tagging", replace(QUICK, slow=True, seeds=1))
     assert calls.count(("tag", "crfsuite")) > calls.count(("tag", "fast")) == 1
     assert [text.get_text() for text in charts(results)["frontier"].axes[0].texts] == ["segcrf fast"]
+    first = results.timings("tagging")[HEADLINE_PROCESSOR]
     peers("tagging", SYSTEMS["crfsuite"])
-    assert list(results.timings("tagging")[HEADLINE_PROCESSOR]["systems"]) == ["crfsuite"]
+    later = results.timings("tagging")[HEADLINE_PROCESSOR]["systems"]
+    assert later["fast"] == first["systems"]["fast"] | {"commit": first["commit"], "peer": first["systems"]["crfsuite"]}
+    assert later["crfsuite"] != first["systems"]["crfsuite"]
 
 
 def test_a_ratio_is_to_crfsuite_on_the_same_processor(results):
